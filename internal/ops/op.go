@@ -1,0 +1,111 @@
+// Package ops describes each builtin operator once. The codec, the text form, the verifier, the planner
+// and the coverage table all read that description.
+package ops
+
+// Op is one row of the op table.
+type Op struct {
+	Name string
+	Code int32
+	// Operands describes the inputs. If the last one is variadic, it stands for all that follow.
+	Operands []Operand
+	// Options is nil for an op that has no options table.
+	Options *Table
+	// Traits holds what the op can do with quantized values.
+	Traits Traits
+	// WeightAxis is the axis of the Weights operand that may have a scale per index, under the PerChannel trait.
+	WeightAxis int
+	// Fixed, if not nil, holds the only output parameters that the integer kernels accept.
+	Fixed *Fixed
+}
+
+// Operand is one input of an op.
+type Operand struct {
+	Name               string
+	Role               Role
+	Optional, Variadic bool
+}
+
+// Role says how an operand takes part in its op's integer form.
+type Role uint8
+
+// The roles.
+const (
+	Data    Role = iota // has the op's activation type
+	Weights             // symmetric, and narrower than the activations may be
+	Bias                // wide, with the scale of the data times that of the weights
+	Param               // an index, size, axis, condition or handle, which is never quantized
+	State               // changed in place by a fused recurrent op
+)
+
+// Traits is a set of facts about an op.
+type Traits uint16
+
+// The traits. An integer form counts only if TensorFlow 2.19 and later LiteRT releases all run it.
+const (
+	Int8       Traits = 1 << iota // has a form with int8 activations
+	Int16                         // has a form with int16 activations
+	Hybrid                        // has a form with float activations and integer weights
+	PerChannel                    // its weights may have a scale per channel
+	SameScale                     // its Data operands and real-valued outputs share their parameters
+	Moves                         // only copies, rearranges or converts values, so it is no float computation
+	Effects                       // reads or changes state, or is random: never folded, merged or dropped
+)
+
+// Fixed holds an op's fixed output parameters. The zero point of int16 is always 0.
+type Fixed struct {
+	Scale8     float32
+	ZeroPoint8 int64
+	Scale16    float32
+}
+
+// Table describes an options table.
+type Table struct {
+	Name   string
+	Fields []Field
+}
+
+// Field is one option.
+type Field struct {
+	Name string
+	// Default has the Go type that the option has in ir.Options.
+	Default any
+}
+
+// Named returns the row of an op, or nil if there is none.
+func Named(name string) *Op { return byName[name] }
+
+var byName = map[string]*Op{}
+
+// Has reports whether the op has all the given traits.
+func (op *Op) Has(traits Traits) bool { return op != nil && op.Traits&traits == traits }
+
+// Role returns the role of operand i.
+func (op *Op) Role(i int) Role {
+	if len(op.Operands) == 0 {
+		return Param
+	}
+	return op.Operands[min(i, len(op.Operands)-1)].Role
+}
+
+// Find returns the index of the first operand with the given role, or -1.
+func (op *Op) Find(role Role) int {
+	for i, operand := range op.Operands {
+		if operand.Role == role {
+			return i
+		}
+	}
+	return -1
+}
+
+// Default returns the default of an option, or nil if the op has no such option.
+func (op *Op) Default(option string) any {
+	if op == nil || op.Options == nil {
+		return nil
+	}
+	for _, field := range op.Options.Fields {
+		if field.Name == option {
+			return field.Default
+		}
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package ir
+
+import (
+	"maps"
+	"slices"
+)
+
+// Clone returns a module that can be edited without changing m. Constants share their bytes.
+func (m *Module) Clone() *Module {
+	clone := *m
+	clone.Metadata, clone.Files = slices.Clone(m.Metadata), slices.Clone(m.Files)
+	funcs := map[*Func]*Func{}
+	for _, f := range m.Funcs {
+		funcs[f] = f.Clone()
+	}
+	clone.Funcs = translate(m.Funcs, funcs)
+	for _, f := range clone.Funcs {
+		for _, op := range f.Ops {
+			op.Calls = translate(op.Calls, funcs)
+		}
+	}
+	clone.Signatures = slices.Clone(m.Signatures)
+	for i := range clone.Signatures {
+		s := &clone.Signatures[i]
+		s.Func, s.Inputs, s.Outputs = funcs[s.Func], slices.Clone(s.Inputs), slices.Clone(s.Outputs)
+	}
+	return &clone
+}
+
+// Clone returns a function with ops and values of its own, which calls the same functions as f.
+func (f *Func) Clone() *Func {
+	values := map[*Value]*Value{}
+	for _, v := range f.Values() {
+		values[v] = new(*v)
+	}
+	clone := &Func{Name: f.Name, Inputs: translate(f.Inputs, values), Outputs: translate(f.Outputs, values)}
+	for _, original := range f.Ops {
+		op := *original
+		op.Inputs, op.Outputs = translate(op.Inputs, values), translate(op.Outputs, values)
+		op.Intermediates = translate(op.Intermediates, values)
+		op.Options, op.Calls = maps.Clone(op.Options), slices.Clone(op.Calls)
+		clone.Ops = append(clone.Ops, &op)
+	}
+	return clone
+}
+
+func translate[T any](items []*T, to map[*T]*T) []*T {
+	result := slices.Clone(items)
+	for i, item := range result {
+		result[i] = to[item]
+	}
+	return result
+}

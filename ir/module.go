@@ -1,0 +1,120 @@
+package ir
+
+import "slices"
+
+// Module is a whole model.
+type Module struct {
+	// Funcs holds the main function first.
+	Funcs       []*Func
+	Signatures  []Signature
+	Description string
+	// Metadata holds the model's named buffers, and Files the members of the zip archive appended to it.
+	Metadata, Files []Blob
+}
+
+// Blob is named bytes that the graph does not use.
+type Blob struct {
+	Name string
+	Data []byte
+}
+
+// Signature is a way into a module: a function, and the names by which callers know its inputs and outputs.
+type Signature struct {
+	Key             string
+	Func            *Func
+	Inputs, Outputs []Port
+}
+
+// Port names the function input or output at Index.
+type Port struct {
+	Name  string
+	Index int
+}
+
+// Func is a list of ops in execution order. TFLite calls it a subgraph.
+type Func struct {
+	Name string
+	// An output may be listed twice, and may be an input or a constant.
+	Inputs, Outputs []*Value
+	Ops             []*Op
+}
+
+// Value is a tensor of a function. It is a constant if its Data is not nil.
+type Value struct {
+	// Name may be empty, and need not be unique.
+	Name string
+	Tensor
+	// State marks a tensor that a fused recurrent op changes in place. It starts as real zero.
+	State bool
+	// Sparsity, if not nil, says that Data holds only the stored elements.
+	Sparsity *Sparsity
+	// ID is 0 until [Module.Number] sets it. It survives cloning and editing, and is not stored in files.
+	ID int
+	// Origin, if not nil, says that a rewrite changed what the value holds.
+	Origin *Origin
+}
+
+// Origin relates a value to the one that it stands for in the float model. For each index c of the last axis,
+// original = value*Scale[c] + Shift[c]. Either list may be empty.
+type Origin struct {
+	Name         string
+	Scale, Shift []float32
+}
+
+// Sparsity describes the layout of a sparse constant, as the TFLite format does.
+type Sparsity struct {
+	TraversalOrder, BlockMap []int
+	Levels                   []SparseLevel
+}
+
+// SparseLevel is dense with DenseSize entries if Segments is nil, and otherwise compressed by rows.
+type SparseLevel struct {
+	DenseSize         int
+	Segments, Indices []int
+}
+
+// Const reports whether the value is a constant. An absent operand (nil) is not.
+func (v *Value) Const() bool { return v != nil && v.Data != nil }
+
+// Values lists every value of the function once, in order of first mention.
+func (f *Func) Values() []*Value {
+	var values []*Value
+	seen := map[*Value]bool{nil: true}
+	add := func(lists ...[]*Value) {
+		for _, v := range slices.Concat(lists...) {
+			if !seen[v] {
+				seen[v] = true
+				values = append(values, v)
+			}
+		}
+	}
+	add(f.Inputs)
+	for _, op := range f.Ops {
+		add(op.Inputs, op.Intermediates, op.Outputs)
+	}
+	add(f.Outputs)
+	return values
+}
+
+// Values lists the values of all functions.
+func (m *Module) Values() []*Value {
+	var values []*Value
+	for _, f := range m.Funcs {
+		values = append(values, f.Values()...)
+	}
+	return values
+}
+
+// Number gives an unused ID to each value that has none, in the order of [Module.Values].
+func (m *Module) Number() {
+	values, last := m.Values(), 0
+	for _, v := range values {
+		last = max(last, v.ID)
+	}
+	for _, v := range values {
+		if v.ID == 0 {
+			last++
+			v.ID = last
+		}
+	}
+}
