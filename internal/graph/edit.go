@@ -50,6 +50,29 @@ func (l Links) OnlyUser(v *ir.Value) *ir.Op {
 	return l.Uses[v][0].Op
 }
 
+// IsOutput reports whether v is an output of its function.
+func (l Links) IsOutput(v *ir.Value) bool {
+	return slices.ContainsFunc(l.Uses[v], func(use Use) bool { return use.Op == nil })
+}
+
+// Source returns the op that makes v if it is of one of the kinds, has no fused activation and may be run later
+// than it is. Otherwise it returns nil.
+func (l Links) Source(v *ir.Value, kinds ...string) *ir.Op {
+	op := l.Producer[v]
+	if op == nil || !slices.Contains(kinds, op.Kind) || Activation(op) != "" || HasEffects(op) {
+		return nil
+	}
+	return op
+}
+
+// PrivateSource is like Source, but v must also have just one use.
+func (l Links) PrivateSource(v *ir.Value, kinds ...string) *ir.Op {
+	if l.OnlyUser(v) == nil {
+		return nil
+	}
+	return l.Source(v, kinds...)
+}
+
 // Replace makes every use of a key in f, outputs included, a use of its entry, following chains of entries.
 func Replace(f *ir.Func, with map[*ir.Value]*ir.Value) {
 	replace := func(values []*ir.Value) {
@@ -87,5 +110,6 @@ func Prune(f *ir.Func) {
 // HasEffects reports whether running op matters beyond its outputs, or gives other outputs each time.
 func HasEffects(op *ir.Op) bool {
 	return ops.Named(op.Kind).Has(ops.Effects) ||
+		slices.ContainsFunc(op.Inputs, func(v *ir.Value) bool { return v != nil && v.State }) ||
 		slices.ContainsFunc(op.Calls, func(f *ir.Func) bool { return slices.ContainsFunc(f.Ops, HasEffects) })
 }

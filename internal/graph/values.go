@@ -1,0 +1,106 @@
+package graph
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Like returns a new value with the type of v, named for its part in making the value owner.
+func Like(v, owner *ir.Value, part string) *ir.Value {
+	return &ir.Value{Name: owner.Name + "/" + part, Tensor: ir.Tensor{Type: v.Type}}
+}
+
+// Constant returns a new constant, named for its part in making the value owner.
+func Constant[T ir.Element](owner *ir.Value, part string, shape ir.Shape, elements ...T) *ir.Value {
+	return &ir.Value{Name: owner.Name + "/" + part, Tensor: ir.NewTensor(shape, elements)}
+}
+
+// Indices returns a new constant list of int32, such as a shape or axes.
+func Indices(owner *ir.Value, part string, indices ...int) *ir.Value {
+	narrow := make([]int32, len(indices))
+	for i, index := range indices {
+		narrow[i] = int32(index)
+	}
+	return Constant(owner, part, ir.Shape{len(indices)}, narrow...)
+}
+
+// Reshaped changes the concrete and the dynamic shape of a new value in the same way, and returns it.
+func Reshaped(v *ir.Value, change func(ir.Shape) ir.Shape) *ir.Value {
+	v.Shape = change(slices.Clone(v.Shape))
+	if v.Dynamic != nil {
+		v.Dynamic = change(slices.Clone(v.Dynamic))
+	}
+	return v
+}
+
+// IsFloat reports whether v is present and holds dense float32 elements.
+func IsFloat(v *ir.Value) bool { return v != nil && v.DType == ir.Float32 && v.Sparsity == nil }
+
+// IsFloatConstant reports whether v is a dense float32 constant with at least one element.
+func IsFloatConstant(v *ir.Value) bool { return IsFloat(v) && len(v.Data) > 0 }
+
+// Uniform returns the one number that fills a float constant.
+func Uniform(v *ir.Value) (number float32, ok bool) {
+	if !IsFloatConstant(v) {
+		return 0, false
+	}
+	elements := v.Floats()
+	return elements[0], !slices.ContainsFunc(elements, func(x float32) bool { return x != elements[0] })
+}
+
+// ConstantInts returns the elements of an int32 or int64 constant, or nil if v is anything else.
+func ConstantInts(v *ir.Value) []int {
+	if !v.Const() || v.Sparsity != nil || v.DType != ir.Int32 && v.DType != ir.Int64 {
+		return nil
+	}
+	return v.Ints()
+}
+
+// WithConstant splits the operands of a binary op into an activation and a float constant, in either order.
+func WithConstant(op *ir.Op) (x, constant *ir.Value, ok bool) {
+	if len(op.Inputs) != 2 {
+		return nil, nil, false
+	}
+	x, constant = op.Inputs[0], op.Inputs[1]
+	if x.Const() {
+		x, constant = constant, x
+	}
+	return x, constant, IsFloat(x) && !x.Const() && IsFloatConstant(constant)
+}
+
+// Fits reports whether broadcasting a constant against x leaves the shape of x as it is.
+func Fits(constant, x *ir.Value) bool {
+	extra := len(x.Shape) - len(constant.Shape)
+	if extra < 0 {
+		return false
+	}
+	for i, size := range constant.Shape {
+		if size != 1 && (size != x.Shape[extra+i] || x.Dynamic != nil && x.Dynamic[extra+i] < 0) {
+			return false
+		}
+	}
+	return true
+}
+
+const activationOption = "fused_activation_function"
+
+// Activation returns the name of an op's fused activation, or "" if it has none.
+func Activation(op *ir.Op) string {
+	if name := op.Text(activationOption); name != "NONE" {
+		return name
+	}
+	return ""
+}
+
+// Activated returns a copy of options, which may be nil, with the given fused activation or, for "", with none.
+func Activated(options ir.Options, activation string) ir.Options {
+	result := ir.Options{}
+	maps.Copy(result, options)
+	delete(result, activationOption)
+	if activation != "" {
+		result[activationOption] = activation
+	}
+	return result
+}
