@@ -1,0 +1,53 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/qtool-dev/qtool/internal/suggest"
+	"github.com/urfave/cli/v2"
+)
+
+var (
+	jsonFlag  = &cli.BoolFlag{Name: "json", Usage: "print the result as JSON", DisableDefaultText: true}
+	quietFlag = &cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress and no warnings", DisableDefaultText: true}
+	htmlFlag  = &cli.StringFlag{Name: "html", Usage: "write a self-contained report page to `FILE`", TakesFile: true}
+)
+
+// outputFlag is the required -o of a command that writes a file.
+func outputFlag(usage string) cli.Flag {
+	return &cli.StringFlag{Name: "output", Aliases: []string{"o"}, Usage: usage, Required: true, TakesFile: true}
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	*cli.StringFlag
+	words []string
+}
+
+// choiceFlag takes one of words. The first is the default, and may be empty.
+func choiceFlag(name, usage string, words ...string) cli.Flag {
+	initial := words[0]
+	if initial == "" {
+		words = words[1:]
+	}
+	list := strings.Join(words, ", ")
+	check := func(_ *cli.Context, word string) error {
+		if slices.Contains(words, word) {
+			return nil
+		}
+		return usageError("--%s takes one of %s, not %q%s", name, list, word, suggest.Hint(word, words))
+	}
+	return &choice{&cli.StringFlag{Name: name, Usage: usage + ": " + list, Value: initial, Action: check}, words}
+}
+
+// countFlag takes a whole number of at least 1. It reads as 0 if it is not given, which defaultText explains.
+func countFlag(name, usage, defaultText string) cli.Flag {
+	check := func(_ *cli.Context, n int) error {
+		if n < 1 {
+			return usageError("--%s must be at least 1, not %d", name, n)
+		}
+		return nil
+	}
+	return &cli.IntFlag{Name: name, Usage: usage, DefaultText: defaultText, Base: 10, Action: check}
+}

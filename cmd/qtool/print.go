@@ -1,0 +1,53 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/qtool-dev/qtool/internal/display"
+	"golang.org/x/term"
+)
+
+// print writes a command's result to standard output, as its text or with --json as its fields.
+func (c *call) print(result fmt.Stringer) error {
+	if !c.Bool("json") {
+		return c.printText(result.String())
+	}
+	text, err := marshalJSON(result)
+	if err != nil {
+		return err
+	}
+	return c.printText(string(text))
+}
+
+// printText writes lines to standard output, with control characters escaped.
+func (c *call) printText(text string) error {
+	c.bar.clear()
+	_, err := fmt.Println(display.Text(strings.TrimSuffix(text, "\n")))
+	return err
+}
+
+// warn writes each warning to standard error, unless --quiet is given.
+func (c *call) warn(warnings ...string) {
+	if c.Bool("quiet") {
+		return
+	}
+	for _, warning := range warnings {
+		c.bar.clear()
+		fmt.Fprintln(os.Stderr, highlight("warning:", yellow), display.Text(warning))
+	}
+}
+
+const red, yellow = 31, 33
+
+// highlight colours a word for standard error. A Windows console may not understand the codes.
+func highlight(word string, colour int) string {
+	if !onTerminal() || os.Getenv("NO_COLOR") != "" || runtime.GOOS == "windows" {
+		return word
+	}
+	return fmt.Sprintf("\x1b[1;%dm%s\x1b[0m", colour, word)
+}
+
+func onTerminal() bool { return term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" }

@@ -1,0 +1,80 @@
+// Package display formats names, figures and tables for people.
+package display
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+// Text escapes the characters that would steer a terminal, but for line ends and tabs.
+// The escapes are those of JSON, so valid JSON stays valid.
+func Text(s string) string { return escape(s, "\n\t") }
+
+// Name escapes every control character, so that a name from a file stays in its line and column.
+func Name(s string) string { return escape(s, "") }
+
+func escape(s, keep string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) && !strings.ContainsRune(keep, r) {
+			fmt.Fprintf(&b, `\u%04x`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Short is [Name] cut in the middle to at most width characters.
+func Short(s string, width int) string {
+	name := []rune(Name(s))
+	if len(name) <= width {
+		return string(name)
+	}
+	head := width / 3
+	return string(name[:head]) + "…" + string(name[len(name)-(width-head-1):])
+}
+
+var trailingSpace = regexp.MustCompile(` +\n`)
+
+// Table aligns rows in columns. Each cell passes through [Name], and each row ends its line.
+func Table(rows [][]string) string {
+	var b strings.Builder
+	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row {
+			fmt.Fprint(w, Name(cell), "\t")
+		}
+		fmt.Fprintln(w)
+	}
+	w.Flush()
+	return trailingSpace.ReplaceAllString(b.String(), "\n")
+}
+
+// Bytes gives a size in decimal units, such as "4.2 MB".
+func Bytes(n int) string {
+	size, unit := float64(n), ""
+	for _, larger := range []string{"kB", "MB", "GB"} {
+		if size >= 999.95 {
+			size, unit = size/1000, larger
+		}
+	}
+	if unit == "" {
+		return fmt.Sprintf("%d B", n)
+	}
+	return fmt.Sprintf("%.1f %s", size, unit)
+}
+
+// Percent gives a share of 1 as a percentage, such as "12.5%".
+func Percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+// Count gives a number with its noun, such as "1 sample" or "2 samples".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

@@ -1,0 +1,22 @@
+package display
+
+import "testing"
+
+func TestFormats(t *testing.T) {
+	for _, c := range [][2]string{
+		{Text("a\x1b[2J\tb\u009b\u202e\r\n"), "a\\u001b[2J\tb\\u009b\\u202e\\u000d\n"},
+		{Text("\x9b"), "\ufffd"},
+		{Name("a\nb"), `a\u000ab`},
+		{Short("model/block/conv/relu", 12), "mode…nv/relu"},
+		{Short("déjà", 4), "déjà"},
+		{Table([][]string{{"name", "n"}, {"a\tb", "10"}, {"c", ""}}), "name      n\na\\u0009b  10\nc\n"},
+		{Bytes(999), "999 B"},
+		{Bytes(999_999), "1.0 MB"},
+		{Percent(0.125), "12.5%"},
+		{Count(1, "op") + Count(0, "op"), "1 op0 ops"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %q, want %q", c[0], c[1])
+		}
+	}
+}
