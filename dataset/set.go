@@ -1,0 +1,130 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Data holds a set for each signature that has samples, in the order of [ir.Module.Entries].
+type Data []*Set
+
+// Close frees the files behind the sets and their subsets.
+func (d Data) Close() error {
+	var err error
+	for _, s := range d {
+		err = cmp.Or(err, s.files.close())
+	}
+	return err
+}
+
+// Set is the samples of one signature.
+type Set struct {
+	Signature ir.Signature
+	// FeedBack lists the inputs that take an output of the sample before, within a sequence.
+	FeedBack []FeedBack
+	// SequenceLength is that of [Options]. If it is positive, the state of fused recurrent ops carries over too.
+	SequenceLength int
+
+	files   *files
+	parts   []*part
+	picks   []int // for each sample, its index among those of all parts
+	ordered bool
+	starts  []int // the samples that begin a sequence, in an ordered set
+}
+
+// FeedBack joins an output to an input. Both are positions in the signature's ports.
+type FeedBack struct{ Output, Input int }
+
+// Span is the samples from Start up to, but not including, End.
+type Span struct{ Start, End int }
+
+// Sample is the inputs of one call of a signature.
+type Sample struct {
+	// Inputs holds real values, in the order of the signature's ports. Their shapes must not be changed in place.
+	Inputs []ir.Tensor
+	// Label is the index of the true class, or -1 if the set is not labelled.
+	Label int
+	// Target holds the sample's row of the labels array as float32, whatever that is: a class, regression
+	// values or a mask. Its Data is nil if there is no such array.
+	Target ir.Tensor
+	// Index is the sample's position in the sources, before any limit or subset.
+	Index int
+	// Name tells a user where to find the sample.
+	Name string
+
+	buffers [][]byte
+}
+
+// Len is the number of samples.
+func (s *Set) Len() int { return len(s.picks) }
+
+// Labelled reports whether every sample has a class.
+func (s *Set) Labelled() bool {
+	return !slices.ContainsFunc(s.parts, func(p *part) bool { return p.labels == nil })
+}
+
+// Ordered reports whether state carries from one sample to the next.
+func (s *Set) Ordered() bool { return s.ordered }
+
+// Sequences divides the set into the runs through which state carries. In a set that is not ordered,
+// each sample is one.
+func (s *Set) Sequences() []Span {
+	starts := s.starts
+	if !s.ordered {
+		starts = count(s.Len())
+	}
+	spans := make([]Span, len(starts))
+	end := s.Len()
+	for i, start := range slices.Backward(starts) {
+		spans[i], end = Span{start, end}, start
+	}
+	return spans
+}
+
+// Subset returns the samples at the given indices, in that order.
+// Samples that followed each other in a sequence still do; any other sample begins one.
+func (s *Set) Subset(indices []int) *Set {
+	subset := *s
+	subset.picks, subset.starts = make([]int, len(indices)), nil
+	for i, index := range indices {
+		subset.picks[i] = s.picks[index]
+		_, begins := slices.BinarySearch(s.starts, index)
+		if s.ordered && (begins || i == 0 || indices[i-1] != index-1) {
+			subset.starts = append(subset.starts, i)
+		}
+	}
+	return &subset
+}
+
+// Read fills into with sample i, and reuses its buffers. It may be called from several goroutines.
+func (s *Set) Read(i int, into *Sample) error {
+	p, row := s.locate(i)
+	into.Index, into.Name, into.Label = s.picks[i], p.sampleName(row), -1
+	if p.labels != nil {
+		into.Label = p.labels[row]
+	}
+	if err := p.read(row, into); err != nil {
+		return fmt.Errorf("%s: %w", into.Name, err)
+	}
+	return nil
+}
+
+func (s *Set) locate(i int) (p *part, row int) {
+	at, found := slices.BinarySearchFunc(s.parts, s.picks[i], func(p *part, index int) int { return p.first - index })
+	if !found {
+		at--
+	}
+	return s.parts[at], s.picks[i] - s.parts[at].first
+}
+
+// count returns 0, 1, ... n-1.
+func count(n int) []int {
+	indices := make([]int, n)
+	for i := range indices {
+		indices[i] = i
+	}
+	return indices
+}
