@@ -10,6 +10,15 @@ type Module struct {
 	Description string
 	// Metadata holds the model's named buffers, and Files the members of the zip archive appended to it.
 	Metadata, Files []Blob
+	// Normalization and Labels are what Metadata and Files say of the main function. Changing them changes no file.
+	// Normalization is nil, or has an entry for each input, which is empty where the model says nothing.
+	Normalization []Normalization
+	Labels        []string
+}
+
+// Normalization says that an input takes (x - Mean) / Std, with one entry in each list or one for each channel.
+type Normalization struct {
+	Mean, Std []float32
 }
 
 // Blob is named bytes that the graph does not use.

@@ -8,7 +8,9 @@ type Op struct {
 	Code int32
 	// Operands describes the inputs. If the last one is variadic, it stands for all that follow.
 	Operands []Operand
-	// Options is nil for an op that has no options table.
+	// MinOutputs and MaxOutputs bound the number of outputs.
+	MinOutputs, MaxOutputs int
+	// Options is nil for an op that has no options.
 	Options *Table
 	// Traits holds what the op can do with quantized values.
 	Traits Traits
@@ -16,6 +18,15 @@ type Op struct {
 	WeightAxis int
 	// Fixed, if not nil, holds the only output parameters that the integer kernels accept.
 	Fixed *Fixed
+	// Versions holds the rules that raise the op's version above 1.
+	Versions []Version
+}
+
+// Version is the least operator version for an op of which all the listed facts hold.
+// Package tflite says what the facts are.
+type Version struct {
+	Facts  []string
+	Number int
 }
 
 // Operand is one input of an op.
@@ -58,23 +69,14 @@ type Fixed struct {
 	Scale16    float32
 }
 
-// Table describes an options table.
-type Table struct {
-	Name   string
-	Fields []Field
-}
-
-// Field is one option.
-type Field struct {
-	Name string
-	// Default has the Go type that the option has in ir.Options.
-	Default any
-}
+// All lists the rows in the order of their codes.
+func All() []*Op { return all }
 
 // Named returns the row of an op, or nil if there is none.
 func Named(name string) *Op { return byName[name] }
 
-var byName = map[string]*Op{}
+// Coded returns the row of the op with the given code, or nil if there is none.
+func Coded(code int32) *Op { return byCode[code] }
 
 // Has reports whether the op has all the given traits.
 func (op *Op) Has(traits Traits) bool { return op != nil && op.Traits&traits == traits }
@@ -97,15 +99,40 @@ func (op *Op) Find(role Role) int {
 	return -1
 }
 
-// Default returns the default of an option, or nil if the op has no such option.
-func (op *Op) Default(option string) any {
+// Fields lists the op's options by slot.
+func (op *Op) Fields() []Field {
 	if op == nil || op.Options == nil {
 		return nil
 	}
-	for _, field := range op.Options.Fields {
-		if field.Name == option {
-			return field.Default
+	return op.Options.Fields
+}
+
+// Field returns the option with the given name, or nil. Options that name functions are not among them.
+func (op *Op) Field(name string) *Field {
+	fields := op.Fields()
+	for i := range fields {
+		if fields[i].Name == name && fields[i].Default != nil {
+			return &fields[i]
 		}
 	}
 	return nil
+}
+
+// Default returns the default of an option, or nil if the op has no such option.
+func (op *Op) Default(option string) any {
+	if field := op.Field(option); field != nil {
+		return field.Default
+	}
+	return nil
+}
+
+// Calls is how many functions the op runs.
+func (op *Op) Calls() int {
+	n := 0
+	for _, field := range op.Fields() {
+		if field.Wire == Call {
+			n++
+		}
+	}
+	return n
 }
