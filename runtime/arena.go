@@ -1,0 +1,192 @@
+package runtime
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// alignment is that of a cache line, and of the widest vector.
+const alignment = 64
+
+// planMemory gives each computed tensor a room in a new arena: as large as the one that it had, and at first
+// as large as it is declared to be. Tensors whose lifetimes do not meet share memory.
+func (fr *frame) planMemory() error {
+	sizes, offsets := make([]int, len(fr.slots)), make([]int, len(fr.slots))
+	dying := make([][]int, len(fr.steps)+1)
+	var space freeList
+	for at, s := range fr.plan.steps {
+		for i, slot := range s.out {
+			if fr.slots[slot].first < 0 {
+				continue
+			}
+			size, err := sizeOf(fr.slots[slot].value.Type, fr.limits().TensorBytes)
+			if err != nil {
+				return fmt.Errorf("%v: %w", s.op, placeIn(err, "output", i, s.op.Outputs[i]))
+			}
+			sizes[slot] = (max(size, len(fr.rooms[slot])) + alignment - 1) &^ (alignment - 1)
+			offsets[slot] = space.take(sizes[slot])
+			dying[fr.slots[slot].last] = append(dying[fr.slots[slot].last], slot)
+		}
+		for _, slot := range dying[at] {
+			space.release(offsets[slot], sizes[slot])
+		}
+	}
+	fr.instance.held -= fr.held
+	fr.held = 0
+	arena, err := fr.claim(space.size)
+	if err != nil {
+		return fmt.Errorf("it %w", err)
+	}
+	fr.arena = arena
+	for slot, planned := range fr.slots {
+		if planned.first >= 0 {
+			fr.rooms[slot] = arena[offsets[slot]:][:sizes[slot]]
+			size := len(fr.tensors[slot].Data)
+			fr.tensors[slot].Data = fr.rooms[slot][:size:size]
+		}
+	}
+	if err := fr.allocateStates(); err != nil {
+		return err
+	}
+	fr.outgrown = false
+	return nil
+}
+
+// allocateStates gives state tensors memory of their own, once, since they outlive any arena.
+func (fr *frame) allocateStates() error {
+	if fr.states != nil {
+		return nil
+	}
+	var states []*ir.Tensor
+	for slot, planned := range fr.slots {
+		if t := &fr.tensors[slot]; planned.value.State {
+			size, err := sizeOf(t.Type, fr.limits().TensorBytes)
+			if err == nil {
+				t.Data, err = fr.instance.claim(size)
+			}
+			if err != nil {
+				return fmt.Errorf("the state %q %w", planned.value.Name, err)
+			}
+			states = append(states, t)
+		}
+	}
+	fr.states = states
+	fr.resetStates()
+	return nil
+}
+
+// makeRoom sizes a tensor's data to its shape. One that has outgrown its room lives outside the arena for this run.
+func (fr *frame) makeRoom(slot int) error {
+	t, limit := &fr.tensors[slot], fr.limits().TensorBytes
+	size, err := sizeOf(t.Type, limit)
+	if err != nil || fr.slots[slot].first < 0 {
+		return err
+	}
+	if had := len(fr.rooms[slot]); size > had {
+		room, err := fr.claim(min(max(size, had+had/2), limit)) // What grows in a loop is not moved at every step.
+		if err != nil {
+			return err
+		}
+		fr.rooms[slot], fr.outgrown = room, true
+	}
+	t.Data = fr.rooms[slot][:size:size]
+	return nil
+}
+
+func (fr *frame) limits() *Limits { return &fr.instance.program.options.Limits }
+
+// claim allocates memory that the frame gives up when it is next planned.
+func (fr *frame) claim(size int) ([]byte, error) {
+	memory, err := fr.instance.claim(size)
+	fr.held += len(memory)
+	return memory, err
+}
+
+func (in *Instance) claim(size int) ([]byte, error) {
+	if limit := in.program.options.Limits.ArenaBytes; size > limit-in.held {
+		return nil, fmt.Errorf("brings the working memory to %d bytes, over the limit of %d; raise it with --max-arena-bytes", in.held+size, limit)
+	}
+	in.held += size
+	return allocate(size), nil
+}
+
+// sizeOf is t.Bytes for a shape that nothing has checked. Kernels loop over the dimensions of an empty tensor too,
+// so a zero does not excuse the others.
+func sizeOf(t ir.Type, limit int) (int, error) {
+	bits := float64(cmp.Or(t.DType.Bits(), 32))
+	for _, size := range t.Shape {
+		if size < 0 {
+			return 0, fmt.Errorf("has a negative size in its shape %v", []int(t.Shape))
+		}
+		bits *= float64(max(size, 1))
+	}
+	if bits/8 > float64(limit) {
+		return 0, fmt.Errorf("is %s%v, over the limit of %d bytes for a tensor; raise it with --max-tensor-bytes", t.DType, t.Shape, limit)
+	}
+	return t.Bytes(), nil
+}
+
+func allocate(size int) []byte {
+	memory := make([]byte, size+alignment)
+	return memory[-address(memory)%alignment:][:size:size]
+}
+
+func address(data []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(data))) }
+
+func overlaps(part, whole []byte) bool {
+	return len(part) > 0 && address(part)-address(whole) < uintptr(len(whole))
+}
+
+// freeList hands out ranges of an arena, which grows as needed. It takes the best fit in order of execution:
+// not the smallest possible arena, but a nearly linear search.
+type freeList struct {
+	size int
+	// gaps are sorted, and never touch.
+	gaps []gap
+}
+
+type gap struct{ start, end int }
+
+func (l *freeList) take(size int) (offset int) {
+	best := -1
+	for i, g := range l.gaps {
+		if g.end-g.start >= size && (best < 0 || g.end-g.start < l.gaps[best].end-l.gaps[best].start) {
+			best = i
+		}
+	}
+	if best < 0 {
+		if len(l.gaps) == 0 || l.gaps[len(l.gaps)-1].end != l.size {
+			l.gaps = append(l.gaps, gap{l.size, l.size})
+		}
+		best = len(l.gaps) - 1
+		l.size = l.gaps[best].start + size
+		l.gaps[best].end = l.size
+	}
+	offset = l.gaps[best].start
+	if l.gaps[best].start += size; l.gaps[best].start == l.gaps[best].end {
+		l.gaps = slices.Delete(l.gaps, best, best+1)
+	}
+	return offset
+}
+
+func (l *freeList) release(offset, size int) {
+	if size == 0 {
+		return
+	}
+	freed := gap{offset, offset + size}
+	from, _ := slices.BinarySearchFunc(l.gaps, offset, func(g gap, offset int) int { return g.start - offset })
+	to := from
+	if from > 0 && l.gaps[from-1].end == freed.start {
+		from--
+		freed.start = l.gaps[from].start
+	}
+	if to < len(l.gaps) && l.gaps[to].start == freed.end {
+		freed.end = l.gaps[to].end
+		to++
+	}
+	l.gaps = slices.Replace(l.gaps, from, to, freed)
+}

@@ -1,0 +1,144 @@
+package runtime
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// frame is a function in one instance.
+type frame struct {
+	*plan
+	instance *Instance
+	// tensors and rooms go by slot. A room is the memory set aside for a tensor, which may be more than it needs.
+	tensors []ir.Tensor
+	rooms   [][]byte
+	arena   []byte
+	// held is this frame's part of Instance.held.
+	held int
+	// outgrown says that the arena must be planned before the next run.
+	outgrown bool
+	running  bool
+	steps    []step
+	states   []*ir.Tensor
+	results  []ir.Tensor
+}
+
+func (in *Instance) newFrame(pl *plan) *frame {
+	fr := &frame{
+		plan: pl, instance: in, outgrown: true,
+		tensors: make([]ir.Tensor, len(pl.slots)),
+		rooms:   make([][]byte, len(pl.slots)),
+		steps:   make([]step, len(pl.steps)),
+		results: make([]ir.Tensor, len(pl.outputs)),
+	}
+	for i, slot := range pl.slots {
+		if v := slot.value; slot.constant != nil {
+			fr.tensors[i] = slot.constant.Tensor
+		} else {
+			fr.tensors[i].Type = ir.Type{DType: v.DType, Shape: v.Shape, Quant: v.Quant}
+		}
+	}
+	for i, planned := range pl.steps {
+		fr.steps[i].init(fr, planned)
+	}
+	return fr
+}
+
+// run gives results that last until the frame's next run.
+func (fr *frame) run(arguments []ir.Tensor) ([]ir.Tensor, error) {
+	fr.running = true
+	err := fr.bind(arguments)
+	if err == nil {
+		err = fr.runSteps()
+	}
+	fr.running = false
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", fr.instance.nameOf(fr.f), err)
+	}
+	for i, slot := range fr.outputs {
+		fr.results[i] = fr.tensors[slot]
+	}
+	return fr.results, nil
+}
+
+func (fr *frame) bind(arguments []ir.Tensor) error {
+	if len(arguments) != len(fr.inputs) {
+		return fmt.Errorf("it was given %d inputs; it takes %d", len(arguments), len(fr.inputs))
+	}
+	if fr.outgrown {
+		if err := fr.planMemory(); err != nil {
+			return err
+		}
+	}
+	for i, slot := range fr.inputs {
+		t, given := &fr.tensors[slot], &arguments[i]
+		if given.DType != t.DType {
+			return placeIn(fmt.Errorf("was given %s; want %s", given.DType, t.DType), "input", i, fr.f.Inputs[i])
+		}
+		setShape(t, given.Shape)
+		t.Data = given.Data
+	}
+	fr.show(fr.inputs)
+	return nil
+}
+
+func (fr *frame) runSteps() error {
+	in := fr.instance
+	for i := range fr.steps {
+		s := &fr.steps[i]
+		if err := in.ctx.Err(); err != nil {
+			return err
+		}
+		var start time.Time
+		if in.profiler != nil {
+			start = time.Now()
+		}
+		if err := s.run(); err != nil {
+			return fmt.Errorf("%v: %w", s.op, err)
+		}
+		if in.profiler != nil && s.prepare != nil {
+			in.profiler(s.op, time.Since(start))
+		}
+		fr.show(s.out)
+	}
+	return nil
+}
+
+func (fr *frame) show(slots []int) {
+	if see := fr.instance.observer; see != nil {
+		for _, slot := range slots {
+			see(fr.slots[slot].value, fr.tensors[slot])
+		}
+	}
+}
+
+func (fr *frame) resetStates() {
+	for _, t := range fr.states {
+		clear(t.Data)
+		if zero := t.ZeroPoint(); zero != 0 && t.DType.Bits() == 8 {
+			for i := range t.Data {
+				t.Data[i] = byte(zero)
+			}
+		}
+	}
+}
+
+// setShape never changes a shape in place, because steps remember the shapes that they were prepared for.
+func setShape(t *ir.Tensor, shape ir.Shape) {
+	if !slices.Equal(t.Shape, shape) {
+		t.Shape = slices.Clone(shape)
+	}
+}
+
+// gather copies the headers of the tensors that are present.
+func gather(into []ir.Tensor, tensors []*ir.Tensor) []ir.Tensor {
+	for i, t := range tensors {
+		if t != nil {
+			into[i] = *t
+		}
+	}
+	return into
+}

@@ -1,0 +1,147 @@
+package runtime
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Instance holds the working memory and the state of one running copy of a program.
+// It is not safe for concurrent use.
+type Instance struct {
+	program *Program
+	frames  map[*ir.Func]*frame
+	scratch []byte
+	// held counts the bytes that go against the arena limit.
+	held int
+
+	variables   []*variable
+	handles     map[string]int32
+	tables      map[int32]*table
+	initialized map[*ir.Func]bool
+
+	observer func(*ir.Value, ir.Tensor)
+	profiler func(*ir.Op, time.Duration)
+
+	// These last for one call of Run.
+	ctx              context.Context
+	loopSteps, depth int
+}
+
+// NewInstance returns an instance in its initial state.
+func (p *Program) NewInstance() *Instance {
+	return &Instance{
+		program: p, frames: map[*ir.Func]*frame{},
+		handles: map[string]int32{}, tables: map[int32]*table{}, initialized: map[*ir.Func]bool{},
+	}
+}
+
+// Run calls a function of the program. Inputs and results are in the function's order, with the element types
+// and quantization that it declares. Inputs may have other shapes than it declares, as far as its ops allow.
+// The results last until the next call.
+func (in *Instance) Run(ctx context.Context, f *ir.Func, inputs []ir.Tensor) ([]ir.Tensor, error) {
+	fr, err := in.frame(f)
+	if err != nil {
+		return nil, err
+	}
+	for i, t := range inputs {
+		if err := checkContents(t); err != nil {
+			return nil, fmt.Errorf("%s: %w", in.nameOf(f), placeIn(err, "input", i, nil))
+		}
+		if overlaps(t.Data, fr.arena) { // The caller feeds back a result, which this run must not overwrite.
+			fr.outgrown = true
+		}
+	}
+	in.ctx, in.loopSteps = ctx, 0
+	return fr.run(inputs)
+}
+
+// Observe has later runs show every value that is not a constant to see as it is made, function inputs too,
+// and once for each time that a function is called. Values inside a fused float LSTM, and its states, are shown
+// at each time step. The tensor lasts only for the call. nil ends the observation.
+func (in *Instance) Observe(see func(v *ir.Value, t ir.Tensor)) { in.observer = see }
+
+// Profile has later runs report how long each op took, including any functions that it called.
+// nil ends the reports.
+func (in *Instance) Profile(report func(op *ir.Op, took time.Duration)) { in.profiler = report }
+
+// Reset returns all state to what it was in a new instance.
+func (in *Instance) Reset() {
+	in.ResetRecurrent()
+	clear(in.initialized)
+	for _, v := range in.variables {
+		v.assigned = false
+	}
+}
+
+// ResetRecurrent sets the state tensors of fused recurrent ops to zero, and leaves resource variables alone.
+func (in *Instance) ResetRecurrent() {
+	for _, fr := range in.frames {
+		fr.resetStates()
+	}
+}
+
+func (in *Instance) frame(f *ir.Func) (*frame, error) {
+	if in.frames[f] == nil {
+		planned := in.program.plans[f]
+		if planned == nil {
+			return nil, errors.New("the function belongs to another module than the program does")
+		}
+		pl, err := planned()
+		if err != nil {
+			return nil, err
+		}
+		in.frames[f] = in.newFrame(pl)
+	}
+	return in.frames[f], nil
+}
+
+// call runs a function for an op.
+func (in *Instance) call(f *ir.Func, arguments []ir.Tensor) ([]ir.Tensor, error) {
+	fr, err := in.frame(f)
+	if err != nil {
+		return nil, err
+	}
+	if fr.running {
+		return nil, fmt.Errorf("%s calls itself, which no runtime allows", in.nameOf(f))
+	}
+	if limit := in.program.options.Limits.Nesting; in.depth >= limit {
+		return nil, fmt.Errorf("functions are nested deeper than the limit of %d; raise it with --max-nesting", limit)
+	}
+	in.depth++
+	defer func() { in.depth-- }()
+	return fr.run(arguments)
+}
+
+func (in *Instance) nameOf(f *ir.Func) string {
+	if f.Name == "" {
+		return fmt.Sprintf("function %d", max(slices.Index(in.program.module.Funcs, f), 0))
+	}
+	return fmt.Sprintf("function %q", f.Name)
+}
+
+// placeIn says which input, output or the like an error is about. v may be nil.
+func placeIn(err error, kind string, i int, v *ir.Value) error {
+	if v == nil || v.Name == "" {
+		return fmt.Errorf("%s %d %w", kind, i, err)
+	}
+	return fmt.Errorf("%s %d (%q) %w", kind, i, v.Name, err)
+}
+
+// checkContents checks a tensor that came from the caller.
+func checkContents(t ir.Tensor) error {
+	size, err := sizeOf(t.Type, 1<<56)
+	switch {
+	case err != nil:
+		return err
+	case t.DType == ir.String && len(t.Strings()) != t.Shape.Elements():
+		return fmt.Errorf("holds %d strings; its shape %v needs %d", len(t.Strings()), t.Shape, t.Shape.Elements())
+	case t.DType != ir.String && len(t.Data) != size:
+		return fmt.Errorf("holds %d bytes; %s%v needs %d", len(t.Data), t.DType, t.Shape, size)
+	}
+	return nil
+}

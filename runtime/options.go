@@ -1,0 +1,50 @@
+package runtime
+
+import (
+	"cmp"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Options says how to run models. The zero value is ready to use.
+type Options struct {
+	// FloatRounding makes integer dense layers round as the reference kernels of LiteRT 1.3 and later do,
+	// and not as those of TFLite Micro and TensorFlow 2.19.
+	FloatRounding bool
+	// Threads is how many samples of a dataset run at once; 0 means one for each core. One run uses one thread.
+	Threads int
+	// Progress, if not nil, is told how far a pass over a dataset has come. Calls do not overlap.
+	Progress func(stage string, done, total int)
+	// Custom holds the caller's custom ops by name. They take precedence over the built-in ones.
+	Custom map[string]CustomOp
+	Limits Limits
+}
+
+// CustomOp computes the outputs of a custom op, which must have the element types that op declares.
+// An absent operand is the zero Tensor. It must not change or keep the inputs, and several instances
+// may call it at once.
+type CustomOp func(op *ir.Op, inputs []ir.Tensor) ([]ir.Tensor, error)
+
+// Limits bounds what a model may ask of an instance. A field left at zero has its default.
+type Limits struct {
+	// TensorBytes is the size of one computed tensor: 1 GiB by default.
+	TensorBytes int
+	// ArenaBytes is the size of all that are held at once: 4 GiB by default.
+	ArenaBytes int
+	// LoopSteps is how often loop bodies may run in one call of [Instance.Run]: a million times by default.
+	LoopSteps int
+	// Nesting is how deep functions may call one another: 64 levels by default.
+	Nesting int
+}
+
+func (l Limits) withDefaults() Limits {
+	return Limits{
+		TensorBytes: cmp.Or(l.TensorBytes, 1<<30),
+		ArenaBytes:  cmp.Or(l.ArenaBytes, 4<<30),
+		LoopSteps:   cmp.Or(l.LoopSteps, 1_000_000),
+		Nesting:     cmp.Or(l.Nesting, 64),
+	}
+}
+
+// CanRun reports whether there is a kernel for this kind of op. The kernel may still refuse the op's operands.
+func (o Options) CanRun(op *ir.Op) bool { return o.kernel(op) != nil }

@@ -1,0 +1,71 @@
+package runtime
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Program is a module made ready to run. It is safe for concurrent use.
+type Program struct {
+	module  *ir.Module
+	options Options
+	// A function is planned when it first runs.
+	plans map[*ir.Func]func() (*plan, error)
+}
+
+// Compile checks that every op of m has a kernel, and names all that lack one.
+func Compile(m *ir.Module, opts Options) (*Program, error) {
+	opts.Limits = opts.Limits.withDefaults()
+	p := &Program{module: m, options: opts, plans: map[*ir.Func]func() (*plan, error){}}
+	var missing []*ir.Op
+	for _, f := range m.Funcs {
+		p.plans[f] = sync.OnceValues(func() (*plan, error) { return p.plan(f) })
+		for _, op := range f.Ops {
+			if !opts.CanRun(op) {
+				missing = append(missing, op)
+			}
+		}
+	}
+	if missing != nil {
+		return nil, missingKernels(missing)
+	}
+	return p, nil
+}
+
+// Module returns the module that p runs.
+func (p *Program) Module() *ir.Module { return p.module }
+
+// Options returns the options that p was compiled with, with the default limits filled in.
+func (p *Program) Options() Options { return p.options }
+
+func missingKernels(missing []*ir.Op) error {
+	byKind := map[string][]*ir.Op{}
+	for _, op := range missing {
+		byKind[op.Kind+op.Custom] = append(byKind[op.Kind+op.Custom], op)
+	}
+	var lines []string
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		same := byKind[kind]
+		line := "\n  " + same[0].String()
+		if len(same) > 1 {
+			line += fmt.Sprintf(" and %d more", len(same)-1)
+		}
+		lines = append(lines, line+": "+remedy(same[0]))
+	}
+	return fmt.Errorf("the model has ops that qtool cannot run:%s", strings.Join(lines, ""))
+}
+
+func remedy(op *ir.Op) string {
+	switch {
+	case strings.HasPrefix(op.Custom, "Flex"):
+		return "it needs TensorFlow itself; convert the model again with builtin ops only"
+	case op.Kind == "CUSTOM":
+		return "take the part before it with `qtool extract`, or register a kernel from Go (runtime.Options.Custom)"
+	}
+	return "take the part before it with `qtool extract`; `qtool ops` lists the ops that run"
+}
