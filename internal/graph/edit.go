@@ -113,3 +113,31 @@ func HasEffects(op *ir.Op) bool {
 		slices.ContainsFunc(op.Inputs, func(v *ir.Value) bool { return v != nil && v.State }) ||
 		slices.ContainsFunc(op.Calls, func(f *ir.Func) bool { return slices.ContainsFunc(f.Ops, HasEffects) })
 }
+
+// Reachable lists the given functions and those they call, each once and before the functions that it alone calls.
+func Reachable(roots ...*ir.Func) []*ir.Func {
+	var funcs []*ir.Func
+	seen := map[*ir.Func]bool{}
+	add := func(callees []*ir.Func) {
+		for _, f := range callees {
+			if !seen[f] {
+				seen[f], funcs = true, append(funcs, f)
+			}
+		}
+	}
+	add(roots)
+	for next := 0; next < len(funcs); next++ {
+		for _, op := range funcs[next].Ops {
+			add(op.Calls)
+		}
+	}
+	return funcs
+}
+
+// Copy returns an op that makes to from an equal value, for the places that need a value of their own.
+func Copy(from, to *ir.Value) *ir.Op {
+	if slices.Contains(from.Dynamic, -1) {
+		return &ir.Op{Kind: "CONCATENATION", Inputs: []*ir.Value{from}, Outputs: []*ir.Value{to}}
+	}
+	return &ir.Op{Kind: "RESHAPE", Inputs: []*ir.Value{from, Indices(to, "shape", from.Shape...)}, Outputs: []*ir.Value{to}}
+}

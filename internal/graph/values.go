@@ -2,7 +2,9 @@ package graph
 
 import (
 	"maps"
+	"math"
 	"slices"
+	"strconv"
 
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -103,4 +105,19 @@ func Activated(options ir.Options, activation string) ir.Options {
 		result[activationOption] = activation
 	}
 	return result
+}
+
+// FreeName returns name, with a number after it if it is taken, and takes what it returns.
+func FreeName(name string, taken map[string]bool) string {
+	free := name
+	for n := 1; taken[free]; n++ {
+		free = name + "_" + strconv.Itoa(n)
+	}
+	taken[free] = true
+	return free
+}
+
+// Finite reports whether none of the numbers is infinite or NaN.
+func Finite(numbers ...float32) bool {
+	return !slices.ContainsFunc(numbers, func(x float32) bool { return math.IsInf(float64(x), 0) || math.IsNaN(float64(x)) })
 }

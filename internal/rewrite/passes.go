@@ -19,9 +19,30 @@ type Pass struct {
 
 // Canonical lists the passes of [Canonicalize] in order. A comment says why a pass stands where it does.
 var Canonical = []Pass{
-	{"name-clamps", "turn MAXIMUM and MINIMUM with the bounds of a RELU into that RELU", Rules(nameClamp)},
-	{"fuse-activations", "make a lone RELU part of the op before it", Rules(FuseActivation)},
+	{"inline-composites", "replace each STABLEHLO_COMPOSITE with its decomposition", inlineComposites},
+	// A dead op would count as a second user, and a dead call as a call site.
 	{"remove-dead", "remove ops whose results nothing needs", removeDead},
+	{"copy-functions", "give each call its own function, and drop those that nothing calls", copyFunctions},
+	// The rest look for plain float constants.
+	{"fold-constants", "compute constant ops, expand stored weights and move constants into loops", foldConstants},
+	{"remove-no-ops", "remove ops that change nothing, and join runs of reshapes or transposes", Rules(RemoveNoOp)},
+	// Patterns tell that two operands are equal by their being one value.
+	{"remove-duplicates", "remove ops that repeat an earlier one", removeDuplicates},
+	{"use-equivalents", "spell ops that have no integer form with ops that have one", Rules(useEquivalent)},
+	{"name-clamps", "turn MAXIMUM and MINIMUM with the bounds of a RELU into that RELU", Rules(nameClamp)},
+	{"plain-convolutions", "use the builtin transposed and dilated convolutions, and give each convolution a bias",
+		Rules(useTransposeConv, useDilation, addBias)},
+	// The three before it bring activations, and ops that can take one.
+	{"fuse-activations", "make a lone RELU part of the op before it", Rules(FuseActivation)},
+	{"lower-recurrent", "spell LSTM and RNN ops with the unidirectional sequence LSTM", Rules(lowerRecurrent)},
+	{"add-intermediates", "give each sequence LSTM its five intermediate values", Rules(addIntermediates)},
+}
+
+// State lists the passes over resource variables, which run only on request.
+var State = []Pass{
+	{"add-save-restore", "add the signatures save and restore to a model with variables", AddSaveRestore},
+	{"merge-initializers", "merge all initializers into one, which each signature calls first", mergeInitializers},
+	{"explicit-state", "turn each variable into an input NAME_in and an output NAME_out", explicitState},
 }
 
 // Canonicalize brings m, in place, to the one form that calibration and quantization work on, and numbers its values.

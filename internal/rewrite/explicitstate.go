@@ -1,0 +1,93 @@
+package rewrite
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// explicitState turns each variable that a signature uses into a last input NAME_in and a last output NAME_out.
+// The app then holds the state, the initial one too, so "save" and "restore" go.
+func explicitState(m *ir.Module) error {
+	variables := graph.Variables(m)
+	if len(variables) == 0 {
+		return nil
+	}
+	nameMainSignature(m)
+	m.Signatures = m.Entries()
+	initializer, entries := soleInitializer(m), roots(m)
+	dropAssignments(initializer)
+	for _, f := range graph.Reachable(entries...) {
+		for _, op := range f.Ops {
+			if !slices.Contains(entries, f) && (op.Kind == "READ_VARIABLE" || op.Kind == "ASSIGN_VARIABLE") {
+				return fmt.Errorf("%s uses a variable inside the called function %q; "+
+					"read variables before a loop or branch and assign them after it", op, f.Name)
+			}
+		}
+	}
+	for _, f := range entries {
+		if len(initializer.Ops) == 0 {
+			f.Ops = slices.DeleteFunc(f.Ops, isInitializerCall)
+		}
+		passState(m, f, variables)
+	}
+	return copyFunctions(m)
+}
+
+func passState(m *ir.Module, f *ir.Func, variables []*graph.Variable) {
+	of := map[*ir.Value]*graph.Variable{}
+	for _, v := range variables {
+		for _, handle := range v.Handles {
+			of[handle] = v
+		}
+	}
+	first, current := map[*graph.Variable]*ir.Value{}, map[*graph.Variable]*ir.Value{}
+	graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
+		v := of[op.Input(0)]
+		if v == nil || len(op.Calls) > 0 {
+			return
+		}
+		if first[v] == nil {
+			first[v] = stateValue(v, v.Name+"_in")
+			current[v] = first[v]
+		}
+		// Copies stand in for now, since the editor would drop what only an assignment used.
+		if op.Kind == "READ_VARIABLE" {
+			e.Insert(graph.Copy(current[v], op.Outputs[0]))
+		} else {
+			current[v] = stateValue(v, v.Name+"_out")
+			e.Insert(graph.Copy(op.Inputs[1], current[v]))
+		}
+		e.Drop(op)
+	})
+	for _, v := range variables {
+		if first[v] == nil {
+			continue
+		}
+		last := current[v]
+		if last == first[v] {
+			last = stateValue(v, v.Name+"_out")
+			f.Ops = append(f.Ops, graph.Copy(first[v], last))
+		}
+		for i := range m.Signatures {
+			if s := &m.Signatures[i]; s.Func == f {
+				s.Inputs, s.Outputs = addPort(s.Inputs, first[v].Name, len(f.Inputs)), addPort(s.Outputs, last.Name, len(f.Outputs))
+			}
+		}
+		f.Inputs, f.Outputs = append(f.Inputs, first[v]), append(f.Outputs, last)
+	}
+	uses := graph.Link(f).Uses
+	f.Ops = slices.DeleteFunc(f.Ops, func(op *ir.Op) bool { return op.Kind == "VAR_HANDLE" && len(uses[op.Outputs[0]]) == 0 })
+	graph.Edit(f, RemoveNoOp)
+	graph.Prune(f)
+}
+
+func addPort(ports []ir.Port, name string, index int) []ir.Port {
+	taken := map[string]bool{}
+	for _, port := range ports {
+		taken[port.Name] = true
+	}
+	return append(ports, ir.Port{Name: graph.FreeName(name, taken), Index: index})
+}
