@@ -1,0 +1,1 @@
+"""One module for each family of kernels. Its `cases()` yields what `harness.builder` makes."""

@@ -1,0 +1,1 @@
+"""What the conformance tests share: environments, runtimes, models and one-op cases."""
