@@ -23,7 +23,7 @@ _RESOLVERS = {"reference": "BUILTIN_REF", "optimized": "BUILTIN_WITHOUT_DEFAULT_
 
 
 def load(model: Path | bytes, kernels: Kernels = "reference") -> Any:
-    """Returns an interpreter with one thread. A model with an op that the reference set lacks gets the optimized set."""
+    """Returns an interpreter with one thread. Where the reference set lacks an op, it has the optimized set."""
     module = importlib.import_module(f"{_PACKAGE}.interpreter")
     content = model.read_bytes() if isinstance(model, Path) else model
     resolver = module.OpResolverType[_RESOLVERS[kernels]]

@@ -98,6 +98,7 @@ def _line(value: dict[str, Any]) -> bytes:
 
 
 def main(families: list[str]) -> None:
+    FOLDER.mkdir(exist_ok=True)
     for family in families or FAMILIES:
         records, path = [record for case, record in judge(family) if case.recorded], FOLDER / f"{family}.bz2"
         write(path, records)

@@ -20,7 +20,7 @@ class Tensor:
     # Quantization: a scale and a zero point, or lists of them along an axis.
     q: tuple[Any, Any] | None = None
     axis: int = 0
-    # The stored values. Without them, values are drawn from low to high; by default -3 to 3, or the integer type's range.
+    # The stored values. Without them, values are drawn from low to high: by default ±3, or an integer type's range.
     data: Array | None = None
     low: float | None = None
     high: float | None = None
