@@ -1,0 +1,109 @@
+package ir
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Limits past which [Verify] refuses a module. A program may change them before it opens a model.
+var (
+	// MaxOps bounds the ops of a function, counting those of a function that it calls once for each call.
+	MaxOps = 1_000_000
+	// MaxNesting bounds the length of a chain of calls.
+	MaxNesting = 64
+)
+
+// callGraph measures functions depth first.
+type callGraph struct {
+	index map[*Func]int
+	done  map[*Func]extent
+	path  []*Func
+}
+
+type extent struct{ ops, depth int }
+
+func verifyCalls(m *Module) error {
+	g := callGraph{index: map[*Func]int{}, done: map[*Func]extent{}}
+	for i, f := range m.Funcs {
+		g.index[f] = i
+	}
+	for _, f := range m.Funcs {
+		if _, err := g.measure(f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *callGraph) place(f *Func) string { return funcPlace(g.index[f], f) }
+
+func (g *callGraph) measure(f *Func) (extent, error) {
+	size, known := g.done[f]
+	if len(g.path)+size.depth > MaxNesting {
+		return size, fmt.Errorf("%s: calls nest deeper than the limit of %d", g.place(g.path[0]), MaxNesting)
+	}
+	if known {
+		return size, nil
+	}
+	if start := slices.Index(g.path, f); start >= 0 {
+		return size, g.recursion(append(g.path[start:], f))
+	}
+	g.path = append(g.path, f)
+	for i, op := range f.Ops {
+		if err := g.verifyCall(op); err != nil {
+			return size, fmt.Errorf("%s: op %d, %s: %w", g.place(f), i, op, err)
+		}
+		size.ops++
+		for _, callee := range op.Calls {
+			inner, err := g.measure(callee)
+			if err != nil {
+				return size, err
+			}
+			size = extent{size.ops + inner.ops, max(size.depth, inner.depth+1)}
+		}
+		if size.ops > MaxOps {
+			return size, fmt.Errorf("%s has more than the limit of %d ops, counting those that it calls", g.place(f), MaxOps)
+		}
+	}
+	g.path, g.done[f] = g.path[:len(g.path)-1], size
+	return size, nil
+}
+
+func (g *callGraph) recursion(cycle []*Func) error {
+	var places []string
+	for _, f := range cycle {
+		places = append(places, g.place(f))
+	}
+	return fmt.Errorf("functions may not be recursive, but %s", strings.Join(places, " calls "))
+}
+
+func (g *callGraph) verifyCall(op *Op) error {
+	for i, callee := range op.Calls {
+		if _, ok := g.index[callee]; !ok {
+			return fmt.Errorf("call %d is to a function that is not in the model", i)
+		}
+		passed, returned := op.Inputs, elementTypes(op.Outputs)
+		switch {
+		case op.Kind == "IF":
+			passed = passed[1:]
+		case op.Kind == "WHILE" && !slices.Equal(elementTypes(passed), returned):
+			return fmt.Errorf("it takes %v but returns %v", elementTypes(passed), returned)
+		case op.Kind == "WHILE" && i == 0:
+			returned = []DType{Bool}
+		}
+		takes, gives := elementTypes(callee.Inputs), elementTypes(callee.Outputs)
+		if !slices.Equal(takes, elementTypes(passed)) || !slices.Equal(gives, returned) {
+			return fmt.Errorf("%s goes from %v to %v; want %v to %v", g.place(callee), takes, gives, elementTypes(passed), returned)
+		}
+	}
+	return nil
+}
+
+func elementTypes(values []*Value) []DType {
+	types := make([]DType, len(values))
+	for i, v := range values {
+		types[i] = v.DType
+	}
+	return types
+}

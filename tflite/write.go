@@ -1,0 +1,195 @@
+package tflite
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Encode verifies a module and returns it as a .tflite file. The same module gives the same bytes.
+func Encode(m *ir.Module) ([]byte, error) {
+	if err := ir.Verify(m); err != nil {
+		return nil, err
+	}
+	size := sizeBound(m)
+	if size > math.MaxInt32 {
+		return nil, fmt.Errorf("the model would take about %d MB, and qtool writes at most 2 GB", size>>20)
+	}
+	w := writer{
+		builder: newBuilder(size, archiveBound(m.Files)),
+		funcs:   map[*ir.Func]int{}, indices: map[*ir.Value]int{}, blocks: map[*ir.Value][]*ir.Value{},
+	}
+	for i, f := range m.Funcs {
+		w.funcs[f] = i
+	}
+	w.FinishWithFileIdentifier(w.model(m), []byte(identifier))
+	return appendArchive(w.FinishedBytes(), m.Files)
+}
+
+// sizeBound is generous, because the builder copies all that it holds when it runs out of room.
+func sizeBound(m *ir.Module) int {
+	const perItem = 256
+	size, counted := 1<<16+len(m.Description), map[*byte]bool{}
+	for _, blob := range m.Metadata {
+		size += perItem + len(blob.Name) + len(blob.Data)
+	}
+	for _, f := range m.Funcs {
+		size += perItem
+		for _, op := range f.Ops {
+			size += perItem + 4*len(op.Inputs) + len(op.CustomOptions)
+		}
+	}
+	for _, v := range m.Values() {
+		size += perItem + len(v.Name)
+		if start := unsafe.SliceData(v.Data); !counted[start] {
+			size, counted[start] = size+len(v.Data), true
+		}
+		if v.Quant != nil {
+			size += 12 * len(v.Quant.Scales)
+		}
+		if v.Origin != nil {
+			size += perItem + len(v.Origin.Name) + 4*(len(v.Origin.Scale)+len(v.Origin.Shift))
+		}
+		if v.Sparsity != nil {
+			size += 4 * v.Shape.Elements()
+		}
+	}
+	return size &^ (bufferAlignment - 1)
+}
+
+const bufferAlignment = 16
+
+type writer struct {
+	*builder
+	funcs   map[*ir.Func]int
+	indices map[*ir.Value]int
+	// blocks holds the tensors with the scales and zero points of each value that is quantized in blocks.
+	blocks map[*ir.Value][]*ir.Value
+	// tensors lists the tensors of all subgraphs, in order.
+	tensors []*ir.Value
+	codes   numbering[opCode]
+	buffers numbering[offset]
+}
+
+type opCode struct {
+	code    int32
+	custom  string
+	version int
+}
+
+// numbering gives each different item the next number.
+type numbering[T comparable] struct {
+	items   []T
+	numbers map[T]int32
+}
+
+func (n *numbering[T]) of(item T) int32 {
+	if n.numbers == nil {
+		n.numbers = map[T]int32{}
+	}
+	if _, known := n.numbers[item]; !known {
+		n.numbers[item], n.items = int32(len(n.items)), append(n.items, item)
+	}
+	return n.numbers[item]
+}
+
+// buffer returns the index of a buffer that holds data. Buffer 0 is the empty one.
+func (w *writer) buffer(data []byte) int32 {
+	if len(data) == 0 {
+		return w.buffers.of(0)
+	}
+	return w.buffers.of(w.vector(data, 1, bufferAlignment))
+}
+
+func (w *writer) model(m *ir.Module) offset {
+	w.buffer(nil)
+	for _, v := range m.Values() { // Written first, the weights end the file, and the graph lies together before them.
+		w.buffer(v.Data)
+	}
+	root := fields{modelVersion: int32(schemaVersion), modelDescription: w.CreateSharedString(m.Description)}
+	root[modelSubgraphs] = tablesOf(w.builder, m.Funcs, w.subgraph)
+	root[modelSignatures] = tablesOf(w.builder, m.Signatures, w.signature)
+	root[modelMetadata] = tablesOf(w.builder, w.metadata(m), func(blob ir.Blob) offset { return w.pair(blob.Name, w.buffer(blob.Data)) })
+	root[modelCodes] = tablesOf(w.builder, w.codes.items, w.code)
+	root[modelBuffers] = tablesOf(w.builder, w.buffers.items, func(data offset) offset { return w.table(lean(fields{bufferData: data})) })
+	return w.table(root)
+}
+
+func (w *writer) pair(name string, index int32) offset {
+	return w.table(lean(fields{pairName: w.CreateSharedString(name), pairIndex: index}))
+}
+
+func (w *writer) code(c opCode) offset {
+	f := lean(fields{codeNarrow: uint8(min(c.code, math.MaxInt8)), codeWide: c.code})
+	if c.version != 1 {
+		f[codeVersion] = int32(c.version)
+	}
+	if c.custom != "" {
+		f[codeCustom] = w.CreateSharedString(c.custom)
+	}
+	return w.table(f)
+}
+
+func (w *writer) subgraph(f *ir.Func) offset {
+	values := f.Values()
+	for _, v := range values {
+		values = append(values, w.addBlockParameters(v)...)
+	}
+	for i, v := range values {
+		w.indices[v] = i
+	}
+	w.tensors = append(w.tensors, values...)
+	return w.table(fields{
+		subgraphTensors:   tablesOf(w.builder, values, w.tensor),
+		subgraphInputs:    w.values(f.Inputs),
+		subgraphOutputs:   w.values(f.Outputs),
+		subgraphOperators: tablesOf(w.builder, f.Ops, w.operator),
+		subgraphName:      w.CreateSharedString(f.Name),
+	})
+}
+
+func (w *writer) values(values []*ir.Value) offset {
+	indices := slices.Repeat([]int32{-1}, len(values))
+	for i, v := range values {
+		if v != nil {
+			indices[i] = int32(w.indices[v])
+		}
+	}
+	return list(w.builder, indices)
+}
+
+func (w *writer) operator(op *ir.Op) offset {
+	row := ops.Named(op.Kind)
+	f := fields{
+		operatorCode:    w.codes.of(opCode{row.Code, op.Custom, version(op, row)}),
+		operatorInputs:  w.values(op.Inputs),
+		operatorOutputs: w.values(op.Outputs),
+	}
+	if row.Options != nil {
+		slot := optionsSlot(row.Options)
+		f[slot], f[slot+1] = row.Options.Tag, w.options(op, row)
+	}
+	if len(op.CustomOptions) > 0 {
+		f[operatorCustom] = list(w.builder, op.CustomOptions)
+	}
+	if len(op.Intermediates) > 0 {
+		f[operatorIntermediates] = w.values(op.Intermediates)
+	}
+	return w.table(lean(f))
+}
+
+func (w *writer) signature(s ir.Signature) offset {
+	ports := func(ports []ir.Port, values []*ir.Value) offset {
+		return tablesOf(w.builder, ports, func(p ir.Port) offset { return w.pair(p.Name, int32(w.indices[values[p.Index]])) })
+	}
+	return w.table(lean(fields{
+		signatureInputs:   ports(s.Inputs, s.Func.Inputs),
+		signatureOutputs:  ports(s.Outputs, s.Func.Outputs),
+		signatureKey:      w.CreateSharedString(s.Key),
+		signatureSubgraph: int32(w.funcs[s.Func]),
+	}))
+}
