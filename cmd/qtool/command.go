@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/simd"
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/urfave/cli/v2"
 )
@@ -70,6 +71,9 @@ func newApp() *cli.App {
 
 // execute runs a command line, given without the program's name.
 func execute(ctx context.Context, args []string) error {
+	if err := simd.CheckEnvironment(); err != nil {
+		return usageError("%w", err)
+	}
 	if len(args) > 1 && args[0] == "help" {
 		args = []string{args[1], "--help"}
 	}

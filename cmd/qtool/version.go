@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+
+	"github.com/qtool-dev/qtool/internal/simd"
 )
 
 // release is set by a release build, with -ldflags "-X main.release=VERSION".
@@ -14,5 +16,5 @@ func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && name == "" {
 		name = info.Main.Version
 	}
-	return fmt.Sprintf("%s (%s/%s)", name, runtime.GOOS, runtime.GOARCH)
+	return fmt.Sprintf("%s (%s/%s, %s kernels)", name, runtime.GOOS, runtime.GOARCH, simd.Active())
 }

@@ -3,6 +3,7 @@ package display
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"text/tabwriter"
@@ -77,4 +78,12 @@ func Count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Number gives a real number to three digits, with no exponent between 0.0001 and a million.
+func Number(x float64) string {
+	if size := math.Abs(x); size >= 999.5 && size < 1e6 {
+		return fmt.Sprintf("%.0f", x)
+	}
+	return fmt.Sprintf("%.3g", x)
 }

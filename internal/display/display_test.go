@@ -12,6 +12,7 @@ func TestFormats(t *testing.T) {
 		{Table([][]string{{"name", "n"}, {"a\tb", "10"}, {"c", ""}}), "name      n\na\\u0009b  10\nc\n"},
 		{Bytes(999), "999 B"},
 		{Bytes(999_999), "1.0 MB"},
+		{Number(0.012345) + " " + Number(-98765.4) + " " + Number(1e9), "0.0123 -98765 1e+09"},
 		{Percent(0.125), "12.5%"},
 		{Count(1, "op") + Count(0, "op"), "1 op0 ops"},
 	} {

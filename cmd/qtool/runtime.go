@@ -1,0 +1,32 @@
+package main
+
+import (
+	"github.com/qtool-dev/qtool/runtime"
+	"github.com/urfave/cli/v2"
+)
+
+// runtimeFlags belong to every command that runs a model.
+var runtimeFlags = []cli.Flag{
+	countFlag("threads", "run `N` samples at once", "one for each core"),
+	choiceFlag("rounding", "the `MODE` of rounding in integer dense layers, that of TFLite Micro or of newer LiteRT",
+		"double", "float"),
+	countFlag("max-tensor-bytes", "refuse a computed tensor of more than `N` bytes", "1 GiB"),
+	countFlag("max-arena-bytes", "refuse a model that holds more than `N` bytes of tensors at once", "4 GiB"),
+	countFlag("max-loop-steps", "stop a sample after `N` loop steps", "1000000"),
+	countFlag("max-nesting", "refuse functions nested more than `N` deep", "64"),
+}
+
+// runtimeOptions gives what runtimeFlags and --quiet say.
+func (c *call) runtimeOptions() runtime.Options {
+	return runtime.Options{
+		FloatRounding: c.String("rounding") == "float",
+		Threads:       c.Int("threads"),
+		Progress:      c.progress(),
+		Limits: runtime.Limits{
+			TensorBytes: c.Int("max-tensor-bytes"),
+			ArenaBytes:  c.Int("max-arena-bytes"),
+			LoopSteps:   c.Int("max-loop-steps"),
+			Nesting:     c.Int("max-nesting"),
+		},
+	}
+}
