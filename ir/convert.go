@@ -43,10 +43,7 @@ func Quantize(t Type, values []float32) Tensor {
 				steps = float64(values[i]) / float64(scale)
 			}
 			stored := int64(min(max(math.Round(steps)+zero, float64(lo)), float64(min(hi, 1<<62))))
-			for bit := 0; bit < bits; bit += 8 {
-				at := i*bits + bit
-				data[at/8] |= byte(stored>>bit) & byte(1<<min(bits, 8)-1) << (at % 8)
-			}
+			putBits(data, i, bits, uint64(stored))
 		}
 		entry = (entry + 1) % len(t.Quant.Scales)
 	}
