@@ -1,0 +1,127 @@
+package arith
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/kernels/fixed"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Where a multiplier is worked out in float32 and only then widened, that is how LiteRT does it.
+
+// combine is the quantized form of ADD, SUB, MUL or SQUARED_DIFFERENCE.
+func combine[T vec.Stored](f vec.Binary) kernels.Prepare {
+	return scaled(2, func(n *kernels.Node) (kernels.Eval, error) {
+		a, b, y := n.In[0], n.In[1], n.Out[0]
+		p := &vec.Arithmetic{A: vec.Input{Zero: a.ZeroPoint()}, B: vec.Input{Zero: b.ZeroPoint()}}
+		p.Out = output(n, fixed.NewMultiplier(float64(a.Scale()*b.Scale()/y.Scale())))
+		if f != vec.Mul {
+			if err := align(n, f, p); err != nil {
+				return nil, err
+			}
+		}
+		return pairwise(n, func(dst, a, b []T) { vec.Combine(f, dst, a, b, p) })
+	})
+}
+
+// output stores sums in an op's output, within its fused activation.
+func output(n *kernels.Node, scale fixed.Multiplier) vec.Output {
+	lo, hi := kernels.StoredClamp(n.Op, n.Out[0].Type)
+	return vec.Output{Scale: scale, Zero: n.Out[0].ZeroPoint(), Lo: lo, Hi: hi}
+}
+
+// align sets the multipliers that bring both operands to one scale, and the result from there to its own.
+func align(n *kernels.Node, f vec.Binary, p *vec.Arithmetic) error {
+	a, b, y := float64(n.In[0].Scale()), float64(n.In[1].Scale()), float64(n.Out[0].Scale())
+	wide := n.Out[0].DType == ir.Int16
+	if wide && n.Bool("pot_scale_int16") && shiftsOnly(p, a, b, y) {
+		return nil
+	}
+	common := 2 * max(a, b)
+	p.A.Scale, p.B.Scale = fixed.NewMultiplier(a/common), fixed.NewMultiplier(b/common)
+	what, ratio, limit := "the larger input scale over the output scale", max(a, b)/y, 0.0
+	switch {
+	case f == vec.SquaredDifference:
+		p.Headroom, what, ratio, limit = 7, "the square of "+what, max(a, b)*max(a, b)/y, 1<<12
+	case wide:
+		p.Headroom, limit = 15, 1<<14
+	default:
+		p.Headroom, limit = 20, 1<<19
+	}
+	if p.Out.Scale = fixed.NewMultiplier(ratio / limit); p.Out.Scale.Shift > 0 {
+		return aborts(what, ratio, limit)
+	}
+	return nil
+}
+
+// shiftsOnly sets up the older int16 form, if the scales are powers of two and the output has the larger input's.
+// It rounds the other operand to that scale before the two meet.
+func shiftsOnly(p *vec.Arithmetic, a, b, y float64) bool {
+	ea, okA := exponentOfTwo(a)
+	eb, okB := exponentOfTwo(b)
+	ey, okY := exponentOfTwo(y)
+	if !okA || !okB || !okY || max(ea, eb) != ey {
+		return false
+	}
+	p.A.Scale, p.B.Scale, p.Out.Scale = rightShifter(ey-ea), rightShifter(ey-eb), rightShifter(0)
+	return true
+}
+
+// rightShifter divides values up to 2^30 by a power of two, rounding once, with ties away from zero.
+func rightShifter(bits int32) fixed.Multiplier {
+	return fixed.Multiplier{M: math.MaxInt32, Shift: -min(bits, 31)}
+}
+
+// exponentOfTwo reports whether x is a power of two, as loosely as LiteRT does.
+func exponentOfTwo(x float64) (exponent int32, ok bool) {
+	log := math.Log2(x)
+	return int32(math.Round(log)), math.Abs(log-math.Round(log)) < 1e-3
+}
+
+// quotient is the quantized form of DIV.
+func quotient[T vec.Stored]() kernels.Prepare {
+	return scaled(2, dividing[T](func(n *kernels.Node) (kernels.Eval, error) {
+		zeroA, zeroB := n.In[0].ZeroPoint(), n.In[1].ZeroPoint()
+		y := output(n, fixed.NewMultiplier(float64(n.In[0].Scale()/(n.In[1].Scale()*n.Out[0].Scale()))))
+		return binary(func(storedA, storedB T) T {
+			a, b := int32(storedA)-zeroA, int32(storedB)-zeroB
+			if b < 0 {
+				a, b = -a, -b
+			}
+			inverse, shift := fixed.Reciprocal(b, 31)
+			headroom := int32(bits.LeadingZeros32(uint32(a^a>>31))) - 1
+			rescale := fixed.HighMul(fixed.HighMul(a<<headroom, inverse), y.Scale.M)
+			steps := math.Round(math.Ldexp(float64(rescale), int(y.Scale.Shift-shift-headroom)))
+			return T(min(max(steps+float64(y.Zero), float64(y.Lo)), float64(y.Hi)))
+		})(n)
+	}))
+}
+
+var prelu = forms{
+	ir.Float32: forms{ir.Float32: arithmetic[float32](vec.Prelu)}.uniform(2),
+	ir.Int8:    leakyBy[int8, int8](ir.Int8), ir.Uint8: leakyBy[uint8, uint8](ir.Uint8), ir.Int16: leakyBy[int16, int8](ir.Int8),
+}.uniform(1)
+
+// leakyBy is the quantized form of PRELU, for slopes of the given type.
+func leakyBy[T, Slope vec.Stored](slopeType ir.DType) kernels.Prepare {
+	return scaled(2, func(n *kernels.Node) (kernels.Eval, error) {
+		x, slopes, y := n.In[0], n.In[1], n.Out[0]
+		if slopes.DType != slopeType {
+			return nil, n.Unsupported()
+		}
+		above := fixed.NewMultiplier(float64(x.Scale() / y.Scale()))
+		below := fixed.NewMultiplier(float64(x.Scale() * slopes.Scale() / y.Scale()))
+		zeroX, zeroSlope, zeroY := x.ZeroPoint(), slopes.ZeroPoint(), y.ZeroPoint()
+		lo, hi := vec.Limits[T]()
+		return pairwise(n, func(dst, x []T, slopes []Slope) {
+			for i := range dst {
+				steps := int32(x[i]) - zeroX
+				steps = above.Apply(max(steps, 0)) + below.Apply(min(steps, 0)*(int32(slopes[i])-zeroSlope))
+				dst[i] = T(min(max(steps+zeroY, lo), hi))
+			}
+		})
+	})
+}

@@ -1,0 +1,128 @@
+package arith
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// span is the part of a window that lies inside the image, along one axis.
+type span struct{ start, count int }
+
+// windows lays a filter along an axis. With SAME padding, any odd cell of padding goes after the image.
+func windows(size, filter, stride int, padded bool) []span {
+	count := max(size-filter+stride, 0) / stride
+	if padded {
+		count = (size + stride - 1) / stride
+	}
+	before := max((count-1)*stride+filter-size, 0) / 2
+	spans := make([]span, count)
+	for i := range spans {
+		start := i*stride - before
+		spans[i] = span{max(start, 0), min(start+filter, size) - max(start, 0)}
+	}
+	return spans
+}
+
+// pool is a pooling op in two steps: down folds the rows of a window over the image's whole width,
+// and across folds some columns of that into a pixel. Its work slice is as long as a pixel.
+type pool[T, Wide vec.Number] struct {
+	down   func(dst []Wide, x []T, count, inner int)
+	across func(dst []T, x, work []Wide, columns, rows int)
+}
+
+func (p pool[T, Wide]) prepare(n *kernels.Node) (kernels.Eval, error) {
+	shape := n.In[0].Shape
+	if len(shape) != 4 {
+		return nil, fmt.Errorf("the input has shape %v; want rank 4", shape)
+	}
+	for _, option := range []string{"filter_height", "filter_width", "stride_h", "stride_w"} {
+		if size := n.Int(option); size < 1 || size > math.MaxInt32 {
+			return nil, fmt.Errorf("%s is %d; want a positive size", option, size)
+		}
+	}
+	height, width, depth, padded := shape[1], shape[2], shape[3], n.Text("padding") == "SAME"
+	if shape.Elements() == 0 {
+		return nil, fmt.Errorf("the input has shape %v; want at least one element", shape)
+	}
+	rows := windows(height, n.Int("filter_height"), n.Int("stride_h"), padded)
+	columns := windows(width, n.Int("filter_width"), n.Int("stride_w"), padded)
+	n.Out[0].Shape = ir.Shape{shape[0], len(rows), len(columns), depth}
+	clamp := activating[T](n)
+	return func() error {
+		dst, x := out[T](n), in[T](n, 0)
+		line, work := scratch[Wide, Wide](n, width*depth, depth)
+		for batch := range shape[0] {
+			for _, row := range rows {
+				p.down(line, x[(batch*height+row.start)*len(line):], row.count, len(line))
+				for i, column := range columns {
+					p.across(dst[i*depth:][:depth], line[column.start*depth:], work, column.count, row.count)
+				}
+				clamp(dst[:len(columns)*depth])
+				dst = dst[len(columns)*depth:]
+			}
+		}
+		return nil
+	}, nil
+}
+
+// activating returns a function that applies an op's fused activation in place.
+func activating[T vec.Number](n *kernels.Node) func([]T) {
+	low, high := kernels.Clamp(n.Op)
+	if math.IsInf(float64(low), 0) {
+		return func([]T) {}
+	}
+	lo, hi := T(low), T(high)
+	if n.Out[0].DType != ir.Float32 {
+		least, most := kernels.StoredClamp(n.Op, n.Out[0].Type)
+		lo, hi = T(least), T(most)
+	}
+	return func(x []T) { vec.Pairwise(vec.Maximum, x, x, x, lo, hi) }
+}
+
+// Quantized pools work on the stored values, whatever the output's scale.
+
+var maxPool = forms{
+	ir.Float32: greatestOf[float32](),
+	ir.Int8:    scaled(1, greatestOf[int8]()), ir.Uint8: scaled(1, greatestOf[uint8]()), ir.Int16: scaled(1, greatestOf[int16]()),
+}.uniform(1)
+
+func greatestOf[T vec.Number]() kernels.Prepare {
+	return pool[T, T]{vec.Max[T], func(dst, x, _ []T, columns, _ int) { vec.Max(dst, x, columns, len(dst)) }}.prepare
+}
+
+var averagePool = forms{
+	ir.Float32: pool[float32, float32]{vec.Sum[float32, float32], average}.prepare,
+	ir.Int8:    roundedAverage[int8](), ir.Uint8: roundedAverage[uint8](), ir.Int16: roundedAverage[int16](),
+}.uniform(1)
+
+func average(dst, x, _ []float32, columns, rows int) {
+	vec.Sum(dst, x, columns, len(dst))
+	vec.Affine(0, 1/float32(columns*rows)).Apply(dst, dst)
+}
+
+func roundedAverage[T vec.Stored]() kernels.Prepare {
+	return scaled(1, pool[T, int32]{vec.Sum[int32, T], func(dst []T, x, sums []int32, columns, rows int) {
+		vec.Sum(sums, x, columns, len(sums))
+		count := int32(columns * rows)
+		for i, sum := range sums {
+			dst[i] = T((sum + (sum>>31|1)*(count/2)) / count)
+		}
+	}}.prepare)
+}
+
+var l2Pool = floatOnly(pool[float32, float32]{
+	down: func(dst, x []float32, count, inner int) {
+		clear(dst)
+		for i, x := range x[:count*inner] {
+			dst[i%inner] += x * x
+		}
+	},
+	across: func(dst, x, _ []float32, columns, rows int) {
+		average(dst, x, nil, columns, rows)
+		vec.Sqrt.Apply(dst, dst)
+	},
+}.prepare)
