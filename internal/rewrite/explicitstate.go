@@ -17,6 +17,7 @@ func explicitState(m *ir.Module) error {
 	}
 	nameMainSignature(m)
 	m.Signatures = m.Entries()
+	graph.DropPortMetadata(m)
 	initializer, entries := soleInitializer(m), roots(m)
 	dropAssignments(initializer)
 	for _, f := range graph.Reachable(entries...) {

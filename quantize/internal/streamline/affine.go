@@ -1,0 +1,207 @@
+package streamline
+
+import (
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// affine is activation(x·scale + shift), with an entry for each channel. Either list may be nil.
+type affine struct {
+	x            *ir.Value
+	scale, shift []float32
+	activation   string
+}
+
+// asAffine returns what op computes, or nil if that is no affine map by channel.
+func asAffine(op *ir.Op) *affine {
+	if op == nil {
+		return nil
+	}
+	if op.Kind == "RELU" || op.Kind == "RELU6" || op.Kind == "RELU_N1_TO_1" {
+		return &affine{x: op.Inputs[0], activation: op.Kind}
+	}
+	x, constant, ok := graph.WithConstant(op)
+	if !ok {
+		return nil
+	}
+	a, numbers := &affine{x: x, activation: graph.Activation(op)}, graph.PerChannel(constant, x)
+	switch {
+	case numbers == nil || !graph.Finite(numbers...):
+		return nil
+	case op.Kind == "MUL":
+		a.scale = numbers
+	case op.Kind == "ADD":
+		a.shift = numbers
+	case op.Kind == "SUB" && op.Inputs[0] == x:
+		a.shift = negated(numbers)
+	case op.Kind == "SUB":
+		a.scale, a.shift = slices.Repeat([]float32{-1}, len(numbers)), numbers
+	default:
+		return nil
+	}
+	return a
+}
+
+func negated(numbers []float32) []float32 {
+	for i := range numbers {
+		numbers[i] = -numbers[i]
+	}
+	return numbers
+}
+
+// uniform reports whether all channels are treated alike.
+func (a *affine) uniform() bool {
+	return len(slices.Compact(slices.Clone(a.scale))) <= 1 && len(slices.Compact(slices.Clone(a.shift))) <= 1
+}
+
+type folder struct {
+	Options
+	shared func(*graph.Layer) bool
+	// learned marks the values that come, by any way, from a layer.
+	learned map[*ir.Value]bool
+}
+
+// foldAffine prefers the layer before, whose output has a scale per channel to absorb any factor.
+func (o Options) foldAffine(m *ir.Module) error {
+	f := folder{o, graph.SharedWeights(m), map[*ir.Value]bool{}}
+	for _, fn := range m.Funcs {
+		graph.Edit(fn, f.intoLayerBefore, mergeConstants, f.markLearned)
+		graph.Edit(fn, f.intoLayersAfter)
+	}
+	return nil
+}
+
+func (f folder) markLearned(_ *graph.Editor, op *ir.Op) {
+	learned := graph.AsLayer(op) != nil || slices.ContainsFunc(op.Inputs, func(v *ir.Value) bool { return f.learned[v] })
+	for _, v := range op.Outputs {
+		f.learned[v] = learned
+	}
+}
+
+func (f folder) intoLayerBefore(e *graph.Editor, op *ir.Op) {
+	a := asAffine(op)
+	if a == nil {
+		return
+	}
+	var between []*ir.Value
+	v := a.x
+	for f.Remeasured && e.PrivateSource(v, rewrite.Reshapes...) != nil && graph.Channels(v) == graph.Channels(a.x) {
+		v = e.Producer[v].Inputs[0]
+		between = append(between, v)
+	}
+	layer := graph.AsLayer(e.Producer[v])
+	if layer == nil || e.OnlyUser(v) == nil || layer.Out != graph.Channels(a.x) || graph.HasEffects(layer.Op) ||
+		a.scale != nil && f.shared(layer) {
+		return
+	}
+	activation := a.activation
+	if before := graph.Activation(layer.Op); before != "" {
+		if before != "RELU" || activation != "" || a.shift != nil || slices.Min(a.scale) <= 0 {
+			return
+		}
+		activation = before
+	}
+	layer.MapOutput(a.scale, a.shift)
+	layer.Options = graph.Activated(layer.Options, activation)
+	for _, v := range between {
+		v.Name, v.ID = op.Outputs[0].Name+"/before_reshape", 0
+	}
+	last := e.Producer[a.x]
+	e.Become(op, last.Kind, last.Options, last.Inputs...)
+}
+
+// intoLayersAfter folds the maps before a layer into it and into all other users, which must be layers too.
+// A map that evens out the columns of a model's input stays: it may yet be kept in float.
+func (f folder) intoLayersAfter(e *graph.Editor, op *ir.Op) {
+	for graph.AsLayer(op) != nil {
+		y := graph.AsLayer(op).Data()
+		source := e.Source(y, "MUL", "ADD", "SUB")
+		a := asAffine(source)
+		if a == nil || !a.uniform() && !f.learned[y] || e.Uses[y][0].Op != op {
+			return
+		}
+		var layers []*graph.Layer
+		for _, use := range e.Uses[y] {
+			l := graph.AsLayer(use.Op)
+			if l == nil || a.shift != nil && l.Pads() || a.scale != nil && f.shared(l) {
+				return
+			}
+			layers = append(layers, l)
+		}
+		for _, l := range layers {
+			l.MapInput(a.scale, a.shift)
+		}
+		e.Bypass(source, a.x)
+	}
+}
+
+// mergeConstants makes one op of two that multiply, or add, by constants of which one spans the other.
+func mergeConstants(e *graph.Editor, op *ir.Op) {
+	between, second, ok := graph.WithConstant(op)
+	before := e.PrivateSource(between, op.Kind)
+	if !ok || op.Kind != "MUL" && op.Kind != "ADD" || before == nil {
+		return
+	}
+	x, first, ok := graph.WithConstant(before)
+	if ok && graph.PerChannel(second, first) == nil {
+		first, second = second, first
+	}
+	if !ok {
+		return
+	}
+	numbers := graph.PerChannel(second, first)
+	if len(first.Shape)+len(second.Shape) == 0 {
+		numbers = second.Floats()
+	}
+	if numbers == nil {
+		return
+	}
+	merged := slices.Clone(first.Floats())
+	for i := range merged {
+		merged[i] = float32(elementwise[op.Kind](float64(merged[i]), float64(numbers[i%len(numbers)])))
+	}
+	if graph.Finite(merged...) {
+		e.Become(op, op.Kind, op.Options, x, graph.Constant(op.Outputs[0], "constant", first.Shape, merged...))
+	}
+}
+
+// joinAffine makes a depthwise convolution of a MUL and an ADD by channel, such as a batch norm that follows a sum.
+func joinAffine(e *graph.Editor, op *ir.Op) {
+	add := asAffine(op)
+	if add == nil || add.shift == nil || add.scale != nil {
+		return
+	}
+	mul := asAffine(e.PrivateSource(add.x, "MUL"))
+	if mul == nil || mul.uniform() || e.Producer[mul.x] == nil {
+		return
+	}
+	x, y := mul.x, op.Outputs[0]
+	if len(x.Shape) == 4 {
+		e.Insert(graph.ChannelMap(x, y, mul.scale, add.shift, add.activation))
+		e.Drop(op)
+		return
+	}
+	shape, ok := reshapeOperand(e, y)
+	if !ok || len(x.Shape) > 4 {
+		return
+	}
+	asImage := func(s ir.Shape) ir.Shape {
+		return slices.Insert(s, min(1, len(s)-1), slices.Repeat([]int{1}, 4-len(s))...)
+	}
+	image, mapped := graph.Reshaped(graph.Like(x, y, "image"), asImage), graph.Reshaped(graph.Like(x, y, "mapped"), asImage)
+	e.Add(image, "RESHAPE", nil, x, graph.Indices(image, "shape", asImage(slices.Clone(shape))...))
+	e.Insert(graph.ChannelMap(image, mapped, mul.scale, add.shift, add.activation))
+	e.Become(op, "RESHAPE", nil, mapped, graph.Indices(y, "shape", shape...))
+}
+
+// reshapeOperand returns a shape that gives v its own at every size, which takes at most one dimension that varies.
+func reshapeOperand(e *graph.Editor, v *ir.Value) (ir.Shape, bool) {
+	if e.Fixed(v) {
+		return v.Shape, true
+	}
+	open := slices.Index(v.Dynamic, -1)
+	return v.Dynamic, open >= 0 && !slices.Contains(v.Dynamic[open+1:], -1)
+}

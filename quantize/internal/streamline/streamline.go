@@ -1,0 +1,45 @@
+// Package streamline respells a canonical float module so that its integer form rounds less often and ties fewer
+// scales. It needs no data, and changes results by no more than float rounding.
+package streamline
+
+import (
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Options limits what the passes may do.
+type Options struct {
+	// Remeasured says that statistics will be taken after the passes. Without it they make no new activation,
+	// so those of the canonical module still serve.
+	Remeasured bool
+	// Allowed, if not nil, says whether the target runs a kind of op that the passes would bring in.
+	Allowed func(kind string) bool
+}
+
+// Passes returns the passes in order, for [rewrite.Run].
+func Passes(o Options) []rewrite.Pass {
+	passes := []rewrite.Pass{
+		// Folding would take these patterns apart.
+		{Name: "name-curves", Summary: "turn a spelled-out GELU or hard swish into one op", Run: o.nameCurves},
+		{Name: "untie-pools", Summary: "turn wide average pools into ops with an output scale of their own", Run: rewrite.Rules(untiePool)},
+	}
+	if o.Remeasured {
+		passes = append(passes, rewrite.Pass{
+			Name: "center-norms", Summary: "make normalizations subtract the mean before they scale", Run: rewrite.Rules(o.centerNorm),
+		})
+	}
+	passes = append(passes, rewrite.Pass{
+		Name: "fold-affine", Summary: "fold constant MUL, ADD and SUB into each other and into weights", Run: o.foldAffine,
+	})
+	if o.Remeasured {
+		passes = append(passes, rewrite.Pass{
+			Name: "join-affine", Summary: "make one op of a MUL and an ADD by channel", Run: rewrite.Rules(joinAffine, rewrite.RemoveNoOp),
+		})
+	}
+	return passes
+}
+
+// Run applies all the passes to m, in place, and numbers its new values.
+func Run(m *ir.Module, o Options) error { return rewrite.Run(m, Passes(o), nil) }
+
+func (o Options) allows(kind string) bool { return o.Allowed == nil || o.Allowed(kind) }
