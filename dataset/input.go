@@ -1,12 +1,8 @@
 package dataset
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
-
-	"github.com/x448/float16"
 
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -14,8 +10,9 @@ import (
 // input is one port of a signature.
 type input struct {
 	*ir.Value
-	port    string
-	fedBack bool
+	port     string
+	position int // among the inputs of the function
+	fedBack  bool
 }
 
 // pattern is the input's shape, with -1 for each dimension that may change.
@@ -39,16 +36,13 @@ func (in input) String() string { return fmt.Sprintf("%q (%s %s)", in.port, in.d
 // fit gives the shape that the input takes for a sample of the given shape. Axes of size 1 may be left out.
 func (in input) fit(shape ir.Shape) (ir.Shape, bool) {
 	pattern := in.pattern()
-	if in.Unranked || slices.EqualFunc(shape, pattern, func(size, wanted int) bool { return size == wanted || wanted < 0 }) {
+	if in.Unranked || matches(shape, pattern) {
 		return shape, true
 	}
-	isOne := func(size int) bool { return size == 1 }
-	sizes, fitted := slices.DeleteFunc(slices.Clone(shape), isOne), slices.Clone(pattern)
-	if len(shape) == len(pattern)-1 && pattern[0] <= 1 {
-		if full, ok := in.fit(append(ir.Shape{1}, shape...)); ok && slices.Equal(full[1:], shape) {
-			return full, true
-		}
+	if batched := append(ir.Shape{1}, shape...); matches(batched, pattern) {
+		return batched, true
 	}
+	sizes, fitted := squeezed(shape), slices.Clone(pattern)
 	for axis, wanted := range slices.Backward(pattern) {
 		switch last := len(sizes) - 1; {
 		case wanted == 1, wanted < 0 && last < 0:
@@ -60,6 +54,36 @@ func (in input) fit(shape ir.Shape) (ir.Shape, bool) {
 		}
 	}
 	return fitted, len(sizes) == 0
+}
+
+func matches(shape, pattern ir.Shape) bool {
+	return slices.EqualFunc(shape, pattern, func(size, wanted int) bool { return size == wanted || wanted < 0 })
+}
+
+func squeezed(shape ir.Shape) ir.Shape {
+	return slices.DeleteFunc(slices.Clone(shape), func(size int) bool { return size == 1 })
+}
+
+// fold gives the shape that the input takes for a flat list of n values. A longer list stretches
+// the last open axis, but never a batch.
+func (in input) fold(n int) (ir.Shape, bool) {
+	shape := slices.Clone(in.Shape)
+	for axis, wanted := range slices.Backward(in.pattern()) {
+		if wanted < 0 && (axis > 0 || len(shape) == 1) {
+			shape[axis] = 1
+			shape[axis] = n / max(1, shape.Elements())
+			break
+		}
+	}
+	return shape, n > 0 && shape.Elements() == n
+}
+
+// folded gives a flat tensor the input's shape, if it has as many values.
+func (in input) folded(t ir.Tensor) ir.Tensor {
+	if shape, ok := in.fold(t.Shape.Elements()); ok && len(t.Shape) == 1 {
+		t.Shape = shape
+	}
+	return t
 }
 
 // shapeError says why a sample does not fit, and what would make it.
@@ -117,89 +141,4 @@ func (in input) zero() ir.Tensor {
 	}
 	t := ir.Type{DType: in.dtype(), Shape: in.Shape}
 	return ir.Tensor{Type: t, Data: make([]byte, t.Bytes())}
-}
-
-// convert changes the type of real values. It refuses to round or wrap what becomes an integer.
-func convert(t ir.Tensor, to ir.DType) (ir.Tensor, error) {
-	switch {
-	case t.DType == to:
-		return t, nil
-	case to == ir.Float32:
-		return ir.NewTensor(t.Shape, t.Floats()), nil
-	case to == ir.Float64:
-		return ir.NewTensor(t.Shape, doubles(t)), nil
-	case to == ir.Float16:
-		halves := ir.NewTensor(t.Shape, each(t.Floats(), func(x float32) uint16 { return float16.Fromfloat32(x).Bits() }))
-		halves.DType = to
-		return halves, nil
-	}
-	lo, hi := to.Limits()
-	if to == ir.Bool {
-		hi = 1
-	}
-	ints := t.Ints()
-	data := make([]byte, 0, len(ints)*to.Bits()/8+8)
-	for i, x := range doubles(t) {
-		if n := int64(ints[i]); float64(n) != x || n < lo || n > hi {
-			return t, fmt.Errorf("element %d is %v, but %s holds whole numbers from %d to %d; check the preprocessing", i, x, to, lo, hi)
-		}
-		data = binary.LittleEndian.AppendUint64(data, uint64(ints[i]))[:len(data)+to.Bits()/8]
-	}
-	return ir.Tensor{Type: ir.Type{DType: to, Shape: t.Shape}, Data: data}, nil
-}
-
-func doubles(t ir.Tensor) []float64 {
-	switch t.DType {
-	case ir.Float64:
-		return ir.View[float64](t.Data)
-	case ir.Float32, ir.Float16:
-		return each(t.Floats(), func(x float32) float64 { return float64(x) })
-	case ir.Uint64:
-		return each(ir.View[uint64](t.Data), func(x uint64) float64 { return float64(x) })
-	default:
-		return each(t.Ints(), func(x int) float64 { return float64(x) })
-	}
-}
-
-func checkFinite(t ir.Tensor) error {
-	switch t.DType {
-	case ir.Float32:
-		if allFinite(t.Data) {
-			return nil
-		}
-	case ir.Complex64:
-		t.DType = ir.Float32
-	case ir.Complex128:
-		t.DType = ir.Float64
-	case ir.Float16, ir.Float64:
-	default:
-		return nil
-	}
-	for i, x := range doubles(t) {
-		if math.IsNaN(x) || math.IsInf(x, 0) {
-			return fmt.Errorf("element %d is %v, but samples must be finite; remove the sample or mend its preprocessing", i, x)
-		}
-	}
-	return nil
-}
-
-// allFinite tests two float32 values at a time: only an exponent of all ones carries into the sign bit.
-func allFinite(data []byte) bool {
-	const exponents, ones, signs = 0x7f800000_7f800000, 0x00800000_00800000, 0x80000000_80000000
-	var carries uint64
-	for _, pair := range ir.View[uint64](data) {
-		carries |= pair&exponents + ones
-	}
-	for _, last := range ir.View[uint32](data[len(data)&^7:]) {
-		carries |= uint64(last)&exponents + ones
-	}
-	return carries&signs == 0
-}
-
-func each[From, To any](items []From, f func(From) To) []To {
-	result := make([]To, len(items))
-	for i, item := range items {
-		result[i] = f(item)
-	}
-	return result
 }

@@ -9,29 +9,55 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// readLabels sets the part's labels if each row of its targets is a class index or is one-hot.
-func (p *part) readLabels() error {
+// label is a number, the name of a class, or, as the zero value, nothing.
+type label struct {
+	name     string
+	number   float64
+	isNumber bool
+}
+
+func (l label) tensor() ir.Tensor {
+	if l.isNumber {
+		return ir.NewTensor(ir.Shape{}, []float64{l.number})
+	}
+	return ir.NewStrings(ir.Shape{}, []string{l.name})
+}
+
+// readLabels sorts out what the part's targets are: class names, class indices, one-hot rows, or other values.
+func (l *loader) readLabels(p *part) error {
 	if array, ok := p.targets.(*npy.Array); ok && p.rows == 1 && array.Len() > 1 {
 		p.targets = array.AsRow()
 	}
 	if p.targets.Len() != p.rows {
 		return fmt.Errorf("found %d labels for %d samples; give one for each", p.targets.Len(), p.rows)
 	}
-	labels := make([]int, p.rows)
 	var t ir.Tensor
-	for row := range labels {
+	for row := range p.rows {
 		var err error
 		if t, err = p.targets.Row(row, t.Data); err != nil {
 			return err
 		}
-		if t.DType == ir.String {
-			return fmt.Errorf("the labels are text; give class indices")
+		if t.DType == ir.String && t.Shape.Elements() == 1 && p.labels == nil {
+			p.classes = append(p.classes, t.Strings()...)
+			continue
 		}
-		if labels[row] = classOf(t.Floats()); labels[row] < 0 {
+		values := t.Floats()
+		if len(values) == 0 || p.classes != nil {
+			return fmt.Errorf("the label of %s is %s %s; give each sample numbers, or each one class name", p.sampleName(row), t.DType, t.Shape)
+		}
+		class := classOf(values)
+		if class < 0 {
+			if len(values) == 1 && row > 1 {
+				l.notef("%s: label %v is no class index, so the labels count as regression values", p.sampleName(row), values[0])
+			}
+			p.labels = nil
 			return nil
 		}
+		p.labels = append(p.labels, class)
 	}
-	p.labels = labels
+	if p.classes != nil {
+		p.targets = nil
+	}
 	return nil
 }
 
@@ -52,10 +78,21 @@ func classOf(values []float32) int {
 	return hot
 }
 
-func (p *part) offsetLabels(offset int) error {
-	for row := range p.labels {
-		if p.labels[row] += offset; p.labels[row] < 0 {
-			return fmt.Errorf("%s: --label-offset %d makes label %d negative", p.sampleName(row), offset, p.labels[row]-offset)
+// settleLabels gives class names their indices, and adds the offset. A set is labelled whole or not at all.
+func (l *loader) settleLabels(s *Set) error {
+	if err := l.indexClasses(s); err != nil {
+		return err
+	}
+	unlabelled := slices.IndexFunc(s.parts, func(p *part) bool { return p.labels == nil })
+	for _, p := range s.parts {
+		if unlabelled >= 0 && p.labels != nil {
+			l.notef("%s has no class labels, so those of the other files are not used", s.parts[unlabelled].path)
+			p.labels = nil
+		}
+		for row := range p.labels {
+			if p.labels[row] += l.LabelOffset; p.labels[row] < 0 {
+				return fmt.Errorf("%s: --label-offset %d makes label %d negative", p.sampleName(row), l.LabelOffset, p.labels[row]-l.LabelOffset)
+			}
 		}
 	}
 	return nil

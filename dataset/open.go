@@ -4,29 +4,35 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"io/fs"
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/dataset/internal/picture"
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/ir"
 )
 
 // Open binds sources to the signatures of m. A source is PATH, which feeds every signature whose inputs it holds,
-// or SIGNATURE=PATH. The samples of several sources follow each other.
+// or SIGNATURE=PATH. A PATH is a file, a folder, a glob, or the word "random". The samples of several sources
+// follow each other.
 func Open(m *ir.Module, sources []string, opts Options) (Data, error) {
 	return load(m, opts, func(l *loader) error {
 		for _, source := range sources {
 			sets := l.sets
-			key, path, _ := strings.Cut(source, "=")
-			if i := slices.IndexFunc(sets, func(s *Set) bool { return s.Signature.Key == key }); i >= 0 {
+			key, path, keyed := strings.Cut(source, "=")
+			if i := slices.IndexFunc(sets, func(s *Set) bool { return s.Signature.Key == key }); keyed && i >= 0 {
 				sets, source = sets[i:i+1], path
 			}
-			t, err := l.readArrays(source)
-			if err != nil {
-				return fmt.Errorf("%s: %w", source, err)
+			read, err := l.locate(source)
+			if errors.Is(err, fs.ErrNotExist) && strings.Contains(source, "=") {
+				keys := each(sets, func(s *Set) string { return s.Signature.Key })
+				err = fmt.Errorf("%w, and %q is none of the model's signatures %s", err, key, quoted(keys))
 			}
-			if err := l.feed(sets, t); err != nil {
+			if err == nil {
+				err = l.feed(sets, read)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -37,67 +43,108 @@ func Open(m *ir.Module, sources []string, opts Options) (Data, error) {
 // FromTensors binds tensors to the signatures of m as [Open] does the arrays of an .npz file:
 // by name, with the sample axis first. It does not copy numbers.
 func FromTensors(m *ir.Module, arrays map[string]ir.Tensor, opts Options) (Data, error) {
-	t := table{path: "tensors", columns: map[string]func() (column, error){}}
+	t := table{path: "tensors", columns: columns{}}
 	for name, tensor := range arrays {
 		t.columns[name] = func() (column, error) { return npy.FromTensor(tensor) }
 	}
-	return load(m, opts, func(l *loader) error { return l.feed(l.sets, t) })
+	return load(m, opts, func(l *loader) error {
+		return l.feed(l.sets, func([]input) ([]table, error) { return []table{t}, nil })
+	})
 }
 
 // loader gathers the samples of a module's signatures.
 type loader struct {
 	Options
-	*files
-	sets []*Set
+	*store
+	module *ir.Module
+	sets   []*Set
+	// These say which options found a use.
+	usedSplit, usedImages, usedColumns bool
+	sampleRate                         int // of the first WAV file
 }
 
+// reader reads a source for the inputs of one signature.
+type reader func([]input) ([]table, error)
+
+// unfit marks the error of a source that is not meant for a signature, and so may be for another.
+type unfit struct{ error }
+
 func load(m *ir.Module, opts Options, fill func(*loader) error) (Data, error) {
-	l := &loader{Options: opts, files: &files{spool: npy.Spool{Limit: cmp.Or(opts.MaxUnpackedBytes, DefaultMaxUnpackedBytes)}}}
+	l := &loader{Options: opts, module: m, store: &store{spool: npy.Spool{Limit: cmp.Or(opts.MaxUnpackedBytes, DefaultMaxUnpackedBytes)}}}
 	for _, entry := range m.Entries() {
-		l.sets = append(l.sets, &Set{Signature: entry, SequenceLength: max(0, opts.SequenceLength), files: l.files})
+		l.sets = append(l.sets, &Set{Signature: entry, SequenceLength: max(0, opts.SequenceLength), store: l.store, bgr: opts.Images.BGR})
 	}
 	for _, pair := range opts.FeedBack {
 		if err := feedBack(l.sets, pair); err != nil {
 			return nil, err
 		}
 	}
+	var data Data
 	err := fill(l)
-	data := l.finish()
-	if err == nil && len(data) == 0 {
-		err = errors.New("no samples were given; name a file or a folder of them with --data")
+	if err == nil {
+		data, err = l.finish()
 	}
 	if err != nil {
 		l.close()
-		return nil, err
 	}
-	return data, nil
+	return data, withLimitFlag(err)
 }
 
-// feed adds a table to each set whose inputs it holds.
-func (l *loader) feed(sets []*Set, t table) error {
-	var unbound error
-	fed := false
+// withLimitFlag adds the remedy to an error that a limit caused.
+func withLimitFlag(err error) error {
+	switch {
+	case errors.Is(err, npy.ErrSpoolFull):
+		return fmt.Errorf("%w; raise --max-unpacked, or save the arrays uncompressed with numpy.savez", err)
+	case errors.Is(err, picture.ErrTooLarge):
+		return fmt.Errorf("%w; shrink it, or raise --max-pixels", err)
+	}
+	return err
+}
+
+// feed adds a source to each set that it fits.
+func (l *loader) feed(sets []*Set, read reader) error {
+	var misfits []error
 	for _, s := range sets {
-		p, err := t.bind(s.inputs())
-		if err != nil {
-			if err = fmt.Errorf("%s: %w", t.path, err); !errors.Is(err, errUnbound) {
-				return err
-			}
-			unbound = cmp.Or(unbound, err)
-			continue
-		}
-		if err := p.offsetLabels(l.LabelOffset); err != nil {
+		parts, err := l.bindAll(s.inputs(), read)
+		if _, mayFitAnother := errors.AsType[unfit](err); mayFitAnother && len(sets) > 1 {
+			misfits = append(misfits, fmt.Errorf("for signature %q: %w", s.Signature.Key, err))
+		} else if err != nil {
 			return err
 		}
-		s.parts, fed = append(s.parts, p), true
+		s.parts = append(s.parts, parts...)
 	}
-	if fed {
+	if len(misfits) < len(sets) {
 		return nil
 	}
-	return unbound
+	return errors.Join(misfits...)
 }
 
-func (l *loader) finish() Data {
+func (l *loader) bindAll(inputs []input, read reader) ([]*part, error) {
+	tables, err := read(inputs)
+	if err == nil {
+		err = l.spool.Flush()
+	}
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]*part, len(tables))
+	for i, t := range tables {
+		if parts[i], err = l.bind(t, inputs); err != nil {
+			return nil, inFile(t.path, err)
+		}
+	}
+	return parts, nil
+}
+
+// inFile names the file that an error is about, once.
+func inFile(path string, err error) error {
+	if failure, ok := err.(*fs.PathError); ok && failure.Path == path { //nolint:errorlint // A wrapped one has more to say.
+		err = failure.Err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+func (l *loader) finish() (Data, error) {
 	var data Data
 	for _, s := range l.sets {
 		total := 0
@@ -107,6 +154,9 @@ func (l *loader) finish() Data {
 		if total == 0 {
 			continue
 		}
+		if err := l.settleLabels(s); err != nil {
+			return nil, err
+		}
 		s.picks = count(total)
 		s.ordered = s.SequenceLength > 0 || len(s.FeedBack) > 0 || assignsVariable(s.Signature.Func, map[*ir.Func]bool{})
 		if s.ordered {
@@ -114,22 +164,22 @@ func (l *loader) finish() Data {
 		}
 		data = append(data, s.limited(l.Limit))
 	}
-	return data
+	if len(data) == 0 {
+		return nil, errors.New("no samples were given; name a file or a folder of them with --data")
+	}
+	return data, l.checkUnused(data[0].parts[0].path)
 }
 
-func (l *loader) readArrays(path string) (table, error) {
-	t := table{path: path, columns: map[string]func() (column, error){}}
-	file, err := l.open(path)
-	if err != nil {
-		return t, err
+// checkUnused speaks of options that had no effect, since the user expects one.
+func (l *loader) checkUnused(path string) error {
+	if l.Split != "" && !l.usedSplit {
+		return fmt.Errorf("%s: --split %s needs a folder, or a table with a column named split", path, l.Split)
 	}
-	if strings.EqualFold(filepath.Ext(path), ".npy") {
-		t.columns["array"] = func() (column, error) { return npy.Open(file, &l.spool) }
-		return t, nil
+	if o := l.Images; !l.usedImages && (o.Resize != "" || o.BGR || len(o.Mean)+len(o.Std) > 0) {
+		l.notef("%s is used as it is: resizing, normalization and --bgr apply only to image files", path)
 	}
-	arrays, err := npy.OpenArchive(file, &l.spool)
-	for name, open := range arrays {
-		t.columns[name] = func() (column, error) { return open() }
+	if !l.usedColumns && len(l.Columns) > 0 {
+		l.notef("%s is used whole: --columns applies only to CSV and TSV files", path)
 	}
-	return t, err
+	return nil
 }

@@ -1,6 +1,7 @@
 package dataset
 
 // Options say how sources become samples. The zero value suits arrays.
+// Messages name each option by its command-line flag.
 type Options struct {
 	// Limit, if positive, is the most samples of each set: the first of an ordered set,
 	// and otherwise a seeded choice that is spread over the classes.
@@ -10,11 +11,44 @@ type Options struct {
 	// FeedBack holds pairs of the form OUTPUT=INPUT. Such an input starts each sequence at the value
 	// in the data, or at zero if there is none.
 	FeedBack []string
+
+	// Split keeps the rows of a table whose column "split" has this value. Of a folder it takes
+	// the subfolder of this name, or else those rows of the folder's one manifest.
+	Split string
+	// LabelColumn is the column or key that holds labels. A column may be given by its number, from 1.
+	// The default is one named "label" or "labels".
+	LabelColumn string
+	// Columns lists the columns of a table that make a sample, in order: names, numbers, or ranges such as "2-43".
+	Columns []string
+	// Classes names the classes in the order of the model's scores, for class folders and labels that are text.
+	// The default is the list in the model, or else the names that occur, sorted.
+	Classes []string
 	// LabelOffset is added to each class index.
 	LabelOffset int
+
+	Images ImageOptions
+
 	// MaxUnpackedBytes bounds the temporary file. If it is 0, [DefaultMaxUnpackedBytes] does.
 	MaxUnpackedBytes int64
 }
 
-// DefaultMaxUnpackedBytes is the default of [Options.MaxUnpackedBytes].
-const DefaultMaxUnpackedBytes = 32 << 30
+// ImageOptions say how image files become samples.
+type ImageOptions struct {
+	// Resize is "stretch" (the default), "crop" or "pad".
+	Resize string
+	// PadValue is the grey of padding.
+	PadValue uint8
+	// A pixel value x, from 0 to 255, becomes (x - Mean) / Std. Each list has one entry, or one for each channel
+	// in the model's order. If both are empty, the model's metadata must give them, unless it takes plain integers.
+	Mean, Std []float32
+	// BGR puts blue first.
+	BGR bool
+	// MaxPixels bounds the size of an image. If it is 0, [DefaultMaxPixels] does.
+	MaxPixels int
+}
+
+// The default limits.
+const (
+	DefaultMaxUnpackedBytes = 32 << 30
+	DefaultMaxPixels        = 128 << 20
+)

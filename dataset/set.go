@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/qtool-dev/qtool/ir"
@@ -15,7 +14,7 @@ type Data []*Set
 func (d Data) Close() error {
 	var err error
 	for _, s := range d {
-		err = cmp.Or(err, s.files.close())
+		err = cmp.Or(err, s.store.close())
 	}
 	return err
 }
@@ -28,10 +27,11 @@ type Set struct {
 	// SequenceLength is that of [Options]. If it is positive, the state of fused recurrent ops carries over too.
 	SequenceLength int
 
-	files   *files
+	store   *store
 	parts   []*part
 	picks   []int // for each sample, its index among those of all parts
 	ordered bool
+	bgr     bool
 	starts  []int // the samples that begin a sequence, in an ordered set
 }
 
@@ -63,7 +63,7 @@ func (s *Set) Len() int { return len(s.picks) }
 
 // Labelled reports whether every sample has a class.
 func (s *Set) Labelled() bool {
-	return !slices.ContainsFunc(s.parts, func(p *part) bool { return p.labels == nil })
+	return s.parts[0].labels != nil
 }
 
 // Ordered reports whether state carries from one sample to the next.
@@ -102,12 +102,9 @@ func (s *Set) Subset(indices []int) *Set {
 // Read fills into with sample i, and reuses its buffers. It may be called from several goroutines.
 func (s *Set) Read(i int, into *Sample) error {
 	p, row := s.locate(i)
-	into.Index, into.Name, into.Label = s.picks[i], p.sampleName(row), -1
-	if p.labels != nil {
-		into.Label = p.labels[row]
-	}
+	into.Index, into.Name = s.picks[i], p.sampleName(row)
 	if err := p.read(row, into); err != nil {
-		return fmt.Errorf("%s: %w", into.Name, err)
+		return withLimitFlag(inFile(into.Name, err))
 	}
 	return nil
 }

@@ -48,7 +48,9 @@ func findPort(ports []ir.Port, values []*ir.Value, name string) int {
 }
 
 func (s *Set) inputs() []input {
-	inputs := each(s.Signature.Inputs, func(p ir.Port) input { return input{Value: s.Signature.Func.Inputs[p.Index], port: p.Name} })
+	inputs := each(s.Signature.Inputs, func(p ir.Port) input {
+		return input{Value: s.Signature.Func.Inputs[p.Index], port: p.Name, position: p.Index}
+	})
 	for _, link := range s.FeedBack {
 		inputs[link.Input].fedBack = true
 	}

@@ -1,6 +1,12 @@
 package main
 
 import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/urfave/cli/v2"
@@ -8,7 +14,7 @@ import (
 
 // samplesFlag names sources of samples, as --data and --eval do.
 func samplesFlag(name, usage string, required bool) cli.Flag {
-	usage += " (PATH or SIGNATURE=PATH)"
+	usage += ": a file, folder or glob, or \"random\", perhaps after SIGNATURE="
 	return &cli.StringSliceFlag{Name: name, Usage: usage, Required: required, TakesFile: true, KeepSpace: true}
 }
 
@@ -17,7 +23,31 @@ var dataFlags = []cli.Flag{
 	countFlag("limit", "use at most `N` samples of each set, spread over the classes", "all"),
 	countFlag("sequence-length", "carry all state for `N` samples, then reset it", "none"),
 	&cli.StringSliceFlag{Name: "feed-back", Usage: "feed an output to an input of the next sample: `OUTPUT=INPUT`"},
+
+	&cli.StringFlag{Name: "split", Usage: "take this split of a manifest or folder: `DATA[,EVAL]`, for --data and for --eval"},
+	&cli.StringFlag{Name: "label-column", Usage: "take labels from `COLUMN`, a name or a number from 1", DefaultText: "label"},
+	&cli.StringFlag{Name: "columns", Usage: "take a table's values from the columns in `LIST`, such as x,y,z or 2-43", DefaultText: "the rest"},
+	&cli.StringFlag{Name: "classes", Usage: "read the names of the model's classes, in order, from `FILE`", TakesFile: true},
 	&cli.IntFlag{Name: "label-offset", Usage: "add `N` to each label", Base: 10},
+
+	choiceFlag("resize", "fit images to the model by this `METHOD` (stretch by default)", "", "stretch", "crop", "pad"),
+	&cli.IntFlag{Name: "pad-value", Usage: "pad images with this `GREY`, from 0 to 255", Base: 10},
+	choiceFlag("normalize", "scale pixels by this `CONVENTION`", "", "0..1", "-1..1", "0..255", "imagenet", "caffe"),
+	&cli.StringFlag{Name: "mean", Usage: "subtract `VALUES` from pixels of 0 to 255: one, or one a channel, as in 123.7,116.3,103.5"},
+	&cli.StringFlag{Name: "std", Usage: "then divide by `VALUES`"},
+	&cli.BoolFlag{Name: "bgr", Usage: "put an image's blue channel first", DisableDefaultText: true},
+
+	countFlag("max-pixels", "refuse an image of more than `N` pixels", strconv.Itoa(dataset.DefaultMaxPixels)),
+	countFlag("max-unpacked", "unpack at most `MIB` mebibytes of compressed or text samples", strconv.Itoa(dataset.DefaultMaxUnpackedBytes>>20)),
+}
+
+// conventions holds the choices of --normalize.
+var conventions = map[string]dataset.ImageOptions{
+	"0..1":     {Std: []float32{255}},
+	"-1..1":    {Mean: []float32{127.5}, Std: []float32{127.5}},
+	"0..255":   {Std: []float32{1}},
+	"imagenet": {Mean: []float32{123.675, 116.28, 103.53}, Std: []float32{58.395, 57.12, 57.375}},
+	"caffe":    {Mean: []float32{103.939, 116.779, 123.68}, BGR: true},
 }
 
 // openData opens the sources that a samplesFlag names, or returns nil if it names none. The caller closes the result.
@@ -26,10 +56,81 @@ func (c *call) openData(m *ir.Module, flag string) (dataset.Data, error) {
 	if len(sources) == 0 {
 		return nil, nil
 	}
-	return dataset.Open(m, sources, dataset.Options{
-		Limit:          c.Int("limit"),
-		SequenceLength: c.Int("sequence-length"),
-		FeedBack:       c.StringSlice("feed-back"),
-		LabelOffset:    c.Int("label-offset"),
-	})
+	opts, err := c.dataOptions(flag)
+	if err != nil {
+		return nil, err
+	}
+	data, err := dataset.Open(m, sources, opts)
+	c.warn(data.Notes()...)
+	return data, err
+}
+
+func (c *call) dataOptions(flag string) (opts dataset.Options, err error) {
+	opts = dataset.Options{
+		Limit:            c.Int("limit"),
+		SequenceLength:   c.Int("sequence-length"),
+		FeedBack:         c.StringSlice("feed-back"),
+		LabelColumn:      c.String("label-column"),
+		Columns:          commaList(c.String("columns")),
+		LabelOffset:      c.Int("label-offset"),
+		MaxUnpackedBytes: min(int64(c.Int("max-unpacked")), 1<<42) << 20,
+	}
+	dataSplit, evalSplit, _ := strings.Cut(c.String("split"), ",")
+	if opts.Split = dataSplit; flag == "eval" {
+		opts.Split = evalSplit
+	}
+	if opts.Images, err = c.imageOptions(); err != nil || !c.IsSet("classes") {
+		return opts, err
+	}
+	file, err := os.Open(c.String("classes"))
+	if err != nil {
+		return opts, err
+	}
+	defer file.Close()
+	if opts.Classes, err = dataset.ReadClasses(file); err != nil {
+		return opts, fmt.Errorf("%s: %w", file.Name(), err)
+	}
+	return opts, nil
+}
+
+func (c *call) imageOptions() (opts dataset.ImageOptions, err error) {
+	opts = conventions[c.String("normalize")]
+	if c.IsSet("normalize") && (c.IsSet("mean") || c.IsSet("std")) {
+		return opts, usageError("give either --normalize, or --mean and --std")
+	}
+	if c.Bool("bgr") && !opts.BGR { // A convention's values are for red, green and blue.
+		opts.BGR, opts.Mean, opts.Std = true, slices.Clone(opts.Mean), slices.Clone(opts.Std)
+		slices.Reverse(opts.Mean)
+		slices.Reverse(opts.Std)
+	}
+	grey := c.Int("pad-value")
+	if grey < 0 || grey > 255 {
+		return opts, usageError("--pad-value must be from 0 to 255, not %d", grey)
+	}
+	opts.Resize, opts.PadValue, opts.MaxPixels = c.String("resize"), uint8(grey), c.Int("max-pixels")
+	if opts.Mean, err = c.appendNumbers(opts.Mean, "mean"); err == nil {
+		opts.Std, err = c.appendNumbers(opts.Std, "std")
+	}
+	return opts, err
+}
+
+func (c *call) appendNumbers(numbers []float32, flag string) ([]float32, error) {
+	for _, text := range commaList(c.String(flag)) {
+		x, err := strconv.ParseFloat(text, 32)
+		if err != nil {
+			return nil, usageError("--%s takes numbers with commas between them, not %q", flag, c.String(flag))
+		}
+		numbers = append(numbers, float32(x))
+	}
+	return numbers, nil
+}
+
+func commaList(text string) []string {
+	var items []string
+	for item := range strings.SplitSeq(text, ",") {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
 }

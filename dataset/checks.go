@@ -1,0 +1,102 @@
+package dataset
+
+import (
+	"bytes"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+const (
+	fewSamples = 32
+	// The checks read evenly spaced samples: mostChecked, or as few as leastChecked to stay near checkedBytes.
+	leastChecked, mostChecked = 16, 256
+	checkedBytes              = 8 << 20
+	// notablePercent of the samples may be repeated or constant in ordinary data.
+	notablePercent = 10
+)
+
+// Notes says what a user should know of how the sources were read, such as that files were skipped.
+func (d Data) Notes() []string {
+	if len(d) == 0 {
+		return nil
+	}
+	return d[0].store.notes
+}
+
+// Warnings says why the data may calibrate badly: samples are too few, repeated or constant. It reads a bounded
+// part of each set, and leaves any error in that to the first use of the sample.
+func (d Data) Warnings() []string {
+	var warnings []string
+	for _, s := range d {
+		for _, warning := range s.warnings() {
+			if len(d) > 1 {
+				warning = fmt.Sprintf("signature %q: %s", s.Signature.Key, warning)
+			}
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
+
+func (s *Set) warnings() (warnings []string) {
+	if s.Random() {
+		return nil
+	}
+	if s.Len() < fewSamples {
+		warnings = append(warnings, fmt.Sprintf("only %s: ranges from so few may clip real inputs; a hundred or more are usual", display.Count(s.Len(), "sample")))
+	}
+	sampleBytes := 1
+	for _, in := range s.inputs() {
+		sampleBytes += in.Bytes()
+	}
+	checked := min(s.Len(), mostChecked, max(leastChecked, checkedBytes/sampleBytes))
+	var repeated, constant []string
+	var sample Sample
+	seen := map[digest]string{}
+	for i := range checked {
+		if s.Read(i*s.Len()/checked, &sample) != nil {
+			return warnings
+		}
+		key := digestOf(sample.Inputs)
+		if isConstant(sample.Inputs) {
+			constant = append(constant, sample.Name)
+		} else if first, ok := seen[key]; ok {
+			repeated = append(repeated, sample.Name+" equals "+first)
+		} else {
+			seen[key] = sample.Name
+		}
+	}
+	if 100*len(repeated) >= notablePercent*checked && checked > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d of %d samples checked are duplicates (%s), which add nothing to the ranges; "+
+			"check that the data was not saved from a reused buffer", len(repeated), checked, repeated[0]))
+	}
+	if 100*len(constant) >= notablePercent*checked && checked > 0 {
+		warnings = append(warnings, fmt.Sprintf("%d of %d samples checked are constant, with one value throughout (%s is); "+
+			"check the preprocessing", len(constant), checked, constant[0]))
+	}
+	return warnings
+}
+
+// digest joins two checksums that processors compute at the speed of memory.
+type digest struct{ ieee, castagnoli uint32 }
+
+func digestOf(inputs []ir.Tensor) (d digest) {
+	castagnoli := crc32.MakeTable(crc32.Castagnoli)
+	for _, t := range inputs {
+		d = digest{crc32.Update(d.ieee, crc32.IEEETable, t.Data), crc32.Update(d.castagnoli, castagnoli, t.Data)}
+	}
+	return d
+}
+
+// isConstant reports whether some input has several elements, and none has two that differ.
+func isConstant(inputs []ir.Tensor) bool {
+	varies := func(t ir.Tensor) bool {
+		size := t.DType.Bits() / 8
+		return size == 0 || len(t.Data) > size && !bytes.Equal(t.Data[size:], t.Data[:len(t.Data)-size])
+	}
+	return slices.ContainsFunc(inputs, func(t ir.Tensor) bool { return t.Shape.Elements() > 1 }) && !slices.ContainsFunc(inputs, varies)
+}

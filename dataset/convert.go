@@ -1,0 +1,99 @@
+package dataset
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+
+	"github.com/x448/float16"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// convert changes the type of real values. It refuses to round or wrap what becomes an integer.
+func convert(t ir.Tensor, to ir.DType) (ir.Tensor, error) {
+	switch {
+	case t.DType == to:
+		return t, nil
+	case to == ir.Float32:
+		return ir.NewTensor(t.Shape, t.Floats()), nil
+	case to == ir.Float64:
+		return ir.NewTensor(t.Shape, doubles(t)), nil
+	case to == ir.Float16:
+		halves := ir.NewTensor(t.Shape, each(t.Floats(), func(x float32) uint16 { return float16.Fromfloat32(x).Bits() }))
+		halves.DType = to
+		return halves, nil
+	}
+	lo, hi := to.Limits()
+	if to == ir.Bool {
+		hi = 1
+	}
+	ints := t.Ints()
+	data := make([]byte, 0, len(ints)*to.Bits()/8+8)
+	for i, x := range doubles(t) {
+		if n := int64(ints[i]); float64(n) != x || n < lo || n > hi {
+			return t, fmt.Errorf("element %d is %v, but %s holds whole numbers from %d to %d; check the preprocessing", i, x, to, lo, hi)
+		}
+		if t.DType == ir.Float64 && math.Abs(x) >= 1<<53 {
+			return t, fmt.Errorf("element %d is about %v, which has lost digits as a float64; store it as an integer", i, x)
+		}
+		data = binary.LittleEndian.AppendUint64(data, uint64(ints[i]))[:len(data)+to.Bits()/8]
+	}
+	return ir.Tensor{Type: ir.Type{DType: to, Shape: t.Shape}, Data: data}, nil
+}
+
+func doubles(t ir.Tensor) []float64 {
+	switch t.DType {
+	case ir.Float64:
+		return ir.View[float64](t.Data)
+	case ir.Float32, ir.Float16:
+		return each(t.Floats(), func(x float32) float64 { return float64(x) })
+	case ir.Uint64:
+		return each(ir.View[uint64](t.Data), func(x uint64) float64 { return float64(x) })
+	default:
+		return each(t.Ints(), func(x int) float64 { return float64(x) })
+	}
+}
+
+func checkFinite(t ir.Tensor) error {
+	switch t.DType {
+	case ir.Float32:
+		if allFinite(t.Data) {
+			return nil
+		}
+	case ir.Complex64:
+		t.DType = ir.Float32
+	case ir.Complex128:
+		t.DType = ir.Float64
+	case ir.Float16, ir.Float64:
+	default:
+		return nil
+	}
+	for i, x := range doubles(t) {
+		if math.IsNaN(x) || math.IsInf(x, 0) {
+			return fmt.Errorf("element %d is %v, but samples must be finite; remove the sample or mend its preprocessing", i, x)
+		}
+	}
+	return nil
+}
+
+// allFinite tests two float32 values at a time: only an exponent of all ones carries into the sign bit.
+func allFinite(data []byte) bool {
+	const exponents, ones, signs = 0x7f800000_7f800000, 0x00800000_00800000, 0x80000000_80000000
+	var carries uint64
+	for _, pair := range ir.View[uint64](data) {
+		carries |= pair&exponents + ones
+	}
+	for _, last := range ir.View[uint32](data[len(data)&^7:]) {
+		carries |= uint64(last)&exponents + ones
+	}
+	return carries&signs == 0
+}
+
+func each[From, To any](items []From, f func(From) To) []To {
+	result := make([]To, len(items))
+	for i, item := range items {
+		result[i] = f(item)
+	}
+	return result
+}

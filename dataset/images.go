@@ -1,0 +1,192 @@
+package dataset
+
+import (
+	"cmp"
+	"fmt"
+	"image"
+	"io"
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/dataset/internal/picture"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// raster is the way in which a tensor holds an image.
+type raster struct {
+	size          image.Point
+	channels      int
+	channelsFirst bool
+}
+
+// rasterOf reads a shape as NHWC, NCHW or grey, with or without the N.
+func rasterOf(shape ir.Shape) (raster, bool) {
+	if len(shape) == 4 && shape[0] == 1 {
+		shape = shape[1:]
+	}
+	isChannels := func(n int) bool { return n == 1 || n == 3 || n == 4 }
+	switch {
+	case len(shape) != 3 || shape.Elements() == 0:
+		return raster{}, false
+	case isChannels(shape[2]):
+		return raster{image.Pt(shape[1], shape[0]), shape[2], false}, true
+	}
+	return raster{image.Pt(shape[2], shape[1]), shape[0], true}, isChannels(shape[0])
+}
+
+func (r raster) shape() ir.Shape {
+	if r.channelsFirst {
+		return ir.Shape{r.channels, r.size.Y, r.size.X}
+	}
+	return ir.Shape{r.size.Y, r.size.X, r.channels}
+}
+
+// strides gives the elements from one pixel, and from one channel, to the next.
+func (r raster) strides() (pixel, channel int) {
+	if r.channelsFirst {
+		return 1, r.size.X * r.size.Y
+	}
+	return r.channels, 1
+}
+
+// colourOf gives the position in RGBA of a channel of the model's.
+func colourOf(channel int, bgr bool) int {
+	if bgr && channel < 3 {
+		return 2 - channel
+	}
+	return channel
+}
+
+// imageReader turns image files into samples of one input.
+type imageReader struct {
+	raster
+	frame  picture.Frame
+	bgr    bool
+	levels [][256]float32 // for each channel, the real value of each pixel value
+}
+
+func (l *loader) readImages(source string, entries []entry, inputs []input) (table, error) {
+	in, err := onlyInput(inputs, "images")
+	if err != nil {
+		return table{}, err
+	}
+	r, err := l.newImageReader(in)
+	if err != nil {
+		return table{}, err
+	}
+	l.usedImages = true
+	t := table{path: source, name: func(row int) string { return entries[row].path }}
+	t.columns = columns{in.port: ready(computed{len(entries), func(row int, buffer []byte) (ir.Tensor, error) {
+		return r.read(entries[row].path, buffer)
+	}})}
+	if slices.ContainsFunc(entries, func(e entry) bool { return e.label != label{} }) {
+		t.label = func(row int) label { return entries[row].label }
+	}
+	return t, nil
+}
+
+func (l *loader) newImageReader(in input) (*imageReader, error) {
+	o := l.Images
+	layout, ok := rasterOf(in.Shape)
+	if !ok || in.accepts(ir.Float32) != nil || layout.size == image.Pt(1, 1) && len(in.Dynamic) == 0 {
+		return nil, unfit{fmt.Errorf("input %s is not an image: [1,H,W,C] or [1,C,H,W] with 1, 3 or 4 channels; prepare its samples as arrays", in)}
+	}
+	fit := cmp.Or(picture.Fit(o.Resize), picture.Stretch)
+	if !slices.Contains([]picture.Fit{picture.Stretch, picture.Crop, picture.Pad}, fit) {
+		return nil, fmt.Errorf("--resize takes stretch, crop or pad, not %q", o.Resize)
+	}
+	r := &imageReader{raster: layout, bgr: o.BGR && layout.channels > 1}
+	r.frame = picture.Frame{Size: layout.size, Fit: fit, Background: o.PadValue, MaxPixels: cmp.Or(o.MaxPixels, DefaultMaxPixels)}
+	// A converter stores 1 for a size that it leaves open.
+	if _, open := in.fit(raster{image.Pt(2, layout.size.Y), layout.channels, layout.channelsFirst}.shape()); open && layout.size.X == 1 {
+		r.frame.Size.X = 0
+	}
+	if _, open := in.fit(raster{image.Pt(layout.size.X, 2), layout.channels, layout.channelsFirst}.shape()); open && layout.size.Y == 1 {
+		r.frame.Size.Y = 0
+	}
+	norm, err := l.normalization(in)
+	if err == nil {
+		r.levels, err = levelsOf(norm, layout.channels)
+	}
+	return r, err
+}
+
+func (l *loader) normalization(in input) (ir.Normalization, error) {
+	if o := l.Images; len(o.Mean)+len(o.Std) > 0 {
+		if len(o.Mean) > 0 && len(o.Std) > 0 && slices.Max(o.Mean) > 0 && slices.Max(o.Mean) < 1 && slices.Max(o.Std) < 1 {
+			l.notef("--mean and --std are in pixel values, from 0 to 255; if yours are for pixels from 0 to 1, multiply them by 255")
+		}
+		return ir.Normalization{Mean: o.Mean, Std: o.Std}, nil
+	}
+	if _, hi := in.dtype().Limits(); hi >= 255 {
+		return ir.Normalization{}, nil
+	}
+	if i := slices.Index(l.module.Funcs[0].Inputs, in.Value); i >= 0 && i < len(l.module.Normalization) && len(l.module.Normalization[i].Std) > 0 {
+		return l.module.Normalization[i], nil
+	}
+	return ir.Normalization{}, fmt.Errorf("the model does not say what pixel values input %q takes, and a wrong guess would ruin it; "+
+		"give those of its training, with --normalize 0..1, -1..1, 0..255, imagenet or caffe, or with --mean and --std", in.port)
+}
+
+func levelsOf(norm ir.Normalization, channels int) ([][256]float32, error) {
+	if len(norm.Mean) > 1 && len(norm.Mean) != channels || len(norm.Std) > 1 && len(norm.Std) != channels {
+		return nil, fmt.Errorf("the mean is %v and the deviation %v, but the input's channels number %d; give --mean and --std one value, or one for each",
+			norm.Mean, norm.Std, channels)
+	}
+	at := func(values []float32, channel int, otherwise float32) float32 {
+		if len(values) == 0 {
+			return otherwise
+		}
+		return values[channel%len(values)]
+	}
+	levels := make([][256]float32, channels)
+	for c := range levels {
+		mean, std := at(norm.Mean, c, 0), at(norm.Std, c, 1)
+		if !(std > 0) || math.IsInf(float64(std+mean), 0) || math.IsNaN(float64(mean)) {
+			return nil, fmt.Errorf("cannot normalize with mean %v and deviation %v; give a finite --mean and a positive --std", mean, std)
+		}
+		for x := range levels[c] {
+			levels[c][x] = (float32(x) - mean) / std
+		}
+	}
+	return levels, nil
+}
+
+func (r *imageReader) read(path string, buffer []byte) (ir.Tensor, error) {
+	file, err := sectionOf(path)
+	if err != nil {
+		return ir.Tensor{}, err
+	}
+	const mostBytesPerPixel = 8
+	if file.Size()/mostBytesPerPixel > int64(max(r.frame.MaxPixels, DefaultMaxPixels)) {
+		return ir.Tensor{}, fmt.Errorf("%w: the file has %d bytes", picture.ErrTooLarge, file.Size())
+	}
+	contents := make([]byte, file.Size())
+	if _, err := io.ReadFull(file, contents); err != nil {
+		return ir.Tensor{}, err
+	}
+	img, err := r.frame.Decode(contents)
+	if err != nil {
+		return ir.Tensor{}, err
+	}
+	return r.tensor(img, buffer), nil
+}
+
+func (r *imageReader) tensor(img *image.NRGBA, buffer []byte) ir.Tensor {
+	layout := raster{img.Rect.Size(), r.channels, r.channelsFirst}
+	t := ir.Tensor{Type: ir.Type{DType: ir.Float32, Shape: layout.shape()}}
+	t.Data = slices.Grow(buffer[:0], t.Bytes())[:t.Bytes()]
+	if r.channels == 1 {
+		for pixel := range slices.Chunk(img.Pix, 4) { // BT.601 luma
+			pixel[0] = byte((19595*int(pixel[0]) + 38470*int(pixel[1]) + 7471*int(pixel[2]) + 1<<15) >> 16)
+		}
+	}
+	pixelStride, channelStride := layout.strides()
+	for c := range r.levels {
+		levels, from, to := &r.levels[c], img.Pix[colourOf(c, r.bgr):], ir.View[float32](t.Data)[c*channelStride:]
+		for i := range len(img.Pix) / 4 {
+			to[i*pixelStride] = levels[from[4*i]]
+		}
+	}
+	return t
+}

@@ -1,0 +1,207 @@
+// Package sheet reads tables in the forms that spreadsheets and scripts save as text.
+package sheet
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The separator and the header are found from the start of the file.
+const (
+	sampleBytes = 1 << 20
+	sampleRows  = 50
+)
+
+// Row is a line that is not blank. Its cells have no spaces around them, and the last is not empty.
+type Row struct {
+	Line  int
+	Cells []string
+}
+
+// Cell returns cell i, which is empty past the end of the row.
+func (r Row) Cell(i int) string {
+	if i >= len(r.Cells) {
+		return ""
+	}
+	return r.Cells[i]
+}
+
+// Sheet is a table that is being read.
+type Sheet struct {
+	// Header has no cells if the table has none. First is the first row of data.
+	Header, First Row
+	// Width is the number of columns.
+	Width int
+	// GuessedHeader says that the header is 0, 1, 2 and so on, as pandas writes it, and so could be data.
+	GuessedHeader bool
+
+	reader  *csv.Reader
+	pending []Row
+	marks   marks
+}
+
+// Open finds the table in a file, below any title. A row of data has a number, or a cell that isValue accepts.
+func Open(file io.Reader, isValue func(cell string) bool) (*Sheet, error) {
+	text := bufio.NewReaderSize(Text(file), sampleBytes)
+	sample, _ := text.Peek(sampleBytes) // A failure to read comes again below.
+	if bytes.IndexByte(sample, 0) >= 0 {
+		return nil, errors.New("not text in UTF-8, or in UTF-16 with a byte-order mark; save it as CSV UTF-8")
+	}
+	s := &Sheet{reader: newReader(text, separatorOf(sample))}
+	rows, err := s.take(sampleRows)
+	if err != nil {
+		return nil, err
+	}
+	if s.findData(rows, func(cell string) bool { return isNumber(cell) || isValue(cell) }); len(s.pending) == 0 {
+		return nil, errors.New("found no rows of numbers or file names; give one sample a row (text inputs go in JSON Lines)")
+	}
+	s.First = s.pending[0]
+	return s, nil
+}
+
+func newReader(text io.Reader, separator rune) *csv.Reader {
+	r := csv.NewReader(text)
+	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
+	return r
+}
+
+// separatorOf picks the first candidate that divides most rows. A comma comes late, as it may be a decimal mark.
+func separatorOf(sample []byte) rune {
+	candidates := []rune{'\t', ';', ','}
+	divided := func(separator rune) (count, of int) {
+		s := Sheet{reader: newReader(bytes.NewReader(sample), separator)}
+		s.reader.LazyQuotes = true
+		rows, _ := s.take(sampleRows)
+		return len(rows) - countFunc(rows, func(r Row) bool { return len(r.Cells) == 1 }), len(rows)
+	}
+	counts := make([]int, len(candidates))
+	for i, separator := range candidates {
+		counts[i], _ = divided(separator)
+	}
+	if i := slices.IndexFunc(counts, func(n int) bool { return 2*n > slices.Max(counts) }); i >= 0 {
+		return candidates[i]
+	}
+	if count, of := divided(' '); count == of { // as numpy.savetxt writes
+		return ' '
+	}
+	return ','
+}
+
+// take reads up to n rows.
+func (s *Sheet) take(n int) (rows []Row, err error) {
+	for len(rows) < n {
+		cells, err := s.reader.Read()
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			return rows, fmt.Errorf("%w; put a cell that has a quote in quotes, and double its own", err)
+		}
+		width := 0
+		for i := range cells {
+			if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
+				width = i + 1
+			}
+		}
+		if line, _ := s.reader.FieldPos(0); width > 0 {
+			rows = append(rows, Row{line, cells[:width]})
+		}
+	}
+	return rows, nil
+}
+
+// findData sets the header and leaves the rows from the first of data on pending.
+func (s *Sheet) findData(rows []Row, isValue func(string) bool) {
+	widths := map[int]int{}
+	for _, row := range rows {
+		if slices.ContainsFunc(row.Cells, isValue) {
+			if widths[len(row.Cells)]++; widths[len(row.Cells)] >= widths[s.Width] {
+				s.Width = len(row.Cells)
+			}
+		}
+	}
+	filled := func(r Row) int { return countFunc(r.Cells, func(cell string) bool { return cell != "" }) }
+	for i, row := range rows {
+		values, wide, headed := countFunc(row.Cells, isValue), len(row.Cells) >= s.Width, s.Header.Cells != nil
+		switch {
+		case !headed && wide && numbersColumns(row.Cells):
+			s.Header, s.GuessedHeader = row, values == len(row.Cells)
+		case values > 0 && (wide || headed || values == filled(row)):
+			s.pending, s.Width = rows[i:], max(s.Width, len(s.Header.Cells))
+			return
+		case wide && filled(row) > filled(s.Header):
+			s.Header = row
+		}
+	}
+}
+
+// numbersColumns reports whether the numbers in a row are 0, 1, 2 and so on.
+func numbersColumns(cells []string) bool {
+	next := 0
+	for _, cell := range cells {
+		if cell == strconv.Itoa(next) {
+			next++
+		} else if isNumber(cell) {
+			return false
+		}
+	}
+	return next >= 3
+}
+
+// Rows yields the rows of data, once. It ends with an error if their numbers could be read in two ways.
+func (s *Sheet) Rows() iter.Seq2[Row, error] {
+	return func(yield func(Row, error) bool) {
+		var err error
+		for rows := s.pending; len(rows) > 0 && err == nil; rows, err = s.take(sampleRows) {
+			for _, row := range rows {
+				var wide error
+				if len(row.Cells) > s.Width {
+					wide = fmt.Errorf("line %d has %d cells, but the table has %d columns", row.Line, len(row.Cells), s.Width)
+				}
+				if !yield(row, wide) {
+					return
+				}
+			}
+		}
+		if err == nil {
+			err = s.marks.check(s.reader.Comma)
+		}
+		if err != nil {
+			yield(Row{}, err)
+		}
+	}
+}
+
+// Column finds a column by its name, in any letter case, or returns -1.
+func (s *Sheet) Column(name string) int {
+	if i := slices.Index(s.Header.Cells, name); i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(s.Header.Cells, func(cell string) bool { return strings.EqualFold(cell, name) })
+}
+
+// Place names a cell for a message.
+func (s *Sheet) Place(row Row, column int) string {
+	place := fmt.Sprintf("line %d, column %d", row.Line, column+1)
+	if name := s.Header.Cell(column); name != "" {
+		place += fmt.Sprintf(" (%.40q)", name)
+	}
+	return place
+}
+
+func countFunc[T any](items []T, counts func(T) bool) (n int) {
+	for _, item := range items {
+		if counts(item) {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,33 @@
+package sheet
+
+import (
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Text decodes a file by its byte-order mark, or else as UTF-8, and ends each line with "\n".
+func Text(file io.Reader) io.Reader {
+	return &lineEnds{r: transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))}
+}
+
+// lineEnds is there because spreadsheets on macOS still offer CSV whose lines end in a lone "\r".
+type lineEnds struct {
+	r       io.Reader
+	afterCR bool
+}
+
+func (l *lineEnds) Read(buffer []byte) (int, error) {
+	n, err := l.r.Read(buffer)
+	kept := buffer[:0]
+	for _, b := range buffer[:n] {
+		if b == '\r' {
+			kept = append(kept, '\n')
+		} else if b != '\n' || !l.afterCR {
+			kept = append(kept, b)
+		}
+		l.afterCR = b == '\r'
+	}
+	return len(kept), err
+}

@@ -1,0 +1,56 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/qtool-dev/qtool/dataset/internal/wav"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// readSound cuts a WAV file into consecutive windows of the input's length. A file shorter than one is padded.
+func (l *loader) readSound(t *table, file *io.SectionReader, inputs []input) error {
+	in, err := onlyInput(inputs, "WAV files")
+	if err != nil {
+		return err
+	}
+	sound, err := wav.Open(file)
+	if err != nil {
+		return err
+	}
+	if sound.Frames == 0 {
+		return errors.New("the WAV file has no sound in it; remove it")
+	}
+	if l.sampleRate = cmp.Or(l.sampleRate, sound.Rate); sound.Rate != l.sampleRate {
+		return fmt.Errorf("its sample rate is %d Hz, but that of the files before it is %d Hz; resample them all to the model's rate", sound.Rate, l.sampleRate)
+	}
+	window, channels, ok := in.window(sound)
+	if !ok {
+		return unfit{fmt.Errorf("input %s does not take a waveform of %d channels; compute its features and save them as arrays", in, sound.Channels)}
+	}
+	t.columns[in.port] = ready(computed{max(1, sound.Frames/window), func(i int, _ []byte) (ir.Tensor, error) {
+		values, err := sound.Read(i*window, window, channels == 1)
+		if in.dtype() == ir.Int16 {
+			values = each(values, func(x float32) float32 { return float32(min(max(math.Round(float64(x)*(1<<15)), -1<<15), 1<<15-1)) })
+		}
+		return ir.NewTensor(ir.Shape{window, channels}, values), err
+	}})
+	return nil
+}
+
+// window gives the frames and channels in a sample of the sound. An input of open length takes it whole.
+func (in input) window(sound *wav.Sound) (frames, channels int, ok bool) {
+	switch sizes := squeezed(in.Shape); {
+	case len(sizes) == 0:
+		frames, channels = sound.Frames, 1
+	case len(sizes) == 1:
+		frames, channels = sizes[0], 1
+	case len(sizes) == 2 && sizes[1] == sound.Channels:
+		frames, channels = sizes[0], sound.Channels
+	}
+	_, ok = in.fit(ir.Shape{frames, channels})
+	return frames, channels, ok && frames > 0
+}

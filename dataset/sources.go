@@ -1,0 +1,204 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/qtool-dev/qtool/internal/display"
+)
+
+// kind is a family of files that are read in one way. In a folder, the earlier of two equally common kinds wins.
+type kind int
+
+const (
+	unknownFiles kind = iota
+	imageFiles
+	soundFiles
+	arrayFiles
+	rawFiles
+	recordFiles
+	tableFiles
+	kinds
+)
+
+var kindByExtension = map[string]kind{
+	".jpg": imageFiles, ".jpeg": imageFiles, ".png": imageFiles, ".webp": imageFiles, ".bmp": imageFiles,
+	".wav": soundFiles, ".npy": arrayFiles, ".npz": arrayFiles, ".bin": rawFiles, ".raw": rawFiles,
+	".jsonl": recordFiles, ".ndjson": recordFiles, ".json": recordFiles, ".csv": tableFiles, ".tsv": tableFiles, ".txt": tableFiles,
+}
+
+// sidecars are read when they are named, but in a folder they are annotations.
+var sidecars = []string{".txt", ".json"}
+
+const wantedFiles = "qtool reads .npz, .npy, .jpg, .png, .webp, .bmp, .wav, .csv, .tsv, .jsonl and .bin"
+
+func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
+
+func kindOf(path string) kind { return kindByExtension[extension(path)] }
+
+// entry is a file of samples, with the label that its folder or a manifest gives it.
+type entry struct {
+	path  string
+	label label
+}
+
+// locate finds the files that a source stands for.
+func (l *loader) locate(source string) (reader, error) {
+	if source == "random" {
+		return randomTables, nil
+	}
+	var entries []entry
+	info, err := os.Stat(source)
+	switch {
+	case err == nil && info.IsDir():
+		entries, err = l.listFolder(source)
+	case err == nil:
+		entries = []entry{{path: source}}
+	case strings.ContainsAny(source, "*?["):
+		entries, err = listGlob(source)
+	}
+	if err == nil {
+		entries, err = l.commonest(source, entries)
+	}
+	if err != nil {
+		return nil, inFile(source, err)
+	}
+	return func(inputs []input) ([]table, error) { return l.readEntries(source, entries, inputs) }, nil
+}
+
+func (l *loader) listFolder(folder string) ([]entry, error) {
+	if l.Split == "" {
+		return walk(folder, label{}, nil)
+	}
+	subfolder := filepath.Join(folder, l.Split)
+	if info, err := os.Stat(subfolder); err == nil && info.IsDir() {
+		l.usedSplit = true
+		return walk(subfolder, label{}, nil)
+	}
+	children, err := os.ReadDir(folder)
+	children = slices.DeleteFunc(children, func(child fs.DirEntry) bool { return kindOf(child.Name()) != tableFiles || stray(child.Name()) })
+	if err != nil || len(children) != 1 {
+		return nil, cmp.Or(err, fmt.Errorf("--split %s needs a subfolder of that name, or one manifest; name the manifest itself", l.Split))
+	}
+	return []entry{{path: filepath.Join(folder, children[0].Name())}}, nil
+}
+
+func stray(name string) bool {
+	return strings.HasPrefix(name, ".") || name == "__MACOSX" || slices.Contains(sidecars, extension(name))
+}
+
+// walk lists the files in and below a folder, in sorted order. Each subfolder of the first is a class.
+// It follows links, but not back to one of the folders above.
+func walk(folder string, class label, above []fs.FileInfo) ([]entry, error) {
+	self, err := os.Stat(folder)
+	if err != nil || slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(self, other) }) {
+		return nil, err
+	}
+	children, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	var entries []entry
+	for _, child := range children {
+		path := filepath.Join(folder, child.Name())
+		if stray(child.Name()) {
+			continue
+		}
+		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+			entries = append(entries, entry{path, class})
+			continue
+		}
+		below, err := walk(path, cmp.Or(class, label{name: child.Name()}), append(above, self))
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, below...)
+	}
+	return entries, nil
+}
+
+// listGlob matches the extension in any letter case. If the pattern leaves the folder open, its name is the class.
+func listGlob(pattern string) ([]entry, error) {
+	if ext := filepath.Ext(pattern); kindOf(pattern) != unknownFiles {
+		pattern = strings.TrimSuffix(pattern, ext) + "."
+		for _, letter := range ext[1:] {
+			pattern += fmt.Sprintf("[%c%c]", unicode.ToLower(letter), unicode.ToUpper(letter))
+		}
+	}
+	paths, err := filepath.Glob(pattern)
+	if len(paths) == 0 {
+		return nil, cmp.Or(err, errors.New("no file matches"))
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") })
+	classed := strings.ContainsAny(filepath.Base(filepath.Dir(pattern)), "*?[")
+	return each(paths, func(path string) entry {
+		if !classed {
+			return entry{path: path}
+		}
+		return entry{path, label{name: filepath.Base(filepath.Dir(path))}}
+	}), nil
+}
+
+// commonest keeps the files of the kind that most have.
+func (l *loader) commonest(source string, entries []entry) ([]entry, error) {
+	var byKind [kinds][]entry
+	for _, e := range entries {
+		byKind[kindOf(e.path)] = append(byKind[kindOf(e.path)], e)
+	}
+	kept := slices.MaxFunc(byKind[unknownFiles+1:], func(a, b []entry) int { return len(a) - len(b) })
+	if len(kept) == 0 {
+		return nil, errors.New("found no samples; " + wantedFiles)
+	}
+	if skipped := len(entries) - len(kept); skipped > 0 {
+		first := slices.IndexFunc(entries, func(e entry) bool { return kindOf(e.path) != kindOf(kept[0].path) })
+		l.notef("%s: read %s and skipped %d of other kinds, such as %s", source, display.Count(len(kept), "file"), skipped, entries[first].path)
+	}
+	return kept, nil
+}
+
+// readEntries reads files of one kind.
+func (l *loader) readEntries(source string, entries []entry, inputs []input) ([]table, error) {
+	if kindOf(entries[0].path) == imageFiles {
+		t, err := l.readImages(source, entries, inputs)
+		if err != nil {
+			return nil, inFile(source, err)
+		}
+		return []table{t}, nil
+	}
+	var all []table
+	for _, e := range entries {
+		tables, err := l.readEntry(e, inputs)
+		if err != nil {
+			return nil, inFile(e.path, err)
+		}
+		all = append(all, tables...)
+	}
+	return all, nil
+}
+
+func (l *loader) readEntry(e entry, inputs []input) ([]table, error) {
+	file, err := l.open(e.path)
+	if err != nil {
+		return nil, err
+	}
+	t := table{path: e.path, columns: columns{}}
+	if e.label != (label{}) {
+		t.label = func(int) label { return e.label }
+	}
+	if kindOf(e.path) == tableFiles {
+		return l.readSheet(t, file, inputs)
+	}
+	read := map[kind]func(*table, *io.SectionReader, []input) error{
+		soundFiles: l.readSound, arrayFiles: l.readArrays, rawFiles: readRaw, recordFiles: l.readRecords,
+	}[kindOf(e.path)]
+	err = read(&t, file, inputs)
+	return []table{t}, err
+}

@@ -1,0 +1,79 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/npy"
+)
+
+// maxOpenFiles keeps a folder of many files within the system's limit on descriptors.
+const maxOpenFiles = 32
+
+// store is what the sets of one [Data] share.
+type store struct {
+	spool  npy.Spool
+	held   []*os.File
+	notes  []string
+	closed bool
+}
+
+func (s *store) notef(format string, args ...any) {
+	const most = 20 // A folder may give the same note for each of its files.
+	if note := fmt.Sprintf(format, args...); len(s.notes) < most && !slices.Contains(s.notes, note) {
+		s.notes = append(s.notes, note)
+	}
+}
+
+// sectionOf gives access to a file without holding it open.
+func sectionOf(path string) (*io.SectionReader, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("not a regular file; samples are read more than once, so save them to one")
+	}
+	return io.NewSectionReader(reopened(path), 0, info.Size()), nil
+}
+
+func (s *store) open(path string) (*io.SectionReader, error) {
+	section, err := sectionOf(path)
+	if err != nil || len(s.held) == maxOpenFiles {
+		return section, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	s.held = append(s.held, file)
+	return io.NewSectionReader(file, 0, section.Size()), nil
+}
+
+func (s *store) close() error {
+	if s.closed {
+		return nil
+	}
+	s.closed = true
+	err := s.spool.Close()
+	for _, file := range s.held {
+		err = cmp.Or(err, file.Close())
+	}
+	return err
+}
+
+// reopened is the path of a file that is open only during each read.
+type reopened string
+
+func (path reopened) ReadAt(data []byte, offset int64) (int, error) {
+	file, err := os.Open(string(path))
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return file.ReadAt(data, offset)
+}

@@ -1,0 +1,95 @@
+package dataset
+
+import (
+	"fmt"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// labelsName is the name of the column that holds labels.
+const labelsName = "labels"
+
+// table is what a source holds. Every format becomes one, and is bound to inputs in the same way.
+type table struct {
+	path    string
+	columns columns
+	// name, if not nil, says where a row came from.
+	name func(row int) string
+	// label, if not nil, stands in for a column of labels.
+	label  func(row int) label
+	random bool
+}
+
+// columns are opened only if they are used.
+type columns map[string]func() (column, error)
+
+// column is a list of tensors that can be read from several goroutines.
+type column interface {
+	Len() int
+	// Row reads tensor i, into buffer if that is large enough. The caller owns the result.
+	Row(i int, buffer []byte) (ir.Tensor, error)
+}
+
+func ready(c column) func() (column, error) { return func() (column, error) { return c, nil } }
+
+// computed is a column whose rows a function makes.
+type computed struct {
+	rows int
+	row  func(i int, buffer []byte) (ir.Tensor, error)
+}
+
+func (c computed) Len() int { return c.rows }
+
+func (c computed) Row(i int, buffer []byte) (ir.Tensor, error) { return c.row(i, buffer) }
+
+// part is a table bound to the inputs of a signature.
+type part struct {
+	table
+	inputs  []input
+	feeds   []column // by input; nil for a fed-back input that starts at zero
+	targets column   // may be nil
+	classes []string // labels that are still names
+	labels  []int    // may be nil
+	rows    int
+	first   int // the index of its first sample among those of all parts
+}
+
+func (p *part) sampleName(row int) string {
+	switch {
+	case p.name != nil:
+		return p.name(row)
+	case p.rows == 1:
+		return p.path
+	}
+	return fmt.Sprintf("%s[%d]", p.path, row)
+}
+
+func (p *part) read(row int, into *Sample) error {
+	if len(into.Inputs) != len(p.inputs) || len(into.buffers) != len(p.inputs) {
+		into.Inputs, into.buffers = make([]ir.Tensor, len(p.inputs)), make([][]byte, len(p.inputs))
+	}
+	for i, in := range p.inputs {
+		if p.feeds[i] == nil {
+			into.Inputs[i] = in.zero()
+			continue
+		}
+		t, err := p.feeds[i].Row(row, into.buffers[i])
+		if err != nil {
+			return err
+		}
+		into.buffers[i] = t.Data
+		if into.Inputs[i], err = in.conform(t); err != nil {
+			return err
+		}
+	}
+	into.Label, into.Target = -1, ir.Tensor{}
+	if p.labels != nil {
+		into.Label = p.labels[row]
+	}
+	if p.targets == nil {
+		return nil
+	}
+	target, err := p.targets.Row(row, nil)
+	into.Target = ir.NewTensor(target.Shape, target.Floats())
+	return err
+}
