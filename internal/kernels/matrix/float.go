@@ -1,0 +1,51 @@
+package matrix
+
+import (
+	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/simd"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// floatForm is the form of a layer that is all float.
+type floatForm struct {
+	*layer
+	biases   []float32
+	finishes []simd.FloatFinish
+}
+
+func prepareFloat(l *layer) (kernels.Eval, error) {
+	biases, err := l.floatBias()
+	if err != nil {
+		return nil, err
+	}
+	panels := planPanels(l)
+	f := &floatForm{l, biases, make([]simd.FloatFinish, len(panels))}
+	lo, hi := kernels.Clamp(l.Op)
+	for i, p := range panels {
+		f.finishes[i].Lo, f.finishes[i].Hi = lo, hi
+		copy(f.finishes[i].Bias[:p.count], biases[p.channel:])
+	}
+	return newRunner(l, panels, f)
+}
+
+func (f *floatForm) abilities() (dots, sums bool) { return true, false }
+
+func (f *floatForm) readInput(dst []float32, start int) {
+	copy(dst, ir.View[float32](f.x.Data)[start:])
+}
+
+func (f *floatForm) readWeights(dst []float32, start int) {
+	copy(dst, ir.View[float32](f.weights.Data)[start:])
+}
+
+func (f *floatForm) multiply(out []byte, t *simd.Tile[float32], p, _ int, _ *workspace) {
+	simd.MultiplyFloats(ir.View[float32](out), t, &f.finishes[p])
+}
+
+func (f *floatForm) dot(out []byte, x []float32, _, weights int, _ *workspace) {
+	sums, lo, hi := ir.View[float32](out)[:f.width], f.finishes[0].Lo, f.finishes[0].Hi
+	simd.DotFloats(sums, x, ir.View[float32](f.weights.Data)[weights:], f.widthStride)
+	for c, bias := range f.biases {
+		sums[c] = min(max(sums[c]+bias, lo), hi)
+	}
+}

@@ -1,0 +1,151 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/qtool-dev/qtool/internal/simd/gen/tile"
+)
+
+// block is a kernel and its registers: 6 rows of sums, in one vector or two each.
+type block struct {
+	tile.Kernel
+	row  reg.GPVirtual
+	in   [tile.Rows]Mem
+	sums [tile.Rows][]vector
+}
+
+// The sums and the weights have fixed registers. Left to itself, avo spills over into those of AVX-512.
+var (
+	sumRegisters = [tile.Rows][2]vector{
+		{reg.Y0, reg.Y1}, {reg.Y2, reg.Y3}, {reg.Y4, reg.Y5}, {reg.Y6, reg.Y7}, {reg.Y8, reg.Y9}, {reg.Y10, reg.Y11},
+	}
+	columnRegisters = [2]vector{reg.Y12, reg.Y13}
+	spareRegisters  = [2]vector{reg.Y14, reg.Y15}
+)
+
+func multiply(kernel tile.Kernel) {
+	TEXT(kernel.Symbol(), NOSPLIT, "func(in, panel, out, finish *byte, rows, places, taps []int32)")
+	b := &block{Kernel: kernel, row: zero()}
+
+	Label("tile")
+	in, rows := pointer("in"), elements("rows")
+	for r := range b.in {
+		b.in[r] = b.address(in, rows, r, b.InSize)
+	}
+	bias := b.columns(pointer("finish"))
+	for r := range b.sums {
+		for i, column := range bias {
+			b.sums[r] = append(b.sums[r], sumRegisters[r][i])
+			VMOVDQA(column, b.sums[r][i])
+		}
+	}
+
+	// The count of taps runs up to zero, which saves a comparison.
+	panel, taps, tap := pointer("panel"), elements("taps"), length("taps")
+	LEAQ(taps.Idx(tap, 4), taps.Base)
+	NEGQ(tap)
+	Label("step")
+	offset := GP64()
+	MOVL(taps.Idx(tap, 4), offset.As32())
+	if b.PairsTaps() {
+		second := GP64()
+		MOVL(taps.Idx(tap, 4).Offset(4), second.As32())
+		b.stepTapPair(b.columns(panel), offset, second)
+		ADDQ(U8(4*b.Width), panel.Base)
+		ADDQ(U8(2), tap)
+	} else {
+		b.step(b.columns(panel), offset)
+		ADDQ(U8(4*b.Width), panel.Base)
+		INCQ(tap)
+	}
+	JNZ(LabelRef("step"))
+
+	if b.PairsTaps() {
+		b.restoreOrder()
+	}
+	finishes[b.Finish](b, pointer("finish"))
+	ADDQ(U8(tile.Rows), b.row)
+	CMPQ(b.row, length("rows"))
+	JLT(LabelRef("tile"))
+	leave()
+}
+
+// address looks up row r of the current tile in a list of offsets.
+func (b *block) address(base, offsets Mem, r, size int) Mem {
+	address := GP64()
+	MOVL(offsets.Idx(b.row, 4).Offset(4*r), address.As32())
+	LEAQ(base.Idx(address, uint8(size)), address)
+	return Mem{Base: address}
+}
+
+// columns loads 32 bits for each channel, in the order that the sums have while they are made.
+// Where taps are paired, that is the order of VPUNPCKLWD and VPUNPCKHWD: channels 0-3 and 8-11, then 4-7 and 12-15.
+func (b *block) columns(from Mem) []vector {
+	columns := columnRegisters[:]
+	if !b.PairsTaps() {
+		for i, column := range columns[:b.Width/8] {
+			VMOVDQU(from.Offset(32*i), column)
+		}
+		return columns[:b.Width/8]
+	}
+	for i, column := range columns {
+		VMOVDQU(from.Offset(16*i), column.AsX())
+		if b.Width == 16 {
+			VINSERTI128(U8(1), from.Offset(32+16*i), column, column)
+		}
+	}
+	return columns
+}
+
+func (b *block) step(weights []vector, offset reg.Register) {
+	for r, sums := range b.sums {
+		at := b.in[r].Idx(offset, uint8(b.InSize))
+		if b.Depthwise {
+			for i, sum := range sums {
+				VFMADD231PS(at.Offset(32*i), weights[i], sum)
+			}
+			continue
+		}
+		x, products := spareRegisters[0], spareRegisters[1]
+		VBROADCASTSS(at, x)
+		for i, sum := range sums {
+			if b.Finish == tile.Float {
+				VFMADD231PS(x, weights[i], sum)
+			} else {
+				VPMADDWD(x, weights[i], products)
+				VPADDD(products, sum, sum)
+			}
+		}
+	}
+}
+
+func (b *block) stepTapPair(weights []vector, first, second reg.Register) {
+	sized := func(v vector) Op {
+		if b.Width == 8 {
+			return v.AsX()
+		}
+		return v
+	}
+	for r, sums := range b.sums {
+		x, pairs := sized(spareRegisters[0]), sized(spareRegisters[1])
+		VMOVDQU(b.in[r].Idx(first, 2), x)
+		for i, unpack := range []func(...Op){VPUNPCKLWD, VPUNPCKHWD} {
+			unpack(b.in[r].Idx(second, 2), x, pairs)
+			VPMADDWD(pairs, sized(weights[i]), pairs)
+			VPADDD(pairs, sized(sums[i]), sized(sums[i]))
+		}
+	}
+}
+
+func (b *block) restoreOrder() {
+	for r, sums := range b.sums {
+		low := spareRegisters[0]
+		VINSERTI128(U8(1), sums[1].AsX(), sums[0], low)
+		if b.sums[r] = sums[:b.Width/8]; b.Width == 16 {
+			VPERM2I128(U8(0x31), sums[1], sums[0], sums[1])
+		}
+		VMOVDQA(low, sums[0])
+	}
+}
