@@ -108,10 +108,20 @@ func (fr *frame) runSteps() error {
 }
 
 func (fr *frame) show(slots []int) {
-	if see := fr.instance.observer; see != nil {
-		for _, slot := range slots {
-			see(fr.slots[slot].value, fr.tensors[slot])
+	in := fr.instance
+	if in.observer == nil {
+		return
+	}
+	for _, slot := range slots {
+		t, planned := &fr.tensors[slot], &fr.slots[slot]
+		if in.intercepts && planned.constant != nil {
+			continue
 		}
+		if in.intercepts && planned.first < 0 { // The memory is another value's, or the caller's.
+			fr.rooms[slot] = append(fr.rooms[slot][:0], t.Data...)
+			t.Data = slices.Clip(fr.rooms[slot])
+		}
+		in.observer(planned.value, *t)
 	}
 }
 

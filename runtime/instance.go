@@ -25,6 +25,8 @@ type Instance struct {
 	initialized map[*ir.Func]bool
 
 	observer func(*ir.Value, ir.Tensor)
+	// intercepts says that the observer may change what it sees.
+	intercepts bool
 	profiler func(*ir.Op, time.Duration)
 
 	// These last for one call of Run.
@@ -62,8 +64,12 @@ func (in *Instance) Run(ctx context.Context, f *ir.Func, inputs []ir.Tensor) ([]
 
 // Observe has later runs show every value that is not a constant to see as it is made, function inputs too,
 // and once for each time that a function is called. Values inside a fused float LSTM, and its states, are shown
-// at each time step. The tensor lasts only for the call. nil ends the observation.
-func (in *Instance) Observe(see func(v *ir.Value, t ir.Tensor)) { in.observer = see }
+// at each time step. The tensor must not be changed, and lasts only for the call. nil ends the observation.
+func (in *Instance) Observe(see func(v *ir.Value, t ir.Tensor)) { in.observer, in.intercepts = see, false }
+
+// Intercept is like [Instance.Observe], but change may overwrite the tensor's data, and the ops that use the value
+// then see that. No other value changes with it. Values that depend on constants alone are left out.
+func (in *Instance) Intercept(change func(v *ir.Value, t ir.Tensor)) { in.observer, in.intercepts = change, true }
 
 // Profile has later runs report how long each op took, including any functions that it called.
 // nil ends the reports.

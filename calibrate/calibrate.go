@@ -1,0 +1,110 @@
+package calibrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/runtime"
+)
+
+// Options says what to measure. The zero value measures everything on all samples.
+type Options struct {
+	Runtime runtime.Options
+	// RangesOnly leaves out histograms and the ranges of channels, and so costs little more than inference.
+	RangesOnly bool
+	// Shard and Shards, if set, measure only part number Shard, from 1, of that many parts of the data.
+	// Parts hold whole sequences, and may be empty. [Merge] joins them.
+	Shard, Shards int
+}
+
+// Run measures the canonical form of m, which is the one that quantization starts from. It does not change m.
+func Run(ctx context.Context, m *ir.Module, data dataset.Data, opts Options) (*Stats, error) {
+	canonical := m.Clone()
+	if err := rewrite.Canonicalize(canonical); err != nil {
+		return nil, err
+	}
+	return Measure(ctx, canonical, data, opts)
+}
+
+// Measure measures m as it is. Its values must be numbered; see [ir.Module.Number].
+// Ops at the end of the graph that cannot run are left out.
+func Measure(ctx context.Context, m *ir.Module, data dataset.Data, opts Options) (*Stats, error) {
+	if opts.Shard == 0 && opts.Shards == 0 {
+		opts.Shard, opts.Shards = 1, 1
+	}
+	if opts.Shard < 1 || opts.Shard > opts.Shards {
+		return nil, fmt.Errorf("there is no shard %d of %d; shards count from 1", opts.Shard, opts.Shards)
+	}
+	ids := 0
+	for _, v := range m.Values() {
+		if v.ID <= 0 {
+			return nil, errors.New("the module's values are not numbered; call its Number method first")
+		}
+		ids = max(ids, v.ID+1)
+	}
+	program, err := runtime.Compile(rewrite.CutUnknownTail(m, opts.Runtime.CanRun), opts.Runtime)
+	if err != nil {
+		return nil, err
+	}
+	stats := &Stats{model: hash(m), rangesOnly: opts.RangesOnly, values: map[int]*ValueStats{}}
+	if opts.Shards > 1 {
+		stats.shards, stats.parts = opts.Shards, []int{opts.Shard}
+	}
+	for at, set := range data {
+		part := shard(set, opts.Shard, opts.Shards)
+		var meters []*meter
+		err := drive.Run(ctx, part, []*runtime.Program{program}, drive.Job{
+			Stage: "calibrating",
+			Start: func(instances []*runtime.Instance) func(drive.Result) error {
+				meter := newMeter(ids, opts.RangesOnly)
+				meters = append(meters, meter)
+				instances[0].Observe(meter.observe)
+				return func(r drive.Result) error {
+					meter.endSample(sampleID{at, r.Sample.Index})
+					return nil
+				}
+			},
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, meter := range meters {
+			meter.addTo(stats)
+		}
+		stats.sets = append(stats.sets, setStats{set.Signature.Key, part.Len(), set.Len(), floatInputs(m, set.Signature.Key)})
+	}
+	return stats, nil
+}
+
+// shard returns the k-th of n runs of consecutive sequences.
+func shard(set *dataset.Set, k, n int) *dataset.Set {
+	if n == 1 {
+		return set
+	}
+	sequences := set.Sequences()
+	border := func(k int) int { return len(sequences)/n*k + min(k, len(sequences)%n) }
+	var indices []int
+	for _, span := range sequences[border(k-1):border(k)] {
+		for i := span.Start; i < span.End; i++ {
+			indices = append(indices, i)
+		}
+	}
+	return set.Subset(indices)
+}
+
+func floatInputs(m *ir.Module, signature string) []int {
+	ids := []int{}
+	for _, entry := range m.Entries() {
+		for _, v := range entry.Func.Inputs {
+			if entry.Key == signature && v.DType == ir.Float32 {
+				ids = append(ids, v.ID)
+			}
+		}
+	}
+	return ids
+}

@@ -1,0 +1,102 @@
+package calibrate
+
+import (
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/simd/vec"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// maxChannels is the longest last axis whose ranges are kept. Longer ones are time or a vocabulary.
+const maxChannels = 1 << 14
+
+// meter gathers the statistics of one worker.
+type meter struct {
+	rangesOnly bool
+	// gauges goes by value ID, and touched lists those with finite values in the current sample.
+	gauges, touched []*gauge
+}
+
+type gauge struct {
+	ValueStats
+	// lo and hi are the extremes of the current sample.
+	lo, hi float32
+	bins   *tally
+}
+
+var infinity = float32(math.Inf(1))
+
+func newMeter(ids int, rangesOnly bool) *meter {
+	return &meter{rangesOnly: rangesOnly, gauges: make([]*gauge, ids)}
+}
+
+func (m *meter) observe(v *ir.Value, t ir.Tensor) {
+	if t.DType != ir.Float32 {
+		return
+	}
+	g, x := m.gauges[v.ID], ir.View[float32](t.Data)
+	if g == nil {
+		g = &gauge{lo: infinity, hi: -infinity}
+		m.gauges[v.ID] = g
+	}
+	if len(x) == 0 {
+		return
+	}
+	lo, hi, nonFinite := vec.FiniteRange(x)
+	if lo <= hi && g.lo > g.hi {
+		m.touched = append(m.touched, g)
+	}
+	if !m.rangesOnly {
+		g.detail(x, t.Shape)
+	}
+	g.lo, g.hi = min(g.lo, lo), max(g.hi, hi)
+	g.Count += int64(len(x) - nonFinite)
+	g.NonFinite += int64(nonFinite)
+}
+
+func (g *gauge) detail(x []float32, shape ir.Shape) {
+	channels := 1
+	if len(shape) > 0 {
+		channels = shape[len(shape)-1]
+	}
+	if g.empty() {
+		g.bins = new(tally)
+		if channels <= maxChannels {
+			g.ChannelMin = slices.Repeat([]float32{math.MaxFloat32}, channels)
+			g.ChannelMax = slices.Repeat([]float32{-math.MaxFloat32}, channels)
+		}
+	}
+	if len(g.ChannelMin) == channels {
+		vec.WidenRanges(g.ChannelMin, g.ChannelMax, x)
+	} else {
+		g.ChannelMin, g.ChannelMax = nil, nil
+	}
+	g.bins.add(x)
+}
+
+func (m *meter) endSample(id sampleID) {
+	for _, g := range m.touched {
+		g.highest = g.highest.with(extreme{g.hi + 0, id}) // Adding zero turns -0 into 0.
+		g.lowest = g.lowest.with(extreme{0 - g.lo, id})
+		g.peaks.add(binOf(max(g.hi, -g.lo)), 1)
+		g.lo, g.hi = infinity, -infinity
+	}
+	m.touched = m.touched[:0]
+}
+
+func (m *meter) addTo(stats *Stats) {
+	for id, g := range m.gauges {
+		if g == nil {
+			continue
+		}
+		if g.bins != nil {
+			g.Histogram = g.bins.histogram()
+		}
+		for c := range g.ChannelMin {
+			g.ChannelMin[c] += 0
+			g.ChannelMax[c] += 0
+		}
+		stats.add(id, &g.ValueStats)
+	}
+}
