@@ -54,7 +54,7 @@ func magnitudes(spans []span, peak float64, cells int) []float64 {
 func divergence(density []float64, kept, levels int) float64 {
 	clipped := slices.Clone(density[:kept])
 	clipped[kept-1] += sum(density[kept:])
-	all, inside := sum(clipped), sum(density[:kept])
+	all := sum(clipped)
 	total := 0.0
 	for level := range levels {
 		from, to := level*kept/levels, (level+1)*kept/levels
@@ -64,7 +64,7 @@ func divergence(density []float64, kept, levels int) float64 {
 				filled++
 			}
 		}
-		q := sum(density[from:to]) / filled / inside
+		q := sum(density[from:to]) / filled / all // Not renormalized, or keeping one cell would be perfect.
 		for _, p := range clipped[from:to] {
 			if p > 0 {
 				total += p / all * math.Log(p/all/q)

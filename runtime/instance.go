@@ -20,7 +20,7 @@ type Instance struct {
 	held int
 
 	variables   []*variable
-	handles     map[string]int32
+	handles     map[[2]string]int32
 	tables      map[int32]*table
 	initialized map[*ir.Func]bool
 
@@ -38,7 +38,7 @@ type Instance struct {
 func (p *Program) NewInstance() *Instance {
 	return &Instance{
 		program: p, frames: map[*ir.Func]*frame{},
-		handles: map[string]int32{}, tables: map[int32]*table{}, initialized: map[*ir.Func]bool{},
+		handles: map[[2]string]int32{}, tables: map[int32]*table{}, initialized: map[*ir.Func]bool{},
 	}
 }
 

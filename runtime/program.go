@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -16,12 +17,14 @@ type Program struct {
 	options Options
 	// A function is planned when it first runs.
 	plans map[*ir.Func]func() (*plan, error)
+	variables func() []*graph.Variable
 }
 
 // Compile checks that every op of m has a kernel, and names all that lack one.
 func Compile(m *ir.Module, opts Options) (*Program, error) {
 	opts.Limits = opts.Limits.withDefaults()
 	p := &Program{module: m, options: opts, plans: map[*ir.Func]func() (*plan, error){}}
+	p.variables = sync.OnceValue(func() []*graph.Variable { return graph.Variables(m) })
 	var missing []*ir.Op
 	for _, f := range m.Funcs {
 		p.plans[f] = sync.OnceValues(func() (*plan, error) { return p.plan(f) })

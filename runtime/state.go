@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -16,13 +17,13 @@ func (in *Instance) State(ctx context.Context) (map[string]ir.Tensor, error) {
 		return nil, err
 	}
 	state := map[string]ir.Tensor{}
-	for _, v := range in.variables {
-		switch {
+	for _, declared := range in.program.variables() {
+		switch v := in.variable(declared); {
 		case !v.assigned:
 		case v.Quant != nil:
-			state[v.name] = ir.NewTensor(slices.Clone(v.Shape), v.Floats()).Clone()
+			state[declared.Name] = ir.NewTensor(v.Shape, v.Floats()).Clone()
 		default:
-			state[v.name] = v.Clone()
+			state[declared.Name] = v.Clone()
 		}
 	}
 	return state, nil
@@ -34,29 +35,34 @@ func (in *Instance) SetState(ctx context.Context, state map[string]ir.Tensor) er
 	if err := in.initializeAll(ctx); err != nil {
 		return err
 	}
-	types := in.variableTypes()
-	for _, name := range slices.Sorted(maps.Keys(state)) {
-		if _, known := types[name]; !known {
-			return fmt.Errorf("the state has a variable %q, which the model lacks; the model has %q", name, slices.Sorted(maps.Keys(types)))
-		}
-	}
-	stored := map[string]ir.Tensor{}
-	for _, name := range slices.Sorted(maps.Keys(types)) {
-		t, given := state[name]
-		if !given && in.variables[in.declare(name)].assigned {
-			return fmt.Errorf("the state lacks the model's variable %q; it has %q", name, slices.Sorted(maps.Keys(state)))
+	var names []string
+	stored := map[*variable]ir.Tensor{}
+	for _, declared := range in.program.variables() {
+		names = append(names, declared.Name)
+		v := in.variable(declared)
+		t, given := state[declared.Name]
+		if !given && v.assigned {
+			return fmt.Errorf("the state lacks the model's variable %q; it has %q", declared.Name, slices.Sorted(maps.Keys(state)))
 		}
 		if given {
 			var err error
-			if stored[name], err = store(t, types[name]); err != nil {
-				return fmt.Errorf("the state's variable %q %w", name, err)
+			if stored[v], err = store(t, declared.Type()); err != nil {
+				return fmt.Errorf("the state's variable %q %w", declared.Name, err)
 			}
 		}
 	}
-	for name, t := range stored {
-		in.variables[in.declare(name)].assign(&t)
+	if len(stored) < len(state) {
+		return fmt.Errorf("the state has the variables %q, but the model only %q", slices.Sorted(maps.Keys(state)), names)
+	}
+	for v, t := range stored {
+		v.assign(&t)
 	}
 	return nil
+}
+
+func (in *Instance) variable(declared *graph.Variable) *variable {
+	handle := in.declare(declared.Options)
+	return in.variables[handle]
 }
 
 // store converts real values to a variable's type.
@@ -79,33 +85,6 @@ func store(t ir.Tensor, as ir.Type) (ir.Tensor, error) {
 		return ir.Quantize(stored, t.Floats()), nil
 	}
 	return ir.Tensor{Type: stored, Data: t.Data}, nil
-}
-
-// variableTypes gives the type in which each variable is read. For one that no function reads through a handle
-// of its own, that is the type in which it is assigned.
-func (in *Instance) variableTypes() map[string]ir.Type {
-	assigned, read := map[string]ir.Type{}, map[string]ir.Type{}
-	for _, v := range in.variables {
-		if v.assigned {
-			assigned[v.name] = v.Type
-		}
-	}
-	names := map[*ir.Value]string{}
-	for _, f := range in.program.module.Funcs {
-		for _, op := range f.Ops {
-			name, named := names[op.Input(0)]
-			switch {
-			case op.Kind == "VAR_HANDLE" && len(op.Outputs) > 0:
-				names[op.Outputs[0]] = variableName(op)
-			case named && op.Kind == "ASSIGN_VARIABLE":
-				assigned[name] = op.Inputs[1].Type
-			case named && op.Kind == "READ_VARIABLE" && len(op.Outputs) > 0 && !op.Outputs[0].Unranked:
-				read[name] = op.Outputs[0].Type
-			}
-		}
-	}
-	maps.Copy(assigned, read)
-	return assigned
 }
 
 func (in *Instance) initializeAll(ctx context.Context) error {

@@ -18,30 +18,25 @@ func (v *variable) assign(t *ir.Tensor) {
 	v.assigned, v.Type, v.Data = true, t.Type, append(v.Data[:0], t.Data...)
 }
 
-func variableName(handle *ir.Op) string {
-	if container := handle.Text("container"); container != "" {
-		return container + "/" + handle.Text("shared_name")
-	}
-	return handle.Text("shared_name")
-}
-
-// declare returns the handle of the variable with this name.
-func (in *Instance) declare(name string) int32 {
-	handle, known := in.handles[name]
+// declare returns the handle of the variable that a VAR_HANDLE op with these options names.
+func (in *Instance) declare(options ir.Options) int32 {
+	op := ir.Op{Kind: "VAR_HANDLE", Options: options}
+	key := [2]string{op.Text("container"), op.Text("shared_name")}
+	handle, known := in.handles[key]
 	if !known {
 		handle = int32(len(in.variables))
-		in.handles[name], in.variables = handle, append(in.variables, &variable{name: name})
+		in.handles[key], in.variables = handle, append(in.variables, &variable{name: key[1]})
 	}
 	return handle
 }
 
 func prepareVarHandle(s *step) (kernels.Eval, error) {
-	return s.yieldHandle(nil, s.frame.instance.declare(variableName(s.op))), nil
+	return s.yieldHandle(nil, s.frame.instance.declare(s.op.Options)), nil
 }
 
 func (s *step) yieldHandle(shape ir.Shape, id int32) kernels.Eval {
 	handle := ir.NewTensor(shape, []int32{id})
-	if len(s.out) == 1 && s.node.Out[0].DType != ir.Int32 { // Old files declare handles as int32.
+	if s.node.Out[0].DType != ir.Int32 { // Old files declare handles as int32.
 		handle.DType = ir.Resource
 	}
 	return func() error { return s.deliver(handle) }
