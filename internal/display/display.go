@@ -87,3 +87,6 @@ func Number(x float64) string {
 	}
 	return fmt.Sprintf("%.3g", x)
 }
+
+// Span gives a range such as "-1 to 0.992".
+func Span(lo, hi float32) string { return Number(float64(lo)) + " to " + Number(float64(hi)) }

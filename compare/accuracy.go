@@ -1,0 +1,128 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/score"
+)
+
+const (
+	// A model is near chance if it wins less than nearChance of the way from guessing to a full score.
+	nearChance = 0.1
+	// enoughForChance is the fewest samples on which that is worth a warning.
+	enoughForChance = 20
+)
+
+// attempt adds up one reading of one output.
+type attempt struct {
+	reading
+	output  int
+	classes int
+	sums    []score.Paired // one for each metric
+	byClass map[int]score.Paired
+}
+
+// accuracyTally holds the attempts that have fitted every sample so far.
+type accuracyTally struct {
+	attempts []*attempt
+	labelled bool
+}
+
+func newAccuracyTally(outputs int) accuracyTally {
+	var t accuracyTally
+	for output := range outputs {
+		for _, r := range readings {
+			t.attempts = append(t.attempts, &attempt{
+				reading: r, output: output, sums: make([]score.Paired, len(r.metrics)), byClass: map[int]score.Paired{},
+			})
+		}
+	}
+	return t
+}
+
+func (t *accuracyTally) add(truth *dataset.Sample, want, got []result) {
+	t.labelled = t.labelled || truth.Label >= 0 || truth.Target.Data != nil
+	t.attempts = slices.DeleteFunc(t.attempts, func(a *attempt) bool { return !a.add(truth, want[a.output], got[a.output]) })
+}
+
+func (a *attempt) add(truth *dataset.Sample, want, got result) (fits bool) {
+	float, classes := a.grade(truth, want)
+	quantized, _ := a.grade(truth, got)
+	if float == nil || quantized == nil {
+		return false
+	}
+	a.classes = classes
+	for i := range a.sums {
+		a.sums[i].Add(float[i], quantized[i])
+	}
+	if a.metrics[0] == top1 {
+		class := a.byClass[truth.Label]
+		class.Add(float[0], quantized[0])
+		a.byClass[truth.Label] = class
+	}
+	return true
+}
+
+// loss is lower the better the reading suits the float model.
+func (a *attempt) loss() float64 {
+	if a.metrics[0] == mae {
+		return a.sums[0].Float
+	}
+	return -a.sums[0].Float
+}
+
+// report adds the best attempt to r. Its outputs are the signature's, and names are those of the classes.
+func (t *accuracyTally) report(r *Report, outputs []Output, names []string) {
+	if len(t.attempts) == 0 {
+		if t.labelled {
+			r.Warnings = append(r.Warnings, "the labels fit no output, so accuracy is not measured: they must be class "+
+				"indices below the number of scores (see --label-offset), masks, or values of an output's size")
+		}
+		return
+	}
+	best := slices.MinFunc(t.attempts, func(a, b *attempt) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.loss(), b.loss()))
+	})
+	output := &outputs[best.output]
+	output.classifies = output.classifies || best.metrics[0] == top1
+	for i, name := range best.metrics {
+		if name != top5 || best.classes > 5 {
+			r.Metrics = append(r.Metrics, metricOf(name, output.Name, best.sums[i]))
+		}
+	}
+	for _, label := range slices.Sorted(maps.Keys(best.byClass)) {
+		sums := best.byClass[label]
+		percent := 100 / float64(sums.Count)
+		class := Class{Output: output.Name, Label: label, Samples: sums.Count, Float: percent * sums.Float, Quantized: percent * sums.Quantized}
+		if len(names) == best.classes && label < len(names) {
+			class.Name = names[label]
+		}
+		r.Classes = append(r.Classes, class)
+	}
+	r.Warnings = append(r.Warnings, best.doubts()...)
+}
+
+func metricOf(name, output string, sums score.Paired) Metric {
+	low, high := sums.Interval(name == top1 || name == top5)
+	unit, n := 100.0, float64(sums.Count)
+	if name == mae {
+		unit = 1
+	}
+	return Metric{Name: name, Output: output, Float: unit * sums.Float / n, Quantized: unit * sums.Quantized / n, Low: unit * low, High: unit * high}
+}
+
+func (a *attempt) doubts() []string {
+	sums := a.sums[0]
+	accuracy, chance := sums.Float/float64(sums.Count), 1/float64(a.classes)
+	if a.classes == 0 || sums.Count < enoughForChance || accuracy >= chance+nearChance*(1-chance) {
+		return nil
+	}
+	return []string{fmt.Sprintf("the float model scores %s where guessing scores %s, so the samples or labels are "+
+		"probably not what it was trained on: check --mean and --std, --bgr, the order of the classes and --label-offset",
+		display.Percent(accuracy), display.Percent(chance))}
+}

@@ -1,0 +1,100 @@
+package compare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/runtime"
+)
+
+// Options says how to compare. The zero value is ready to use.
+type Options struct {
+	Runtime runtime.Options
+	// Layers also measures each layer on some of the samples, and draws findings from that.
+	Layers bool
+}
+
+// Run compares two models on the data, which was opened for the float one.
+// Where a model ends in custom ops that cannot run, their inputs are compared in place of their outputs.
+func Run(ctx context.Context, float, quantized *ir.Module, data dataset.Data, opts Options) (*Report, error) {
+	reports, err := RunAll(ctx, float, []*ir.Module{quantized}, data, opts)
+	if err != nil {
+		return nil, err
+	}
+	return reports[0], nil
+}
+
+// RunAll gives a report for each candidate, and runs the float model only once for them all.
+func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data dataset.Data, opts Options) ([]*Report, error) {
+	if len(data) == 0 {
+		return nil, errors.New("there are no samples to compare the models on")
+	}
+	var programs []*runtime.Program
+	for i, m := range append([]*ir.Module{float}, candidates...) {
+		p, err := runtime.Compile(rewrite.CutUnknownTail(m, opts.Runtime.CanRun), opts.Runtime)
+		if err != nil {
+			return nil, fmt.Errorf("%s model: %w", []string{"float", "quantized"}[min(i, 1)], err)
+		}
+		programs = append(programs, p)
+	}
+	reports := make([]*Report, len(candidates))
+	for i := range reports {
+		reports[i] = &Report{}
+	}
+	for _, set := range data {
+		prefix := ""
+		if len(data) > 1 {
+			prefix = set.Signature.Key + "/"
+		}
+		if cut := programs[0].Module(); cut != float {
+			set = withOutputsOf(cut, set)
+		}
+		if err := runSet(ctx, set, prefix, programs, reports); err != nil {
+			return nil, err
+		}
+	}
+	return reports, nil
+}
+
+// withOutputsOf returns the set for a module that was cut short of its last ops.
+func withOutputsOf(cut *ir.Module, set *dataset.Set) *dataset.Set {
+	at := slices.IndexFunc(cut.Entries(), func(s ir.Signature) bool { return s.Key == set.Signature.Key })
+	if at < 0 || len(set.FeedBack) > 0 {
+		return set
+	}
+	changed := *set
+	changed.Signature = cut.Entries()[at]
+	return &changed
+}
+
+// runSet adds one signature's figures to the reports. The first program is the float one.
+func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*runtime.Program, reports []*Report) error {
+	tallies := make([]*tally, len(reports))
+	for i := range tallies {
+		var err error
+		if tallies[i], err = newTally(set, prefix, programs[0], programs[i+1]); err != nil {
+			return err
+		}
+	}
+	// Sums are made in the order of the samples, so that their rounding does not depend on the threads.
+	err := drive.Run(ctx, set, programs, drive.Job{Stage: "comparing", Ordered: func(r drive.Result) error {
+		want := resultsOf(r.Outputs[0])
+		for i, t := range tallies {
+			t.add(r.Index, r.Sample, want, resultsOf(r.Outputs[i+1]))
+		}
+		return nil
+	}})
+	if err != nil {
+		return err
+	}
+	for i, t := range tallies {
+		t.report(reports[i], programs[0].Module().Labels)
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package compare
+
+import (
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+const (
+	mostColumns  = 256
+	smallestMask = 8 // pixels along each side
+)
+
+// result is one output of one model for one sample.
+type result struct {
+	ir.Tensor
+	values []float32
+}
+
+func resultsOf(outputs []ir.Tensor) []result {
+	results := make([]result, len(outputs))
+	for i, t := range outputs {
+		results[i] = result{t, score.Reals(t)}
+	}
+	return results
+}
+
+// width is the size of the last axis.
+func (r result) width() int {
+	if len(r.Shape) == 0 {
+		return 1
+	}
+	return r.Shape[len(r.Shape)-1]
+}
+
+// probabilities reports whether all values lie in 0..1 and, if there are several columns, the first row sums to 1.
+func (r result) probabilities() bool {
+	if len(r.values) == 0 || slices.ContainsFunc(r.values, func(x float32) bool { return !(x >= 0 && x <= 1) }) {
+		return false
+	}
+	var sum float64
+	for _, x := range r.values[:r.width()] {
+		sum += float64(x)
+	}
+	return r.width() == 1 || math.Abs(sum-1) < 0.01
+}
+
+// mean is a ratio of sums.
+type mean struct{ sum, count float64 }
+
+func (m *mean) add(sum, count float64) { m.sum, m.count = m.sum+sum, m.count+count }
+
+// over gives the mean if it covers so many samples, and otherwise nil.
+func (m mean) over(samples int) *float64 {
+	if m.count != float64(samples) {
+		return nil
+	}
+	return new(m.sum / m.count)
+}
+
+// outputTally adds up one output of a quantized model against the float model's.
+type outputTally struct {
+	name      string
+	real      bool
+	samples   int
+	errors    score.Output
+	equal     mean
+	agreement mean
+	maskIoU   mean
+	// distributions counts the samples on which the output was one row of probabilities.
+	distributions int
+}
+
+// add takes in one sample, and returns its SQNR.
+func (t *outputTally) add(want, got result) float64 {
+	t.samples++
+	if !t.real {
+		if want.DType == ir.String {
+			t.equal.add(countEqual(want.Strings(), got.Strings()))
+		} else {
+			t.equal.add(countEqual(want.Ints(), got.Ints()))
+		}
+		return score.MaxSQNR
+	}
+	if len(want.values) == len(got.values) {
+		t.addChoices(want, got)
+	}
+	return t.errors.Add(want.Shape, want.values, got.values).SQNR()
+}
+
+// addChoices compares the classes that the models choose, if the output could be a row of scores or a mask.
+func (t *outputTally) addChoices(want, got result) {
+	switch shape := want.Shape; {
+	case want.width() == len(want.values) && want.width() > 1:
+		t.agreement.add(score.Agreement(want.values, got.values), 1)
+		if want.probabilities() {
+			t.distributions++
+		}
+	case len(shape) == 4 && min(shape[1], shape[2]) >= smallestMask && want.probabilities():
+		pixels := len(want.values) / want.width()
+		t.maskIoU.add(score.MeanIoU(score.Mask(shape, want.values, pixels, 0.5), score.Mask(shape, got.values, pixels, 0.5)), 1)
+	}
+}
+
+func countEqual[T comparable](want, got []T) (equal, all float64) {
+	for i := range min(len(want), len(got)) {
+		if want[i] == got[i] {
+			equal++
+		}
+	}
+	return equal, float64(max(len(want), len(got)))
+}
+
+func (t *outputTally) output() Output {
+	if !t.real {
+		share, none := 1.0, math.NaN()
+		if t.equal.count > 0 {
+			share = t.equal.sum / t.equal.count
+		}
+		return Output{Name: t.name, SQNR: none, Cosine: none, MaxError: none, RMSE: none, ShareEqual: &share}
+	}
+	o := Output{
+		Name: t.name, SQNR: t.errors.SQNR(), Cosine: t.errors.Cosine(), MaxError: t.errors.MaxError, RMSE: t.errors.RMSE(),
+		Agreement: t.agreement.over(t.samples), MaskIoU: t.maskIoU.over(t.samples), classifies: t.distributions == t.samples,
+	}
+	if columns := t.errors.Columns(); len(columns) > 1 && len(columns) <= mostColumns {
+		o.Columns = columns
+	}
+	for _, g := range t.errors.Groups() {
+		o.Groups = append(o.Groups, Group{Axis: g.Axis, Columns: g.Columns, Peak: g.Peak, SQNR: g.SQNR()})
+	}
+	return o
+}

@@ -1,0 +1,99 @@
+package compare
+
+import "github.com/qtool-dev/qtool/internal/score"
+
+// Report says how a quantized model differs from its float original on some samples.
+type Report struct {
+	Samples  int      `json:"samples" doc:"how many samples were run, over all signatures"`
+	Outputs  []Output `json:"outputs" doc:"each output against the float model's"`
+	Metrics  []Metric `json:"metrics" doc:"both models against the labels; empty without labels"`
+	Classes  []Class  `json:"classes,omitempty" doc:"top-1 accuracy by class"`
+	Changes  []Change `json:"changed_most" doc:"the samples with the lowest SQNR, the worst first"`
+	Warnings []string `json:"warnings" doc:"doubts about the data or the float model"`
+}
+
+// Output holds the figures of one output. One of ids, truth values or text has only Name and ShareEqual;
+// its SQNR and Cosine are NaN.
+type Output struct {
+	Name       string    `json:"name" doc:"the output's name, after SIGNATURE/ if several signatures were run"`
+	SQNR       float64   `json:"sqnr" doc:"signal to noise in dB, within ±99; null unless the output holds real numbers"`
+	Cosine     float64   `json:"cosine" doc:"cosine similarity, averaged over the samples"`
+	MaxError   float64   `json:"max_error" doc:"the largest absolute error"`
+	RMSE       float64   `json:"rmse" doc:"the root of the mean squared error"`
+	ShareEqual *float64  `json:"share_equal,omitempty" doc:"for ids, truth values and text: the share of equal elements, 0 to 1"`
+	Agreement  *float64  `json:"top1_agreement,omitempty" doc:"for one row of scores: the share of samples with the same highest score, 0 to 1"`
+	MaskIoU    *float64  `json:"mask_iou,omitempty" doc:"for an image of probabilities: mean IoU with the float model's mask, 0 to 1"`
+	Columns    []float64 `json:"column_sqnr,omitempty" doc:"the SQNR of each index of the last axis, if it has 2 to 256"`
+	Groups     []Group   `json:"groups,omitempty" doc:"groups of columns of very different size, such as boxes and scores"`
+
+	// classifies is whether the output is known to hold class scores, so that Agreement means something.
+	classifies bool
+}
+
+// Group is columns of like size, in an output whose other columns are far larger or smaller.
+// Columns that stay near zero, and a few stragglers, never form a group of their own.
+type Group struct {
+	Axis    int     `json:"axis" doc:"the axis that counts the columns"`
+	Columns []int   `json:"columns" doc:"the indices along that axis"`
+	Peak    float64 `json:"peak" doc:"their largest magnitude in the float model"`
+	SQNR    float64 `json:"sqnr" doc:"their signal to noise in dB"`
+}
+
+// Metric is a figure that each model earns against the labels.
+type Metric struct {
+	Name      string  `json:"name" doc:"top1, top5 or mean_iou, in percent; or mae, the mean absolute error"`
+	Output    string  `json:"output" doc:"the output that was read"`
+	Float     float64 `json:"float" doc:"the float model's figure"`
+	Quantized float64 `json:"quantized" doc:"the quantized model's figure"`
+	Low       float64 `json:"low" doc:"the lower end of the paired 95% confidence interval of quantized minus float"`
+	High      float64 `json:"high" doc:"the upper end of that interval"`
+}
+
+// Class holds the top-1 accuracy on the samples of one class.
+type Class struct {
+	Output    string  `json:"output" doc:"the output that was read"`
+	Label     int     `json:"label" doc:"the class's index"`
+	Name      string  `json:"name,omitempty" doc:"its name, if the model lists its classes"`
+	Samples   int     `json:"samples" doc:"how many samples have this label"`
+	Float     float64 `json:"float" doc:"the float model's top-1, in percent"`
+	Quantized float64 `json:"quantized" doc:"the quantized model's top-1, in percent"`
+}
+
+// Change names a sample whose outputs changed much.
+type Change struct {
+	Index int     `json:"index" doc:"the sample's position in the data"`
+	Name  string  `json:"name" doc:"where to find it"`
+	SQNR  float64 `json:"sqnr" doc:"the SQNR of its worst output, in dB"`
+}
+
+// WorstSQNR is the lowest SQNR of the output and its groups of columns. It is 99 for one that holds no real numbers.
+func (o Output) WorstSQNR() float64 {
+	if o.ShareEqual != nil {
+		return score.MaxSQNR
+	}
+	worst := o.SQNR
+	for _, group := range o.Groups {
+		worst = min(worst, group.SQNR)
+	}
+	return worst
+}
+
+// WorstSQNR is the lowest SQNR of any output or group of columns, in dB.
+func (r *Report) WorstSQNR() float64 {
+	worst := float64(score.MaxSQNR)
+	for _, output := range r.Outputs {
+		worst = min(worst, output.WorstSQNR())
+	}
+	return worst
+}
+
+// Drop is how many points of top-1 accuracy or mean IoU were lost, in the signature that lost most.
+// It is negative for a gain, and known only with labels.
+func (r *Report) Drop() (points float64, known bool) {
+	for _, m := range r.Metrics {
+		if drop := m.Float - m.Quantized; (m.Name == top1 || m.Name == meanIoU) && (!known || drop > points) {
+			points, known = drop, true
+		}
+	}
+	return points, known
+}

@@ -1,0 +1,82 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/runtime"
+)
+
+const mostChanges = 8
+
+// tally adds up one quantized model against the float one, on the samples of one signature.
+type tally struct {
+	set      *dataset.Set
+	inputs   []*inputTally
+	outputs  []*outputTally
+	accuracy accuracyTally
+	changes  []Change
+}
+
+func newTally(set *dataset.Set, prefix string, float, quantized *runtime.Program) (*tally, error) {
+	want, err := drive.Find(set, float)
+	if err != nil {
+		return nil, err
+	}
+	got, err := drive.Find(set, quantized)
+	if err != nil {
+		return nil, err
+	}
+	t := &tally{set: set, inputs: newInputTallies(set, prefix, got), accuracy: newAccuracyTally(len(want.Outputs))}
+	for i, f := range want.Outputs {
+		name, q := prefix+set.Signature.Outputs[i].Name, got.Outputs[i]
+		sized := f.Dynamic == nil && q.Dynamic == nil && len(f.Shape) > 0 && len(q.Shape) > 0
+		if score.IsReal(f.Type) != score.IsReal(q.Type) || sized && f.Shape.Elements() != q.Shape.Elements() {
+			return nil, fmt.Errorf("output %q is %s%v in the float model but %s%v in the quantized one; "+
+				"they must be two versions of one model", name, f.DType, f.Shape, q.DType, q.Shape)
+		}
+		t.outputs = append(t.outputs, &outputTally{name: name, real: score.IsReal(f.Type)})
+	}
+	return t, nil
+}
+
+func (t *tally) add(position int, sample *dataset.Sample, want, got []result) {
+	for _, input := range t.inputs {
+		input.add(sample)
+	}
+	worst := float64(score.MaxSQNR)
+	for i, output := range t.outputs {
+		worst = min(worst, output.add(want[i], got[i]))
+	}
+	t.accuracy.add(sample, want, got)
+	if worst < score.MaxSQNR && (len(t.changes) < mostChanges || worst < t.changes[mostChanges-1].SQNR) {
+		t.changes = worstChanges(t.changes, Change{Index: sample.Index, Name: sample.Name, SQNR: worst})
+	}
+}
+
+func worstChanges(changes []Change, more ...Change) []Change {
+	changes = sortedBy(slices.Concat(changes, more), func(c Change) float64 { return c.SQNR })
+	return changes[:min(len(changes), mostChanges)]
+}
+
+// report adds the tally to r. names are those of the classes.
+func (t *tally) report(r *Report, names []string) {
+	var own Report
+	for _, output := range t.outputs {
+		own.Outputs = append(own.Outputs, output.output())
+		if n := output.errors.NonFinite; n > 0 {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the float model gave NaN or infinity in output %q, %d times; "+
+				"check that the samples are what it was trained on", output.name, n))
+		}
+	}
+	for _, input := range t.inputs {
+		r.Warnings = append(r.Warnings, input.doubts(own.WorstSQNR())...)
+	}
+	t.accuracy.report(r, own.Outputs, names)
+	r.Samples += t.set.Len()
+	r.Outputs = append(r.Outputs, own.Outputs...)
+	r.Changes = worstChanges(r.Changes, t.changes...)
+}
