@@ -1,0 +1,89 @@
+package ir
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/ops"
+)
+
+var comparisons = []string{"EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"}
+
+// checkRatio checks the ratios of scales at which a runtime aborts, or fails to prepare the model.
+func checkRatio(op *Op, row *ops.Op) error {
+	x := operand(op, row, ops.Data)
+	if !quantized(x) || len(op.Outputs) == 0 {
+		return nil
+	}
+	larger, output := float64(x.Scale()), float64(op.Outputs[0].Scale())
+	if quantized(op.Input(1)) {
+		larger = max(larger, float64(op.Inputs[1].Scale()))
+	}
+	sumLimit := 0x1p19
+	if x.DType == Int16 {
+		sumLimit = 0x1p14
+	}
+	switch w := operand(op, row, ops.Weights); {
+	case op.Kind == "ADD" && larger/output >= sumLimit, op.Kind == "SUB" && larger/output == sumLimit:
+		return fmt.Errorf("an input's scale is %.4g times the output's, which aborts LiteRT; want under %.0f", larger/output, sumLimit)
+	case op.Kind == "SQUARED_DIFFERENCE" && larger*larger/output >= 0x1p12:
+		return fmt.Errorf("an input's squared scale is %.4g times the output's scale, which aborts LiteRT; want under 4096", larger*larger/output)
+	case op.Kind == "SOFTMAX" && x.DType != Int16 && float64(op.Float("beta"))*larger <= 0x1p-26:
+		return fmt.Errorf("beta times its input's scale is %.4g, which aborts LiteRT; want over 2^-26", float64(op.Float("beta"))*larger)
+	case slices.Contains(comparisons, op.Kind) && (x.Scale() == 1 || op.Inputs[1].Scale() == 1):
+		return errors.New("an input's scale is exactly 1, which aborts LiteRT's comparisons")
+	case row.Has(ops.PerChannel) && quantized(w) && x.DType != Int16:
+		if ratio := x.Scale() * slices.Max(w.Quant.Scales) / float32(output); ratio >= 256 {
+			return fmt.Errorf("its input's scale times its weights' is %.4g times its output's, which XNNPACK refuses; want under 256", ratio)
+		}
+	}
+	return nil
+}
+
+// Operands and intermediates of the LSTM ops that have an integer form.
+const (
+	lstmInputWeights = 1
+	lstmBiases       = 12
+	lstmProjection   = 16
+	lstmOutputState  = 18
+	lstmCellState    = 19
+	lstmForgetNorm   = 21
+	lstmGates        = 4
+	lstmHidden       = 4
+)
+
+func isLSTM(op *Op) bool {
+	return (op.Kind == "UNIDIRECTIONAL_SEQUENCE_LSTM" || op.Kind == "LSTM") && quantized(op.Inputs[0]) &&
+		op.Input(lstmOutputState) != nil && op.Input(lstmCellState) != nil
+}
+
+func checkLSTMState(op *Op, _ *ops.Op) error {
+	if !isLSTM(op) {
+		return nil
+	}
+	cell := op.Inputs[lstmCellState].Scale()
+	if fraction, _ := math.Frexp(float64(cell)); fraction != 0.5 || cell < 0x1p-15 || cell > 0x1p-9 {
+		return fmt.Errorf("its cell state has the scale %v; the kernel is only right for a power of two from 2^-15 to 2^-9", cell)
+	}
+	if len(op.Intermediates) <= lstmHidden {
+		return fmt.Errorf("it has %d intermediates; want 5", len(op.Intermediates))
+	}
+	if err := tied(op.Inputs[lstmOutputState], op.Outputs[0]); err != nil || op.Input(lstmProjection) != nil {
+		return err
+	}
+	return tied(op.Intermediates[lstmHidden], op.Outputs[0])
+}
+
+func checkLSTMBiases(op *Op, _ *ops.Op) error {
+	if !isLSTM(op) || op.Input(lstmForgetNorm) != nil { // With layer norm, a bias is added later.
+		return nil
+	}
+	for gate := range lstmGates {
+		if err := biasFits(op.Inputs[lstmBiases+gate], op.Inputs[0], op.Inputs[lstmInputWeights+gate]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
