@@ -20,9 +20,6 @@ func moving(prepare kernels.Prepare, data ...int) kernels.Prepare {
 				operands = append(operands, i)
 			}
 		}
-		if len(operands) == 0 || len(n.Out) == 0 {
-			return nil, n.Unsupported()
-		}
 		dtype := n.Out[0].DType
 		if dtype == ir.Variant || slices.ContainsFunc(operands, func(i int) bool { return n.In[i].DType != dtype }) ||
 			slices.ContainsFunc(n.Out, func(out *ir.Tensor) bool { return out.DType != dtype }) {
@@ -141,15 +138,46 @@ func realZero(t *ir.Tensor) []byte {
 	return element
 }
 
-// storeIntegers writes values to an int32 or int64 tensor.
+// storeIntegers writes values from an index on, to a tensor that holdsIntegers.
 func storeIntegers(t *ir.Tensor, at int, values ...int) {
-	for i, value := range values {
-		if t.DType == ir.Int32 {
-			ir.View[int32](t.Data)[at+i] = int32(value)
-		} else {
-			ir.View[int64](t.Data)[at+i] = int64(value)
-		}
+	switch t.DType {
+	case ir.Int16:
+		convertIntegers(ir.View[int16](t.Data)[at:], values)
+	case ir.Int32:
+		convertIntegers(ir.View[int32](t.Data)[at:], values)
+	default:
+		convertIntegers(ir.View[int64](t.Data)[at:], values)
 	}
 }
 
-func holdsIntegers(t *ir.Tensor) bool { return t.DType == ir.Int32 || t.DType == ir.Int64 }
+// loadIntegers reads a whole tensor that holdsIntegers.
+func loadIntegers(values []int, t *ir.Tensor) {
+	switch t.DType {
+	case ir.Int16:
+		convertIntegers(values, ir.View[int16](t.Data))
+	case ir.Int32:
+		convertIntegers(values, ir.View[int32](t.Data))
+	default:
+		convertIntegers(values, ir.View[int64](t.Data))
+	}
+}
+
+func convertIntegers[To, From int | int16 | int32 | int64](dst []To, src []From) {
+	for i, value := range src {
+		dst[i] = To(value)
+	}
+}
+
+func holdsIntegers(t *ir.Tensor) bool {
+	return t.DType == ir.Int16 || t.DType == ir.Int32 || t.DType == ir.Int64
+}
+
+// byType chooses a kernel by the element type of the first operand.
+func byType(forms map[ir.DType]kernels.Prepare) kernels.Prepare {
+	return func(n *kernels.Node) (kernels.Eval, error) {
+		if prepare := forms[n.In[0].DType]; prepare != nil {
+			return prepare(n)
+		}
+		return nil, n.Unsupported()
+	}
+}

@@ -67,3 +67,57 @@ func gatherAlong(n *kernels.Node, tableOperand, indexOperand, axis, shared int) 
 		return nil
 	}, nil
 }
+
+func gatherND(n *kernels.Node) (kernels.Eval, error) {
+	table, out := n.In[0], n.Out[0]
+	points, err := readPoints(n, 1, table.Shape)
+	if err != nil {
+		return nil, err
+	}
+	out.Shape = points.slices
+	return func() error {
+		rows, err := points.rows()
+		if err == nil {
+			pick(out.Data, table.Data, rows, points.width*elementSize(table))
+		}
+		return err
+	}, nil
+}
+
+// points is an operand whose last axis holds coordinates in the leading axes of another tensor.
+// Each point names a row of that tensor.
+type points struct {
+	// slices is the shape of all those rows together, and width the number of elements in one.
+	slices ir.Shape
+	width  int
+	// rows returns the current rows' numbers, or an error if one is out of range.
+	rows func() ([]int, error)
+}
+
+func readPoints(n *kernels.Node, operand int, space ir.Shape) (points, error) {
+	shape := n.In[operand].Shape
+	if len(shape) == 0 || shape[len(shape)-1] < 1 || shape[len(shape)-1] > len(space) {
+		return points{}, fmt.Errorf("the indices have shape %v; want a last dimension from 1 to %d", shape, len(space))
+	}
+	return pointsIn(n, operand, shape[:len(shape)-1], space[:shape[len(shape)-1]], space[shape[len(shape)-1]:])
+}
+
+// pointsIn reads points that are arranged in the shape list, lie within bounds, and name rows of the given shape.
+func pointsIn(n *kernels.Node, operand int, list, bounds, row ir.Shape) (points, error) {
+	read, err := indexReader(n, operand)
+	return points{slices.Concat(list, row), row.Elements(), func() ([]int, error) {
+		coordinates := read()
+		rows := coordinates[:list.Elements()] // Each is written after its own and earlier coordinates were read.
+		for i := range rows {
+			flat := 0
+			for axis, index := range coordinates[i*len(bounds):][:len(bounds)] {
+				if err := checkIndices(bounds[axis], index); err != nil {
+					return nil, err
+				}
+				flat = flat*bounds[axis] + index
+			}
+			rows[i] = flat
+		}
+		return rows, nil
+	}}, err
+}

@@ -12,6 +12,9 @@ import (
 // anyCount lets an operand hold any number of values.
 const anyCount = -1
 
+// anyRank is no upper bound on a rank.
+const anyRank = math.MaxInt
+
 // integers returns the count values of operand i, for use in prepare.
 func integers(n *kernels.Node, i, count int) ([]int, error) {
 	values, err := n.Indices(i)
@@ -79,23 +82,14 @@ func wantSingle(n *kernels.Node, operands ...int) error {
 // indexReader returns a function that gives the current contents of an operand that is read in eval.
 func indexReader(n *kernels.Node, i int) (func() []int, error) {
 	t := n.In[i]
-	widen, ok := map[ir.DType]func([]int, []byte){
-		ir.Int16: widenIndices[int16], ir.Int32: widenIndices[int32], ir.Int64: widenIndices[int64],
-	}[t.DType]
-	if !ok {
+	if !holdsIntegers(t) {
 		return nil, fmt.Errorf("operand %d is %s; want int32 or int64", i, t.DType)
 	}
 	indices := make([]int, t.Shape.Elements())
 	return func() []int {
-		widen(indices, t.Data)
+		loadIntegers(indices, t)
 		return indices
 	}, nil
-}
-
-func widenIndices[T int16 | int32 | int64](indices []int, data []byte) {
-	for i, index := range ir.View[T](data) {
-		indices[i] = int(index)
-	}
 }
 
 // checkIndices checks that all indices lie in a dimension of the given size.
