@@ -94,8 +94,7 @@ def _strided_slices() -> Iterator[Case]:
     for dtype in f"{NUMBERS} bool string uint32".split():
         yield op("STRIDED_SLICE", typed(dtype, 3, 4), [0, 3], [3, 0], [2, -1])
     for begin, end, step in product((-9, -2, 1, 9), (-9, -1, 3), (1, 2, -1, -3)):
-        if (begin, end) != (-9, -9):  # LiteRT aborts on an empty slice from -1 backwards.
-            yield op("STRIDED_SLICE", real(6), [begin], [end], [step])
+        yield op("STRIDED_SLICE", real(6), [begin], [end], [step])
     masks: list[dict[str, Any]] = [
         {"begin_mask": 5},
         {"end_mask": 6},

@@ -20,8 +20,9 @@ type philox struct {
 	block              [4]uint32
 }
 
+// newPhilox keeps 32 bits of each seed, as LiteRT does.
 func newPhilox(op *ir.Op) philox {
-	return philox{key: uint64(op.Int("seed")), stream: uint64(op.Int("seed2"))}
+	return philox{key: uint64(int32(op.Int("seed"))), stream: uint64(int32(op.Int("seed2")))}
 }
 
 func (p *philox) next() uint32 {
