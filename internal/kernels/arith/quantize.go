@@ -56,20 +56,17 @@ func checkScales(t *ir.Tensor) error {
 	return nil
 }
 
+// dequantize takes any quantized tensor, also those that LiteRT does not, such as biases.
 func dequantize(n *kernels.Node) (kernels.Eval, error) {
 	x := n.In[0]
-	if n.Out[0].DType != ir.Float32 {
+	_, most := x.DType.Limits()
+	if n.Out[0].DType != ir.Float32 || most == 0 && x.DType != ir.Float16 && x.DType != ir.BFloat16 {
 		return nil, n.Unsupported()
 	}
-	switch x.DType {
-	case ir.Float16, ir.BFloat16:
-		return cast(n)
-	case ir.Int8, ir.Uint8, ir.Int16, ir.Int2, ir.Int4, ir.Uint4:
-	default:
-		return nil, n.Unsupported()
-	}
-	if err := checkScales(x); err != nil {
-		return nil, fmt.Errorf("the input %w", err)
+	if most != 0 || x.Quant != nil {
+		if err := checkScales(x); err != nil {
+			return nil, fmt.Errorf("the input %w", err)
+		}
 	}
 	whole := forms{ir.Int8: dequantizing[int8](x), ir.Uint8: dequantizing[uint8](x), ir.Int16: dequantizing[int16](x)}[x.DType]
 	if whole != nil && len(x.Quant.Scales) == 1 {

@@ -84,14 +84,14 @@ func Mix[Wide, T Number](dst []Wide, a, b []T, wa, wb Wide) {
 		return
 	}
 	for i := range dst {
-		dst[i] = Wide(a[i])*wa + Wide(b[i])*wb
+		dst[i] = Wide(Wide(a[i])*wa) + Wide(Wide(b[i])*wb)
 	}
 }
 
 // Repeat fills dst with each element of x in turn, the given number of times. That must divide its length.
 func Repeat[T any](dst, x []T, times int) {
 	x = first(x, len(dst)/times)
-	if loop := vectorLoop[func(dst, x []T, times int)](opRepeat); loop != nil && times >= block {
+	if loop := vectorLoop[func(dst, x []T, times int)](opRepeat); loop != nil && times >= wholeVector {
 		loop(dst, x, times)
 		return
 	}

@@ -21,7 +21,7 @@ func Limits[T Stored]() (lo, hi int32) {
 // The zero point must be a value of T.
 func Quantize[T Stored](dst []T, x []float32, scale float32, zero int32) {
 	x = first(x, len(dst))
-	if loop := vectorLoop[func([]T, []float32, float32, int32)](opQuantize); loop != nil && len(dst) >= block {
+	if loop := vectorLoop[func([]T, []float32, float32, int32)](opQuantize); loop != nil && len(dst) >= halfVector {
 		loop(dst, x, scale, zero)
 		return
 	}
@@ -47,7 +47,7 @@ func Dequantize[T Stored](dst []float32, x []T, scale float32, zero int32) {
 // Lookup sets dst[i] to table[x[i]].
 func Lookup(dst, x []byte, table *[256]byte) {
 	x = first(x, len(dst))
-	if loop := vectorLoop[func(dst, x []byte, table *[256]byte)](opLookup); loop != nil && len(dst) >= block {
+	if loop := vectorLoop[func(dst, x []byte, table *[256]byte)](opLookup); loop != nil && len(dst) >= wholeVector {
 		loop(dst, x, table)
 		return
 	}
@@ -74,7 +74,7 @@ func (o *Output) store(x int32) int32 { return min(max(o.Scale.Apply(x)+o.Zero, 
 // Requantize stores x[i] + offset in dst[i].
 func Requantize[T Stored](dst []T, x []int32, offset int32, out Output) {
 	x = first(x, len(dst))
-	if loop := vectorLoop[func([]T, []int32, int32, Output)](opRequantize); loop != nil && len(dst) >= block {
+	if loop := vectorLoop[func([]T, []int32, int32, Output)](opRequantize); loop != nil && len(dst) >= halfVector {
 		loop(dst, x, offset, out)
 		return
 	}
@@ -94,7 +94,7 @@ type Arithmetic struct {
 // Combine sets dst[i] to f of a[i] and b[i].
 func Combine[T Stored](f Binary, dst, a, b []T, p *Arithmetic) {
 	a, b = first(a, len(dst)), first(b, len(dst))
-	if loop := vectorLoop[func(dst, a, b []T, p *Arithmetic)](operation(f)); loop != nil && len(dst) >= block {
+	if loop := vectorLoop[func(dst, a, b []T, p *Arithmetic)](operation(f)); loop != nil && len(dst) >= halfVector {
 		loop(dst, a, b, p)
 		return
 	}

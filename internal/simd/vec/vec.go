@@ -6,6 +6,8 @@
 // Loops from floats to floats may work in place, along no axis. In all others, dst must overlap no source.
 package vec
 
+//go:generate go run -C ../gen ./vec -out ../vec/loops_amd64.s -stubs ../vec/loops_amd64.go -pkg vec
+
 // Stored is the type of a quantized activation.
 type Stored interface{ int8 | uint8 | int16 }
 
@@ -40,9 +42,12 @@ const (
 	opSquaredDifference
 	opPrelu
 
-	opSum
-	opMax
-	opMin
+	opSumColumns
+	opSumRows
+	opMaxColumns
+	opMaxRows
+	opMinColumns
+	opMinRows
 	opFiniteRange
 	opWidenRanges
 
@@ -70,8 +75,8 @@ func vectorLoop[F any](op operation) (none F) {
 }
 
 // A vector loop that cannot work in place ends by stepping back over what it has done, so it needs a least length:
-// lanes where it writes 32-bit elements, and block where it writes bytes.
-const lanes, block = 8, 32
+// lanes where it writes 32-bit elements, and half or all of a vector's bytes where it writes smaller ones.
+const lanes, halfVector, wholeVector = 8, 16, 32
 
 // first returns the first n elements of x. Unlike x[:n], it does not reach into spare capacity.
 func first[T any](x []T, n int) []T { return x[:n:len(x)] }

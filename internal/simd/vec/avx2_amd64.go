@@ -1,0 +1,91 @@
+//go:build !purego
+
+package vec
+
+import (
+	"github.com/qtool-dev/qtool/internal/kernels/fixed"
+	"github.com/qtool-dev/qtool/internal/simd"
+)
+
+func init() {
+	if simd.Active() == simd.AVX2 {
+		vectorLoops = avx2Loops
+	}
+}
+
+var avx2Loops = [operations][]any{
+	opClamp: {clampAVX2}, opAffine: {affineAVX2}, opLeaky: {leakyAVX2}, opAbs: {absAVX2}, opSquare: {squareAVX2},
+	opSqrt: {sqrtAVX2}, opRsqrt: {rsqrtAVX2}, opHardSwish: {hardSwishAVX2}, opExp: {expAVX2},
+	opLogistic: {logisticAVX2}, opTanh: {tanhAVX2}, opGelu: {geluAVX2}, opGeluTanh: {geluTanhAVX2},
+
+	opAdd: {addAVX2, combining(addInt8AVX2), combining(addInt16AVX2)},
+	opSub: {subAVX2, combining(subInt8AVX2), combining(subInt16AVX2)},
+	opMul: {mulAVX2, combining(mulInt8AVX2), combining(mulInt16AVX2)},
+	opSquaredDifference: {
+		squaredDifferenceAVX2, combining(squaredDifferenceInt8AVX2), combining(squaredDifferenceInt16AVX2),
+	},
+	opDiv: {divAVX2}, opMaximum: {maximumAVX2}, opMinimum: {minimumAVX2}, opPrelu: {preluAVX2},
+
+	opSumColumns:  {sumFloat32ColumnsAVX2, sumInt8ColumnsAVX2, sumInt16ColumnsAVX2, sumInt32ColumnsAVX2},
+	opSumRows:     {sumFloat32RowsAVX2, sumInt8RowsAVX2, sumInt16RowsAVX2, sumInt32RowsAVX2},
+	opMaxColumns:  {maxFloat32ColumnsAVX2, maxInt8ColumnsAVX2},
+	opMaxRows:     {maxFloat32RowsAVX2, maxInt8RowsAVX2},
+	opMinColumns:  {minFloat32ColumnsAVX2},
+	opMinRows:     {minFloat32RowsAVX2},
+	opFiniteRange: {finiteRangeAVX2},
+	opWidenRanges: {widenInPieces},
+
+	opQuantize:   {quantizeInt8AVX2, quantizeUint8AVX2, quantizeInt16AVX2},
+	opDequantize: {dequantizeInt8AVX2, dequantizeUint8AVX2, dequantizeInt16AVX2},
+	opRequantize: {requantizing(requantizeInt8AVX2), requantizing(requantizeInt16AVX2)},
+	opLookup:     {lookupAVX2},
+	opRepeat:     {repeatFloat32AVX2, repeatInt8AVX2},
+	opMix:        {mixFloat32AVX2, mixInt8AVX2, mixInt32AVX2},
+}
+
+// stage is an Input or an Output as the assembly reads it.
+type stage = [7]int32
+
+func newStage(zero, headroom int32, m fixed.Multiplier, lo, hi int32) stage {
+	right := max(-m.Shift, 0)
+	return stage{zero, headroom + max(m.Shift, 0), m.M, int32(uint32(1) << right >> 1), right, lo, hi}
+}
+
+func (in Input) stage(headroom int32) stage { return newStage(in.Zero, headroom, in.Scale, 0, 0) }
+
+func (o Output) stage() stage { return newStage(o.Zero, 0, o.Scale, o.Lo, o.Hi) }
+
+func combining[T Stored](loop func(dst, a, b []T, inA, inB, out stage)) func(dst, a, b []T, p *Arithmetic) {
+	return func(dst, a, b []T, p *Arithmetic) {
+		loop(dst, a, b, p.A.stage(p.Headroom), p.B.stage(p.Headroom), p.Out.stage())
+	}
+}
+
+func requantizing[T Stored](loop func([]T, []int32, int32, stage)) func([]T, []int32, int32, Output) {
+	return func(dst []T, x []int32, offset int32, out Output) { loop(dst, x, offset, out.stage()) }
+}
+
+// widenInPieces goes down the columns of as many rows at a time as stay in the first cache.
+// It takes short rows eight as one, and returns any that are left over.
+func widenInPieces(lo, hi, x []float32) (rest []float32) {
+	const cached = 4096
+	if len(lo) >= lanes {
+		for rows := max(cached/len(lo), 1); len(x) > 0; x = x[rows*len(lo):] {
+			rows = min(rows, len(x)/len(lo))
+			widenRangesAVX2(lo, hi, x, rows)
+		}
+		return nil
+	}
+	var least, most [lanes * lanes]float32
+	width := lanes * len(lo)
+	for i := range width {
+		least[i], most[i] = infinity, -infinity
+	}
+	whole := len(x) - len(x)%width
+	widenInPieces(least[:width], most[:width], x[:whole])
+	for i := range width {
+		c := i % len(lo)
+		lo[c], hi[c] = smaller(least[i], lo[c]), larger(most[i], hi[c])
+	}
+	return x[whole:]
+}
