@@ -1,0 +1,122 @@
+package target
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Finding is an op that breaks one of a target's rules.
+type Finding struct {
+	Function int    `json:"function" doc:"the index of the op's function"`
+	Index    int    `json:"index" doc:"the op's place in its function"`
+	Kind     string `json:"kind" doc:"the kind of op, or the name of a custom op"`
+	Output   string `json:"output" doc:"the name of the op's first output"`
+	Refused  bool   `json:"refused" doc:"true if the model cannot run; false if the op falls back to the CPU"`
+	Rule     string `json:"rule" doc:"the rule that the op breaks"`
+	Fix      string `json:"fix" doc:"what to do about it"`
+}
+
+// Effect says what happens to the op.
+func (f Finding) Effect() string {
+	if f.Refused {
+		return "is refused"
+	}
+	return "falls back to the CPU"
+}
+
+func (f Finding) String() string {
+	return fmt.Sprintf("%s %q %s: %s; %s", f.Kind, f.Output, f.Effect(), f.Rule, f.Fix)
+}
+
+// rule is a condition on the listed kinds of op, or on all if none is listed.
+type rule struct {
+	kinds     string
+	holds     func(op *ir.Op) bool
+	text, fix string
+}
+
+// Check lists the ops that the target would refuse or leave to the CPU, each with the first rule that it breaks.
+func (t *Target) Check(m *ir.Module) []Finding {
+	var findings []Finding
+	for i, f := range m.Funcs {
+		for j, op := range f.Ops {
+			broken, refused := t.broken(op), t.host == nil
+			if broken == nil {
+				continue
+			}
+			if t.host != nil {
+				if fatal := t.host.broken(op); fatal != nil {
+					broken, refused = fatal, true
+				}
+			}
+			finding := Finding{Function: i, Index: j, Kind: kind(op), Refused: refused, Rule: broken.text, Fix: broken.fix}
+			if len(op.Outputs) > 0 {
+				finding.Output = op.Outputs[0].Name
+			}
+			findings = append(findings, finding)
+		}
+	}
+	return findings
+}
+
+func kind(op *ir.Op) string { return cmp.Or(op.Custom, op.Kind) }
+
+func (t *Target) broken(op *ir.Op) *rule {
+	if dtype := activationType(op); t.kernels != nil && !t.has(kind(op), dtype) {
+		return t.missingKernel(op, dtype)
+	}
+	for i, r := range t.rules {
+		if (r.kinds == "" || slices.Contains(strings.Fields(r.kinds), op.Kind)) && !r.holds(op) {
+			return &t.rules[i]
+		}
+	}
+	return nil
+}
+
+func (t *Target) missingKernel(op *ir.Op, dtype ir.DType) *rule {
+	types := t.kernels[kind(op)]
+	if types == nil {
+		missing := &rule{text: t.Name + " has no such op", fix: "replace it in the source model, or cut it off with qtool extract"}
+		if equivalents[op.Kind] != nil {
+			missing.fix = t.requantize() + ", which replaces it"
+		}
+		return missing
+	}
+	missing := &rule{text: fmt.Sprintf("%s runs it in %v, not in %s", t.Name, types, dtype), fix: t.requantize()}
+	if dtype == ir.Int32 || dtype == ir.Int64 || dtype == ir.Bool || dtype == ir.String {
+		missing.fix = "compute this in the application"
+	}
+	return missing
+}
+
+func (t *Target) requantize() string { return "quantize the float model with --target " + t.Name }
+
+// activationType is the type of an op's first Data operand, or else of its first output. It is int8 if it has neither.
+func activationType(op *ir.Op) ir.DType {
+	switch x := data(op); {
+	case x != nil:
+		return x.DType
+	case len(op.Outputs) > 0:
+		return op.Outputs[0].DType
+	}
+	return ir.Int8
+}
+
+// operand returns an op's first operand with the given role, or nil.
+func operand(op *ir.Op, role ops.Role) *ir.Value {
+	row := ops.Named(op.Kind)
+	for i, v := range op.Inputs {
+		if v != nil && row.Role(i) == role {
+			return v
+		}
+	}
+	return nil
+}
+
+func data(op *ir.Op) *ir.Value    { return operand(op, ops.Data) }
+func weights(op *ir.Op) *ir.Value { return operand(op, ops.Weights) }

@@ -1,0 +1,47 @@
+package target
+
+import (
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+var edgeTPU = &Target{
+	Name: "edgetpu", Source: "Coral's documentation for compiler 16, untested",
+	Activations: []ir.DType{ir.Int8}, Embedded: true, PerTensorDense: true,
+	host: litert,
+	kernels: kernelTable(map[string]string{
+		"int8 uint8": `ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D EXPAND_DIMS FULLY_CONNECTED L2_NORMALIZATION
+			LOGISTIC MAXIMUM MAX_POOL_2D MEAN MINIMUM MUL PACK PAD PRELU QUANTIZE REDUCE_MAX REDUCE_MIN RELU RELU6 RELU_N1_TO_1
+			RESHAPE RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR RSQRT SLICE SOFTMAX SPACE_TO_DEPTH SPLIT SQUARED_DIFFERENCE SQUEEZE
+			STRIDED_SLICE SUB SUM TANH TRANSPOSE TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM`,
+	}),
+	rules: []rule{
+		{"", every(func(v *ir.Value) bool { return v.Dynamic == nil }), "shapes must be static", fixShapes},
+		{"", constant(ops.Weights, ops.Bias, ops.Param), "weights, sizes and axes must be constant", fixShapes},
+		{"", every(hasThreeDimensions), "only the last three dimensions may exceed 1", redesign},
+		{layers, integerWeightsIn(ir.Int8, ir.Uint8), "weights must have 8 bits", useInt8},
+		{"FULLY_CONNECTED", func(op *ir.Op) bool { q := weights(op).Quant; return q != nil && len(q.Scales) == 1 },
+			"the weights of a dense layer may have only one scale", useInt8},
+		{"CONV_2D DEPTHWISE_CONV_2D", func(op *ir.Op) bool { return op.Int("dilation_w_factor") == op.Int("dilation_h_factor") },
+			"both dilations must be equal", redesign},
+		{"AVERAGE_POOL_2D MAX_POOL_2D CONCATENATION", noActivation, "it may have no fused activation", useInt8},
+		{"SOFTMAX", isShortVector, "its input must be one vector of at most 16,000 elements", "apply softmax in the application"},
+		{"STRIDED_SLICE", hasUnitStrides, "all strides must be 1", redesign},
+	},
+}
+
+func hasThreeDimensions(v *ir.Value) bool {
+	return v.Const() || v.Shape[:max(len(v.Shape)-3, 0)].Elements() == 1
+}
+
+func isShortVector(op *ir.Op) bool {
+	_, _, _, length := nhwc(op.Inputs[0])
+	return length == op.Inputs[0].Shape.Elements() && length <= 16_000
+}
+
+func hasUnitStrides(op *ir.Op) bool {
+	return !slices.ContainsFunc(graph.ConstantInts(op.Inputs[3]), func(stride int) bool { return stride != 1 })
+}

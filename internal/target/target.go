@@ -1,0 +1,91 @@
+// Package target says what each deployment target runs, checks models against that, and rewrites what a target lacks.
+package target
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Target is a runtime, or an accelerator beside one.
+type Target struct {
+	Name string
+	// Source says where the rules come from, and which version of the target they describe.
+	Source string
+	// Activations lists the types that a plan may choose for accuracy's sake without leaving the target's fast path.
+	Activations []ir.DType
+	// Embedded targets want static shapes and integer inputs and outputs, and have no use for further signatures.
+	// They run no op with float activations and integer or half-float weights.
+	Embedded bool
+	// PerTensorDense says that the weights of a dense layer may have only one scale.
+	PerTensorDense bool
+	// Int4 says that convolutions and dense layers may have 4-bit weights.
+	Int4 bool
+
+	// host, if not nil, runs the ops that break a rule. Without one, such an op stops the model from loading or running.
+	host *Target
+	// kernels gives the types of each kind of op, or of each custom op by name. If it is nil, the op table does.
+	kernels map[string][]ir.DType
+	rules   []rule
+}
+
+var targets = []*Target{litert, micro, ethosU, edgeTPU}
+
+var litert = &Target{
+	Name: "litert", Source: "TensorFlow 2.19 and LiteRT 2.4",
+	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Int4: true,
+	rules: []rule{{"CUSTOM", isBuiltIn, "LiteRT has no such op built in", "register its kernel in the app"}},
+}
+
+func isBuiltIn(op *ir.Op) bool {
+	return slices.Contains([]string{"TFLite_Detection_PostProcess", "NumericVerify", "Mfcc", "AudioSpectrogram"}, op.Custom)
+}
+
+// Names lists the targets, the default first.
+func Names() []string {
+	var names []string
+	for _, t := range targets {
+		names = append(names, t.Name)
+	}
+	return names
+}
+
+// Named returns a target, or nil if there is none of that name.
+func Named(name string) *Target {
+	if i := slices.Index(Names(), name); i >= 0 {
+		return targets[i]
+	}
+	return nil
+}
+
+// Runs reports whether the target, or the processor beside it, has a kernel for an op with the given activation type.
+func (t *Target) Runs(kind string, activations ir.DType) bool {
+	return t.has(kind, activations) || t.host != nil && t.host.Runs(kind, activations)
+}
+
+func (t *Target) has(kind string, dtype ir.DType) bool {
+	if t.kernels != nil {
+		return slices.Contains(t.kernels[kind], dtype)
+	}
+	return ops.Named(kind).Has(map[ir.DType]ops.Traits{ir.Int8: ops.Int8, ir.Int16: ops.Int16}[dtype])
+}
+
+// kernelTable turns lists of types, each with a list of ops, into the types of each op.
+func kernelTable(groups map[string]string) map[string][]ir.DType {
+	table := map[string][]ir.DType{}
+	for types, kinds := range groups {
+		for name := range strings.FieldsSeq(types) {
+			var dtype ir.DType
+			if err := dtype.UnmarshalText([]byte(name)); err != nil {
+				panic(err) // A slip in a table, which stops every test.
+			}
+			for kind := range strings.FieldsSeq(kinds) {
+				table[kind] = append(table[kind], dtype)
+				slices.Sort(table[kind])
+			}
+		}
+	}
+	return table
+}
