@@ -89,6 +89,9 @@ func (l *Layer) Each(visit func(index, in, out int, weight float32)) {
 // MapOutput makes the layer compute y·scale + shift where it computed y, before its activation.
 // Either list may be nil.
 func (l *Layer) MapOutput(scale, shift []float32) {
+	if scale == nil && shift == nil {
+		return
+	}
 	l.editBias(func(out int, bias float32) float32 {
 		if scale != nil {
 			bias *= scale[out]

@@ -34,7 +34,8 @@ func explicitState(m *ir.Module) error {
 		}
 		passState(m, f, variables)
 	}
-	return copyFunctions(m)
+	copyFunctions(m)
+	return nil
 }
 
 func passState(m *ir.Module, f *ir.Func, variables []*graph.Variable) {

@@ -15,14 +15,11 @@ const maxGrowth = 4096
 
 // foldConstants computes the ops whose results are known ahead, callers first, so that constants flow into
 // loops and branches. Afterwards the weights of float ops are plain float32, however they were stored.
-func foldConstants(m *ir.Module) error {
-	if err := copyFunctions(m); err != nil {
-		return err
-	}
+func foldConstants(m *ir.Module) {
+	copyFunctions(m)
 	for _, f := range graph.Reachable(roots(m)...) {
 		graph.Edit(f, unpackWeights, foldShape, fold, sinkConstants)
 	}
-	return nil
 }
 
 // unpackWeights expands the sparse or integer weights that a float op takes directly.

@@ -8,17 +8,10 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// maxCopiedOps bounds the copying of functions, which doubles with each level that calls the next one twice.
-const maxCopiedOps = 1 << 20
-
 // copyFunctions gives each call site a function of its own, since each has its own ranges, and drops the functions
 // that nothing reaches. Initializers stay shared: LiteRT runs each of them once, however many ops name it.
-func copyFunctions(m *ir.Module) error {
+func copyFunctions(m *ir.Module) {
 	reached := roots(m)
-	if size := expandedSize(reached, map[*ir.Func]int{}); size > maxCopiedOps {
-		return fmt.Errorf("a copy of each function for each call would take over %d ops; share fewer nested functions",
-			maxCopiedOps)
-	}
 	taken := map[*ir.Func]bool{}
 	for _, f := range reached {
 		taken[f] = true
@@ -39,23 +32,6 @@ func copyFunctions(m *ir.Module) error {
 		}
 	}
 	m.Funcs = append(slices.DeleteFunc(m.Funcs, func(f *ir.Func) bool { return !taken[f] }), copies...)
-	return nil
-}
-
-// expandedSize counts, up to just past the limit, the ops that the calls in funcs would bring if none were shared.
-func expandedSize(funcs []*ir.Func, sizes map[*ir.Func]int) int {
-	total := 0
-	for _, f := range funcs {
-		for _, op := range f.Ops {
-			for _, callee := range op.Calls {
-				if _, known := sizes[callee]; !known {
-					sizes[callee] = 1 + len(callee.Ops) + expandedSize([]*ir.Func{callee}, sizes)
-				}
-				total = min(total+sizes[callee], maxCopiedOps+1)
-			}
-		}
-	}
-	return total
 }
 
 func unnumberedCopy(f *ir.Func, name string) *ir.Func {
@@ -79,14 +55,12 @@ func roots(m *ir.Module) []*ir.Func {
 }
 
 // inlineComposites replaces each STABLEHLO_COMPOSITE with the ops of its decomposition.
-func inlineComposites(m *ir.Module) error {
-	if err := copyFunctions(m); err != nil {
-		return err
-	}
+func inlineComposites(m *ir.Module) {
+	copyFunctions(m)
 	for _, f := range slices.Backward(graph.Reachable(roots(m)...)) {
 		graph.Edit(f, inlineComposite)
 	}
-	return copyFunctions(m)
+	copyFunctions(m)
 }
 
 func inlineComposite(e *graph.Editor, op *ir.Op) {

@@ -10,11 +10,10 @@ import (
 )
 
 // mergeInitializers leaves at most one initializer, which the main function and every signature call first.
-func mergeInitializers(m *ir.Module) error {
+func mergeInitializers(m *ir.Module) {
 	if len(initializerCalls(m)) > 0 {
 		soleInitializer(m)
 	}
-	return nil
 }
 
 // soleInitializer merges the initializers of m, if any, into one and returns it.

@@ -19,15 +19,15 @@ type Pass struct {
 
 // Canonical lists the passes of [Canonicalize] in order. A comment says why a pass stands where it does.
 var Canonical = []Pass{
-	{"inline-composites", "replace each STABLEHLO_COMPOSITE with its decomposition", inlineComposites},
+	{"inline-composites", "replace each STABLEHLO_COMPOSITE with its decomposition", Sure(inlineComposites)},
 	// A dead op would count as a second user, and a dead call as a call site.
-	{"remove-dead", "remove ops whose results nothing needs", removeDead},
-	{"copy-functions", "give each call its own function, and drop those that nothing calls", copyFunctions},
+	{"remove-dead", "remove ops whose results nothing needs", Sure(removeDead)},
+	{"copy-functions", "give each call its own function, and drop those that nothing calls", Sure(copyFunctions)},
 	// The rest look for plain float constants.
-	{"fold-constants", "compute constant ops, expand stored weights and move constants into loops", foldConstants},
+	{"fold-constants", "compute constant ops, expand stored weights and move constants into loops", Sure(foldConstants)},
 	{"remove-no-ops", "remove ops that change nothing, and join runs of reshapes or transposes", Rules(RemoveNoOp)},
 	// Patterns tell that two operands are equal by their being one value.
-	{"remove-duplicates", "remove ops that repeat an earlier one", removeDuplicates},
+	{"remove-duplicates", "remove ops that repeat an earlier one", Sure(removeDuplicates)},
 	{"use-equivalents", "spell ops that have no integer form with ops that have one", Rules(useEquivalent)},
 	{"name-clamps", "turn MAXIMUM and MINIMUM with the bounds of a RELU into that RELU", Rules(nameClamp)},
 	{"plain-convolutions", "use the builtin transposed and dilated convolutions, and give each convolution a bias",
@@ -41,7 +41,7 @@ var Canonical = []Pass{
 // State lists the passes over resource variables, which run only on request.
 var State = []Pass{
 	{"add-save-restore", "add the signatures save and restore to a model with variables", AddSaveRestore},
-	{"merge-initializers", "merge all initializers into one, which each signature calls first", mergeInitializers},
+	{"merge-initializers", "merge all initializers into one, which each signature calls first", Sure(mergeInitializers)},
 	{"explicit-state", "turn each variable into an input NAME_in and an output NAME_out", explicitState},
 }
 
@@ -53,7 +53,10 @@ func Canonicalize(m *ir.Module) error { return Run(m, Canonical, nil) }
 func Run(m *ir.Module, passes []Pass, after func(pass string, m *ir.Module)) error {
 	for _, pass := range passes {
 		if err := pass.Run(m); err != nil {
-			return fmt.Errorf("%s: %w", pass.Name, err)
+			return err
+		}
+		if err := ir.Verify(m); err != nil {
+			return fmt.Errorf("the pass %s left a malformed model: %w", pass.Name, err)
 		}
 		if after != nil {
 			after(pass.Name, m)
@@ -65,17 +68,23 @@ func Run(m *ir.Module, passes []Pass, after func(pass string, m *ir.Module)) err
 
 // Rules returns the body of a pass that walks every function once with the given rules.
 func Rules(rules ...graph.Rule) func(*ir.Module) error {
-	return func(m *ir.Module) error {
+	return Sure(func(m *ir.Module) {
 		for _, f := range m.Funcs {
 			graph.Edit(f, rules...)
 		}
+	})
+}
+
+// Sure returns the body of a pass that cannot fail.
+func Sure(edit func(*ir.Module)) func(*ir.Module) error {
+	return func(m *ir.Module) error {
+		edit(m)
 		return nil
 	}
 }
 
-func removeDead(m *ir.Module) error {
+func removeDead(m *ir.Module) {
 	for _, f := range m.Funcs {
 		graph.Prune(f)
 	}
-	return nil
 }

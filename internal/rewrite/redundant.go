@@ -80,7 +80,7 @@ func joinTransposes(e *graph.Editor, op *ir.Op) {
 }
 
 // removeDuplicates bypasses each op that repeats an earlier one.
-func removeDuplicates(m *ir.Module) error {
+func removeDuplicates(m *ir.Module) {
 	for _, f := range m.Funcs {
 		earlier := map[string]*ir.Op{}
 		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
@@ -96,7 +96,6 @@ func removeDuplicates(m *ir.Module) error {
 			}
 		})
 	}
-	return nil
 }
 
 // fingerprint is equal for ops that compute the same. Small constants count by content and others by identity.

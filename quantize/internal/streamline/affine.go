@@ -65,13 +65,12 @@ type folder struct {
 }
 
 // foldAffine prefers the layer before, whose output has a scale per channel to absorb any factor.
-func (o Options) foldAffine(m *ir.Module) error {
+func (o Options) foldAffine(m *ir.Module) {
 	f := folder{o, graph.SharedWeights(m), map[*ir.Value]bool{}}
 	for _, fn := range m.Funcs {
 		graph.Edit(fn, f.intoLayerBefore, mergeConstants, f.markLearned)
 		graph.Edit(fn, f.intoLayersAfter)
 	}
-	return nil
 }
 
 func (f folder) markLearned(_ *graph.Editor, op *ir.Op) {

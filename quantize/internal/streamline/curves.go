@@ -55,7 +55,7 @@ type trace struct {
 	points []float64
 }
 
-func (o Options) nameCurves(m *ir.Module) error {
+func (o Options) nameCurves(m *ir.Module) {
 	for _, f := range m.Funcs {
 		traces := map[*ir.Value]trace{}
 		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
@@ -75,7 +75,6 @@ func (o Options) nameCurves(m *ir.Module) error {
 			}
 		})
 	}
-	return nil
 }
 
 // follow computes the trace of an op's output, if it is a function of one value.

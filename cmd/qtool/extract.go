@@ -1,0 +1,71 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/urfave/cli/v2"
+)
+
+func init() {
+	register(command{
+		name: "extract", summary: "write a slice of a graph as a model", args: "MODEL",
+		about: "The slice holds the ops that compute the --to values from the --from values. Each is the name of a tensor or of\n" +
+			"a signature's input or output. Inputs of the model that the slice still needs stay inputs.\n" +
+			"A file whose name ends in .qir is IR text.",
+		examples: []string{
+			"qtool extract model.tflite --to features -o backbone.tflite",
+			"qtool extract model.tflite --from features --to boxes --to scores -o head.tflite",
+		},
+		flags: []cli.Flag{
+			outputFlag("write the slice to `FILE`"),
+			&cli.StringSliceFlag{Name: "from", Usage: "start at `VALUE`", DefaultText: "the model's inputs"},
+			&cli.StringSliceFlag{Name: "to", Usage: "end at `VALUE`", DefaultText: "the outputs that the start reaches"},
+			jsonFlag, quietFlag,
+		},
+		result: extractResult{},
+		run:    extract,
+	})
+}
+
+type extractResult struct {
+	Output  string   `json:"output" doc:"the file that was written"`
+	Ops     int      `json:"ops" doc:"how many ops the slice has, in all its functions"`
+	Inputs  []string `json:"inputs" doc:"the names of its inputs"`
+	Outputs []string `json:"outputs" doc:"the names of its outputs"`
+}
+
+func (r extractResult) String() string {
+	return fmt.Sprintf("Wrote %s: %s, from %q to %q.", r.Output, display.Count(r.Ops, "op"), r.Inputs, r.Outputs)
+}
+
+func extract(c *call) error {
+	from, to := c.StringSlice("from"), c.StringSlice("to")
+	if len(from)+len(to) == 0 {
+		return usageError("say where the slice starts with --from, where it ends with --to, or both")
+	}
+	if err := c.checkOutputs("output"); err != nil {
+		return err
+	}
+	m, err := readModelOrText(c.Args().Get(0))
+	if err != nil {
+		return err
+	}
+	slice, err := rewrite.Extract(m, from, to)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Args().Get(0), err)
+	}
+	if err := c.writeModelOrText(c.String("output"), slice); err != nil {
+		return err
+	}
+	names := func(ports []ir.Port) []string {
+		list := []string{}
+		for _, port := range ports {
+			list = append(list, port.Name)
+		}
+		return list
+	}
+	return c.print(extractResult{c.String("output"), countOps(slice), names(slice.Signatures[0].Inputs), names(slice.Signatures[0].Outputs)})
+}

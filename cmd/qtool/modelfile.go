@@ -1,0 +1,49 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/tflite"
+)
+
+func isText(path string) bool { return strings.EqualFold(filepath.Ext(path), ".qir") }
+
+// readModelOrText reads IR text from a .qir file, and a TFLite model from any other.
+func readModelOrText(path string) (*ir.Module, error) {
+	if !isText(path) {
+		return tflite.ReadFile(path)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	m, err := ir.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, nil
+}
+
+// writeModelOrText writes IR text to a .qir file, and a TFLite model to any other.
+func (c *call) writeModelOrText(path string, m *ir.Module) error {
+	if isText(path) {
+		return c.writeBytes(path, []byte(ir.Format(m)))
+	}
+	data, err := tflite.Encode(m)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return c.writeBytes(path, data)
+}
+
+func countOps(m *ir.Module) int {
+	count := 0
+	for _, f := range m.Funcs {
+		count += len(f.Ops)
+	}
+	return count
+}

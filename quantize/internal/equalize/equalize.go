@@ -1,0 +1,128 @@
+// Package equalize evens out the channels of activations, so that the one scale of a tensor serves them all.
+//
+// It centers a channel by moving an offset from the layers that make it into those that read it, and enlarges a
+// small one by moving a factor in the same way. Inputs, outputs, variables and all values that cross a call keep
+// their meaning. The module computes what it did, except that a RELU6 on an enlarged channel clamps earlier,
+// though still above anything that the samples reached.
+package equalize
+
+import (
+	"slices"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Options says how far to go.
+type Options struct {
+	// Strength is the exponent of the factors, from 0 (only centering) to 1. The more a channel is enlarged,
+	// the smaller and coarser are the weights that read it.
+	Strength float64
+	// SplitGates lets factors pass HARD_SWISH and SiLU, at the price of a depthwise convolution for each.
+	SplitGates bool
+}
+
+// Result describes the changed module.
+type Result struct {
+	// Stats serves the changed module. A changed or new value has its ranges, and no histogram.
+	Stats *calibrate.Stats
+	// Gates holds the added convolutions. Their inputs are clipped on purpose, so no fitting may touch them.
+	Gates map[*ir.Op]bool
+	// floors holds the least value that matters of each input of a gate.
+	floors map[*ir.Value]float32
+}
+
+// Adopt returns statistics that were measured on the changed module, cut to what the gates can see.
+func (r Result) Adopt(measured *calibrate.Stats) *calibrate.Stats {
+	cut := map[*ir.Value]*calibrate.ValueStats{}
+	for v, floor := range r.floors {
+		if s := measured.Of(v); s != nil {
+			cut[v] = new(*s)
+			cut[v].Min = min(max(s.Min, floor), s.Max)
+		}
+	}
+	return measured.With(cut)
+}
+
+type equalizer struct {
+	Options
+	Result
+	graph.Links
+	shared func(*graph.Layer) bool
+	// derived holds the statistics of changed and new values.
+	derived map[*ir.Value]*calibrate.ValueStats
+}
+
+// Run equalizes m in place, by statistics with ranges per channel. It sets the Origin of each value that it changes.
+func Run(m *ir.Module, stats *calibrate.Stats, opts Options) Result {
+	q := &equalizer{
+		Options: opts, Result: Result{Stats: stats, Gates: map[*ir.Op]bool{}, floors: map[*ir.Value]float32{}},
+		Links: graph.Link(m.Funcs...), shared: graph.SharedWeights(m), derived: map[*ir.Value]*calibrate.ValueStats{},
+	}
+	for _, f := range m.Funcs {
+		q.center(f)
+		q.enlarge(f)
+	}
+	m.Number()
+	q.Stats = stats.With(q.derived)
+	return q.Result
+}
+
+// statsOf returns the current statistics of an activation, or nil unless it has a finite range for each channel.
+func (q *equalizer) statsOf(v *ir.Value) *calibrate.ValueStats {
+	if s := q.derived[v]; s != nil || !graph.IsFloat(v) || v.Const() || v.State {
+		return s
+	}
+	if s := q.Stats.Of(v); s != nil && s.NonFinite == 0 && s.Count > 0 && graph.Channels(v) > 0 && len(s.ChannelMin) == graph.Channels(v) {
+		return s
+	}
+	return nil
+}
+
+// movable reports whether v may come to stand for something else.
+func (q *equalizer) movable(v *ir.Value) bool {
+	return q.Producer[v] != nil && !q.IsOutput(v) && q.statsOf(v) != nil
+}
+
+// restate records that v now holds (v − shift)/scale. Either list may be nil.
+func (q *equalizer) restate(v *ir.Value, scale, shift []float32) {
+	old := q.statsOf(v)
+	lo, hi := slices.Clone(old.ChannelMin), slices.Clone(old.ChannelMax)
+	origin := ir.Origin{Name: v.Name}
+	if v.Origin != nil { // It was centered, which comes first.
+		origin = *v.Origin
+	}
+	for c := range shift {
+		lo[c], hi[c], origin.Shift = lo[c]-shift[c], hi[c]-shift[c], shift
+	}
+	for c := range scale {
+		lo[c], hi[c], origin.Scale = lo[c]/scale[c], hi[c]/scale[c], scale
+	}
+	v.Origin, q.derived[v] = &origin, ranged(old.Count, lo, hi)
+}
+
+func ranged(count int64, lo, hi []float32) *calibrate.ValueStats {
+	return &calibrate.ValueStats{Count: count, Min: slices.Min(lo), Max: slices.Max(hi), ChannelMin: lo, ChannelMax: hi}
+}
+
+// mapped returns f of each element.
+func mapped(list []float32, f func(x float32) float32) []float32 {
+	result := slices.Clone(list)
+	for i, x := range result {
+		result[i] = f(x)
+	}
+	return result
+}
+
+// editConstant gives an ADD or SUB a constant with an entry for each channel: f of the old one.
+func editConstant(op *ir.Op, f func(c int, x float32) float32) {
+	x, old, _ := graph.WithConstant(op)
+	channels, width := graph.Channels(x), max(graph.Channels(old), 1)
+	shape := append(slices.Clone(old.Shape[:max(len(old.Shape)-1, 0)]), channels)
+	elements, given := make([]float32, shape.Elements()), old.Floats()
+	for i := range elements {
+		elements[i] = f(i%channels, given[i/channels*width+i%width])
+	}
+	op.Inputs[slices.Index(op.Inputs, old)] = &ir.Value{Name: old.Name, Tensor: ir.NewTensor(shape, elements)}
+}

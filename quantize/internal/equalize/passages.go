@@ -1,0 +1,106 @@
+package equalize
+
+import (
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// passage says that channel c of part is channel offset + c of whole. If cyclic, whole holds part's channels
+// over and over, as after flattening.
+type passage struct {
+	part, whole *ir.Value
+	offset      int
+	cyclic      bool
+}
+
+// Kinds of op whose output channel c comes from channel c of the first operand alone, if keepsChannels says so.
+var (
+	// averaging ops commute with an offset as well as with a positive factor.
+	averaging = slices.Concat(rewrite.Reshapes, []string{
+		"AVERAGE_POOL_2D", "MAX_POOL_2D", "MEAN", "REDUCE_MAX", "REDUCE_MIN", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR",
+		"TRANSPOSE", "MIRROR_PAD", "SLICE", "STRIDED_SLICE", "REVERSE_V2",
+	})
+	homogeneous = slices.Concat(averaging, []string{"RELU", "RELU6", "LEAKY_RELU", "ABS", "SUM"})
+)
+
+// keepsChannels reports whether an op of those kinds leaves the last axis as it is.
+func keepsChannels(op *ir.Op) bool {
+	x, y := op.Inputs[0], op.Outputs[0]
+	last := len(x.Shape) - 1
+	if graph.Channels(x) != graph.Channels(y) {
+		return false
+	}
+	switch op.Kind {
+	case "MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REVERSE_V2":
+		axes := graph.ConstantInts(op.Inputs[1])
+		return axes != nil && !slices.Contains(axes, last) && !slices.Contains(axes, -1)
+	case "TRANSPOSE":
+		order := graph.ConstantInts(op.Inputs[1])
+		return len(order) > 0 && order[len(order)-1] == last
+	case "STRIDED_SLICE":
+		strides := graph.ConstantInts(op.Inputs[3])
+		return len(strides) > 0 && slices.Min(strides) > 0 && op.Int("ellipsis_mask") == 0 && op.Int("new_axis_mask") == 0 &&
+			op.Int("shrink_axis_mask")>>max(last, 0) == 0
+	}
+	return true
+}
+
+// passages lists how the channels of an op's activations correspond, if it commutes with a positive factor for each
+// channel. Otherwise it returns nil.
+func passages(op *ir.Op) []passage {
+	if len(op.Inputs) == 0 || len(op.Outputs) == 0 {
+		return nil
+	}
+	x, y := op.Inputs[0], op.Outputs[0]
+	switch {
+	case slices.Contains(rewrite.Reshapes, op.Kind) && graph.Channels(x) > graph.Channels(y):
+		return []passage{{part: y, whole: x, cyclic: true}}
+	case slices.Contains(rewrite.Reshapes, op.Kind):
+		return []passage{{part: x, whole: y, cyclic: true}}
+	case slices.Contains(homogeneous, op.Kind) && keepsChannels(op), op.Kind == "PRELU" && op.Inputs[1].Const() && keepsChannels(op):
+		return []passage{{part: x, whole: y}}
+	case op.Kind == "PAD" && op.Input(2) == nil:
+		if amounts := graph.ConstantInts(op.Inputs[1]); len(amounts) >= 2 {
+			return []passage{{part: x, whole: y, offset: amounts[len(amounts)-2]}}
+		}
+	case op.Kind == "CONCATENATION":
+		return alongAxis(op.Inputs, y, op.Int("axis"))
+	case op.Kind == "SPLIT":
+		if axis := graph.ConstantInts(x); len(axis) == 1 {
+			return alongAxis(op.Outputs, op.Inputs[1], axis[0])
+		}
+	case op.Kind == "ADD" || op.Kind == "SUB" || op.Kind == "MUL":
+		if x, constant, ok := graph.WithConstant(op); ok && graph.Fits(constant, x) {
+			return []passage{{part: x, whole: y}}
+		}
+		if op.Kind != "MUL" && sameChannels(x, op.Inputs[1], y) {
+			return []passage{{part: x, whole: y}, {part: op.Inputs[1], whole: y}}
+		}
+	}
+	return nil
+}
+
+func alongAxis(parts []*ir.Value, whole *ir.Value, axis int) []passage {
+	var list []passage
+	offset := 0
+	for _, part := range parts {
+		list = append(list, passage{part: part, whole: whole, offset: offset})
+		if axis == -1 || axis == len(whole.Shape)-1 {
+			offset += graph.Channels(part)
+		}
+	}
+	return list
+}
+
+// fits reports whether the declared shapes bear the passage out.
+func (p passage) fits() bool {
+	part, whole := graph.Channels(p.part), graph.Channels(p.whole)
+	return part > 0 && p.offset >= 0 && p.offset <= whole-part && (!p.cyclic || whole%part == 0)
+}
+
+func sameChannels(first *ir.Value, others ...*ir.Value) bool {
+	return !slices.ContainsFunc(others, func(v *ir.Value) bool { return graph.Channels(v) != graph.Channels(first) })
+}
