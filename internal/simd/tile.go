@@ -3,6 +3,7 @@ package simd
 import "unsafe"
 
 //go:generate go run -C gen ./avx2 -out ../tile_amd64.s
+//go:generate go run -C gen ./neon -out ../tile_arm64.s
 
 // The sizes of a tile. Assembly keeps TileRows rows of a panel's sums in registers.
 const (
