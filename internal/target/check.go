@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -67,7 +68,7 @@ func (t *Target) Check(m *ir.Module) []Finding {
 func kind(op *ir.Op) string { return cmp.Or(op.Custom, op.Kind) }
 
 func (t *Target) broken(op *ir.Op) *rule {
-	if dtype := activationType(op); t.kernels != nil && !t.has(kind(op), dtype) {
+	if dtype := activationType(op); t.kernels != nil && !t.Has(kind(op), dtype) {
 		return t.missingKernel(op, dtype)
 	}
 	for i, r := range t.rules {
@@ -107,16 +108,5 @@ func activationType(op *ir.Op) ir.DType {
 	return ir.Int8
 }
 
-// operand returns an op's first operand with the given role, or nil.
-func operand(op *ir.Op, role ops.Role) *ir.Value {
-	row := ops.Named(op.Kind)
-	for i, v := range op.Inputs {
-		if v != nil && row.Role(i) == role {
-			return v
-		}
-	}
-	return nil
-}
-
-func data(op *ir.Op) *ir.Value    { return operand(op, ops.Data) }
-func weights(op *ir.Op) *ir.Value { return operand(op, ops.Weights) }
+func data(op *ir.Op) *ir.Value    { return graph.Operand(op, ops.Data) }
+func weights(op *ir.Op) *ir.Value { return graph.Operand(op, ops.Weights) }

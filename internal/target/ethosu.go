@@ -51,7 +51,7 @@ func hasScales(op *ir.Op) bool {
 }
 
 func biasFits40Bits(op *ir.Op) bool {
-	bias := operand(op, ops.Bias)
+	bias := graph.Operand(op, ops.Bias)
 	return !slices.ContainsFunc(graph.ConstantInts(bias), func(b int) bool { return max(b, -b) >= 1<<40-1 })
 }
 

@@ -144,7 +144,7 @@ func shorten(e *graph.Editor, owner *ir.Op, name string, axis int, parts []*ir.V
 
 func (t *Target) unfuseActivation(e *graph.Editor, op *ir.Op) {
 	activation := graph.Activation(op)
-	if t == edgeTPU && slices.Contains([]string{"AVERAGE_POOL_2D", "MAX_POOL_2D"}, op.Kind) && t.has(activation, ir.Int8) && activation != "TANH" {
+	if t == edgeTPU && slices.Contains([]string{"AVERAGE_POOL_2D", "MAX_POOL_2D"}, op.Kind) && t.Has(activation, ir.Int8) && activation != "TANH" {
 		e.Become(op, activation, nil, step(e, op, "pooled", op.Kind, graph.Activated(op.Options, ""), op.Inputs...))
 	}
 }

@@ -62,10 +62,11 @@ func Named(name string) *Target {
 
 // Runs reports whether the target, or the processor beside it, has a kernel for an op with the given activation type.
 func (t *Target) Runs(kind string, activations ir.DType) bool {
-	return t.has(kind, activations) || t.host != nil && t.host.Runs(kind, activations)
+	return t.Has(kind, activations) || t.host != nil && t.host.Runs(kind, activations)
 }
 
-func (t *Target) has(kind string, dtype ir.DType) bool {
+// Has reports whether the target itself has such a kernel.
+func (t *Target) Has(kind string, dtype ir.DType) bool {
 	if t.kernels != nil {
 		return slices.Contains(t.kernels[kind], dtype)
 	}
