@@ -1,0 +1,139 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize"
+	"github.com/urfave/cli/v2"
+)
+
+func init() {
+	register(command{
+		name: "quantize", args: "MODEL", summary: "calibrate and quantize a float model, and say what was lost",
+		about: "Runs the samples through the model, writes a quantized model, reads it back, runs it and prints a verdict.",
+		examples: []string{
+			"qtool quantize model.tflite --data calibration.npz -o model_int8.tflite --eval test.npz",
+			"qtool quantize model.tflite --data calibration.npz -o model_int8.tflite --io int8 --effort fast",
+			"qtool quantize model.tflite --scheme dynamic -o model_dynamic.tflite",
+		},
+		flags: slices.Concat([]cli.Flag{
+			samplesFlag("data", "calibrate on `SAMPLES`", false),
+			outputFlag("write the quantized model to `FILE`"),
+			samplesFlag("eval", "report accuracy on `SAMPLES`, which steer no choice", false),
+			choiceFlag("effort", "how widely to search for accuracy", "standard", "fast", "thorough"),
+			&cli.StringFlag{Name: "stats", Usage: "take ranges from `FILE`, which qtool calibrate wrote", TakesFile: true},
+		}, recipeFlags, []cli.Flag{
+			&cli.StringFlag{Name: "plan", Usage: "write how each value is stored, and why, to `FILE`", TakesFile: true},
+			&cli.StringFlag{Name: "dump-after", Usage: "print the module to standard error after `PASS`"},
+			jsonFlag, quietFlag,
+		}, dataFlags, runtimeFlags),
+		result: verdict{},
+		run:    runQuantize,
+	})
+}
+
+type verdict struct {
+	Output     string `json:"output" doc:"the file that was written"`
+	FloatBytes int    `json:"float_bytes" doc:"the size of the float file"`
+	*quantize.Result
+}
+
+func (v verdict) String() string {
+	return fmt.Sprintf("Wrote %s: %s -> %s (%.0f%%)\n%v", display.Name(v.Output), display.Bytes(v.FloatBytes), display.Bytes(v.Bytes),
+		100*float64(v.Bytes)/float64(v.FloatBytes), v.Result)
+}
+
+func runQuantize(c *call) error {
+	if err := c.checkOutputs("output", "plan", "save-recipe"); err != nil {
+		return err
+	}
+	opts, err := c.quantizeOptions()
+	if err != nil {
+		return err
+	}
+	path := c.Args().Get(0)
+	model, floatBytes, err := readSized(path)
+	if err != nil {
+		return err
+	}
+	data, err := c.openData(model, "data")
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	if opts.Eval, err = c.openData(model, "eval"); err != nil {
+		return err
+	}
+	defer opts.Eval.Close()
+	checkDump := c.watchPasses(&opts)
+	result, err := quantize.Run(c.ctx, model, data, opts)
+	if _, wrong := errors.AsType[quantize.OptionError](err); wrong {
+		return usageError("%v", err)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	if err := checkDump(); err != nil {
+		return err
+	}
+	return c.deliver(verdict{c.String("output"), floatBytes, result})
+}
+
+func (c *call) quantizeOptions() (opts quantize.Options, err error) {
+	opts = quantize.Options{Effort: c.String("effort"), Runtime: c.runtimeOptions()}
+	if opts.Recipe, err = c.recipe(); err != nil {
+		return opts, err
+	}
+	if c.IsSet("stats") {
+		opts.Stats, err = calibrate.ReadFile(c.String("stats"))
+	}
+	return opts, err
+}
+
+// watchPasses serves --dump-after. Which passes run depends on the recipe, so the name is checked afterwards.
+func (c *call) watchPasses(opts *quantize.Options) (check func() error) {
+	var passes []string
+	opts.AfterPass = func(pass string, m *ir.Module) {
+		if pass == c.String("dump-after") {
+			c.bar.clear()
+			fmt.Fprint(os.Stderr, display.Text(ir.FormatBrief(m)))
+		}
+		if !slices.Contains(passes, pass) {
+			passes = append(passes, pass)
+		}
+	}
+	return func() error {
+		if name := c.String("dump-after"); name != "" && !slices.Contains(passes, name) {
+			return usageError("--dump-after: no pass %q ran; these did: %s", name, strings.Join(passes, ", "))
+		}
+		return nil
+	}
+}
+
+// deliver writes the model last, so that a failure leaves an earlier one in place.
+func (c *call) deliver(v verdict) error {
+	if path := c.String("save-recipe"); path != "" {
+		if err := c.writeFile(path, v.Recipe.Write); err != nil {
+			return err
+		}
+	}
+	if path := c.String("plan"); path != "" {
+		if err := c.writeBytes(path, []byte(v.Plan)); err != nil {
+			return err
+		}
+	}
+	if err := c.writeBytes(v.Output, v.Model); err != nil {
+		return err
+	}
+	c.warn(v.Warnings...)
+	if err := c.print(v); err != nil || len(v.Missed) == 0 {
+		return err
+	}
+	return missedError("%s", strings.Join(v.Missed, "\n"))
+}

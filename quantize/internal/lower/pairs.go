@@ -1,0 +1,109 @@
+package lower
+
+import (
+	"slices"
+
+	"github.com/x448/float16"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/plan"
+)
+
+// pairer rebuilds the op list of one function.
+type pairer struct {
+	*lowering
+	ops []*ir.Op
+	// current holds what stands for a value once it has been rounded where it is made.
+	current map[*ir.Value]*ir.Value
+	// roundings lists the DEQUANTIZE outputs that hold each value.
+	roundings map[*ir.Value][]*ir.Value
+}
+
+// insertPairs leaves every op in float, and gives it the values that its integer form would see.
+func (l *lowering) insertPairs(m *ir.Module) error {
+	for _, f := range m.Funcs {
+		p := &pairer{lowering: l, current: map[*ir.Value]*ir.Value{}, roundings: map[*ir.Value][]*ir.Value{}}
+		p.roundMade(f.Inputs)
+		for _, op := range f.Ops {
+			p.roundRead(op.Inputs, plan.Use{Op: op})
+			p.ops = append(p.ops, op)
+			p.roundMade(op.Outputs)
+		}
+		p.roundRead(f.Outputs, plan.Use{Func: f})
+		f.Ops = p.ops
+	}
+	return nil
+}
+
+func (p *pairer) roundMade(values []*ir.Value) {
+	for _, v := range values {
+		if format, ok := p.Made[v]; ok {
+			p.current[v] = p.round(v, format)
+			p.stored[v] = p.stored[p.current[v]]
+		}
+	}
+}
+
+func (p *pairer) roundRead(values []*ir.Value, use plan.Use) {
+	for i, v := range values {
+		use.Index = i
+		if format, ok := p.Read[use]; ok {
+			values[i] = p.round(v, format)
+		} else if p.current[v] != nil {
+			values[i] = p.current[v]
+		}
+	}
+}
+
+// round returns a float value that holds v as rounded to a format.
+func (p *pairer) round(v *ir.Value, format plan.Format) *ir.Value {
+	for _, rounded := range p.roundings[v] {
+		if stored := p.stored[rounded]; stored.DType == format.DType && stored.Quant.Equal(format.Quant) {
+			return rounded
+		}
+	}
+	stored, rounded := new(*v), new(*v)
+	stored.DType, stored.Quant, rounded.Data = format.DType, format.Quant, nil
+	switch {
+	case format.Expanded && format.Quant != nil && format.Quant.BlockSize > 0:
+		p.expandBlocks(v, stored, rounded)
+	case v.Const():
+		stored.Tensor = store(stored.Type, v.Floats())
+		p.add("DEQUANTIZE", rounded, stored)
+	case p.current[v] != nil:
+		p.add("QUANTIZE", stored, p.current[v])
+		p.add("DEQUANTIZE", rounded, stored)
+	default:
+		p.add("QUANTIZE", stored, v)
+		p.add("DEQUANTIZE", rounded, stored)
+	}
+	p.stored[rounded], p.roundings[v] = stored, append(p.roundings[v], rounded)
+	return rounded
+}
+
+// expandBlocks stores each block as a row with a scale of its own, since DEQUANTIZE knows no blocks.
+func (p *pairer) expandBlocks(v, stored, rounded *ir.Value) {
+	blocks := stored.Quant
+	stored.Shape = ir.Shape{len(blocks.Scales), blocks.BlockSize}
+	stored.Dynamic, stored.Quant = nil, &ir.Quant{Scales: blocks.Scales, ZeroPoints: blocks.ZeroPoints}
+	stored.Tensor = store(stored.Type, v.Floats())
+	rows := &ir.Value{Name: v.Name + "/blocks", Tensor: ir.Tensor{Type: ir.Type{Shape: stored.Shape}}}
+	p.add("DEQUANTIZE", rows, stored)
+	p.add("RESHAPE", rounded, rows, graph.Indices(v, "shape", v.Shape...))
+}
+
+func (p *pairer) add(kind string, output *ir.Value, inputs ...*ir.Value) {
+	p.ops = append(p.ops, &ir.Op{Kind: kind, Inputs: slices.Clone(inputs), Outputs: []*ir.Value{output}})
+}
+
+func store(t ir.Type, values []float32) ir.Tensor {
+	if t.Quant != nil {
+		return ir.Quantize(t, values)
+	}
+	halves := make([]uint16, len(values))
+	for i, x := range values {
+		halves[i] = float16.Fromfloat32(x).Bits()
+	}
+	return ir.Tensor{Type: t, Data: ir.NewTensor(t.Shape, halves).Data}
+}

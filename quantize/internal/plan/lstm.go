@@ -1,0 +1,91 @@
+package plan
+
+import (
+	"math"
+
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+const lstm = "UNIDIRECTIONAL_SEQUENCE_LSTM"
+
+// The first operand of each group in an LSTM. The gates follow in the order input, forget, cell, output.
+const (
+	inputWeights      = 1
+	recurrentWeights  = 5
+	peepholeWeights   = 9
+	gateBiases        = 12
+	projectionWeights = 16
+	projectionBias    = 17
+	outputState       = 18
+	cellState         = 19
+	normWeights       = 20
+	gates             = 4
+)
+
+func (p *planner) recurrentObstacle(s *step) string {
+	op := s.ops[0]
+	switch {
+	case s.kind != lstm || len(op.Intermediates) != gates+1:
+		return "it could not be rewritten as ops with integer kernels"
+	case op.Text("fused_activation_function") != "TANH":
+		return "the integer LSTM has no activation but tanh"
+	case op.Bool("diagonal_recurrent_tensors"):
+		return "the integer LSTM has no diagonal weights"
+	}
+	for i, v := range op.Inputs {
+		switch role := ops.Named(lstm).Role(i); {
+		case v == nil || role == ops.Data:
+		case role == ops.State && len(p.Uses[v]) > 1:
+			return "another op shares its state"
+		case role != ops.State && !(v.Const() && isFloat(v) && extremes(v).finite()):
+			return "its weights are not finite float32 constants"
+		}
+	}
+	return ""
+}
+
+// planLSTM gives the fully integer form: int8 activations and weights, and an int16 cell.
+func (p *planner) planLSTM(s *step) {
+	op := s.ops[0]
+	x, output := p.Read[Use{Op: op}].Quant.Scales[0], p.Made[s.outs[0]]
+	hidden := output
+	if op.Input(projectionWeights) != nil {
+		hidden = (&group{precision: ir.Int8, span: p.observed(op.Intermediates[gates]), reason: "calibrated"}).format(p.idleScale)
+		p.planGate(op, projectionWeights, projectionBias, hidden.Quant.Scales[0], ir.Int8)
+	}
+	for gate := range gates {
+		sum := symmetric(ir.Int16, []float32{0x1p-12}, 0, "fixed by the LSTM")
+		if op.Input(normWeights+gate) == nil {
+			p.planGate(op, inputWeights+gate, gateBiases+gate, x, ir.Int8)
+		} else {
+			// Layer normalization adds the bias, to values with ten fractional bits.
+			sum = (&group{precision: ir.Int16, span: p.observed(op.Intermediates[gate]), reason: "calibrated"}).format(0x1p-12)
+			p.planGate(op, inputWeights+gate, len(op.Inputs), x, ir.Int8)
+			p.planGate(op, normWeights+gate, gateBiases+gate, 0x1p-10, ir.Int16)
+		}
+		p.Made[op.Intermediates[gate]] = sum
+		p.planGate(op, recurrentWeights+gate, len(op.Inputs), 1, ir.Int8)
+	}
+	for i := peepholeWeights; i < gateBiases; i++ {
+		p.planGate(op, i, len(op.Inputs), 1, ir.Int16)
+	}
+	// The kernel gives garbage for a cell scale that is not one of these powers of two.
+	cell := p.observed(op.Inputs[cellState])
+	exponent := min(max(math.Ceil(math.Log2(max(cell.Hi, -cell.Lo))), 0), 6) - 15
+	p.Made[op.Inputs[cellState]] = symmetric(ir.Int16, []float32{float32(math.Exp2(exponent))}, 0, "a power of two")
+	p.Made[op.Inputs[outputState]], p.Made[op.Intermediates[gates]] = output, hidden
+}
+
+// planGate plans the weights and the bias at two operands, either of which may be absent, for an input of scale x.
+func (p *planner) planGate(op *ir.Op, weights, bias int, x float32, dtype ir.DType) {
+	w := op.Input(weights)
+	if w == nil {
+		return
+	}
+	scales := widenForBias(weightScales(w, dtype, w.Shape.Elements(), 1), op.Input(bias), ir.Int8, float64(x), 0)
+	p.Read[Use{Op: op, Index: weights}] = symmetric(dtype, scales, 0, "weights")
+	if op.Input(bias) != nil {
+		p.Read[Use{Op: op, Index: bias}] = biasFormat(ir.Int32, x, scales)
+	}
+}

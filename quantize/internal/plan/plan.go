@@ -1,0 +1,140 @@
+// Package plan decides how a float module is quantized, and changes nothing.
+//
+// [Make] splits the module into steps, gives each a precision, finds the range that each value needs, joins
+// values that must share parameters, widens scales to the runtimes' limits, and last derives weight and bias scales.
+package plan
+
+import (
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Plan says how each value is stored where it is made and where it is read. What it leaves out stays float32.
+type Plan struct {
+	Module *ir.Module
+	Ops    map[*ir.Op]Decision
+	Made   map[*ir.Value]Format
+	Read   map[Use]Format
+}
+
+// Use is operand Index of Op or, if Op is nil, output Index of Func.
+type Use struct {
+	Op    *ir.Op
+	Func  *ir.Func
+	Index int
+}
+
+// Decision is the type that an op computes in, and why if that is not the scheme's own.
+type Decision struct {
+	Precision ir.DType
+	Reason    string
+}
+
+// Format is a way to store real values.
+type Format struct {
+	DType ir.DType
+	// Quant is nil for half floats.
+	Quant *ir.Quant
+	// Expanded marks a constant that is only stored so: the op reads it through a DEQUANTIZE.
+	Expanded bool
+	Reason   string
+}
+
+// Choice is what is wanted for one op. The plan follows it as far as kernels exist.
+type Choice struct {
+	// Activations is Int8, Int16 or Float32. Weights is Int4, Int8, Float16 or Float32.
+	Activations, Weights ir.DType
+	// Dynamic has a float op multiply by its integer weights, instead of expanding them first.
+	Dynamic   bool
+	PerTensor bool
+	BlockSize int
+	// Ranges is nil for the observed extremes.
+	Ranges calibrate.Estimator
+	Reason string
+}
+
+// Options steers [Make].
+type Options struct {
+	Choose func(*ir.Op) Choice
+	// Runs reports whether the target has an op in a precision. Nil stands for LiteRT.
+	Runs func(kind string, precision ir.DType) bool
+	// Input and Output are the types of the entries' real-valued ports.
+	Input, Output ir.DType
+	// IntegerOnly keeps float out of every op that has any integer form.
+	IntegerOnly bool
+	// Tight cuts ranges to what consumers can see, and leaves slicing and joining at float ports in float.
+	Tight bool
+	// SpareInputs keeps the observed extremes of the entries' inputs, whatever the estimator.
+	SpareInputs bool
+	// Pinned holds the ranges that the user gave to inputs and outputs.
+	Pinned map[*ir.Value]Span
+	// FeedBack lists pairs of an output and the input that receives it on the next call.
+	FeedBack [][2]*ir.Value
+}
+
+type planner struct {
+	Options
+	*Plan
+	graph.Links
+	stats *calibrate.Stats
+	steps []*step
+	// maker and readers link the steps as Producer and Uses link the ops.
+	maker   map[*ir.Value]*step
+	readers map[*ir.Value][]*step
+	// needed is the range that all readers of a value need, and neededAt that of one use of a constant.
+	needed   map[*ir.Value]Span
+	neededAt map[Use]Span
+	groups   map[holding]*group
+	groupAt  map[Use]*group
+	// idleScale serves values that were always zero.
+	idleScale float64
+	peaks     map[*ir.Op][]float32
+}
+
+// Make plans the quantization of a canonical module. With no statistics, all activations stay float.
+func Make(m *ir.Module, stats *calibrate.Stats, opts Options) *Plan {
+	p := &planner{
+		Options: opts, Links: graph.Link(m.Funcs...), stats: stats,
+		Plan:  &Plan{Module: m, Ops: map[*ir.Op]Decision{}, Made: map[*ir.Value]Format{}, Read: map[Use]Format{}},
+		maker: map[*ir.Value]*step{}, readers: map[*ir.Value][]*step{},
+		needed: map[*ir.Value]Span{}, neededAt: map[Use]Span{},
+		groups: map[holding]*group{}, groupAt: map[Use]*group{}, peaks: map[*ir.Op][]float32{},
+	}
+	p.findSteps()
+	if stats != nil {
+		p.findRanges()
+	}
+	p.choosePrecisions()
+	p.tie()
+	p.widenToLimits()
+	for _, s := range p.steps {
+		p.record(s)
+	}
+	return p.Plan
+}
+
+// record writes down what was decided for a step.
+func (p *planner) record(s *step) {
+	for _, op := range s.ops {
+		if known, ok := p.Ops[op]; !ok || s.precision.Bits() > known.Precision.Bits() {
+			p.Ops[op] = Decision{s.precision, s.reason}
+		}
+	}
+	if s.precision == ir.Float32 {
+		p.storeConstants(s)
+		return
+	}
+	for _, in := range s.ins {
+		p.Read[in.Use] = s.atPort(p.groupAt[in.Use].format(p.idleScale))
+	}
+	for _, v := range s.outs {
+		p.Made[v] = s.atPort(p.group(v, s.precision).format(p.idleScale))
+	}
+	switch {
+	case s.kind == lstm:
+		p.planLSTM(s)
+	case s.weights() != nil:
+		p.planLayer(s)
+	}
+}

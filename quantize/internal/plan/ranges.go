@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Span is a closed range of real values.
+type Span struct{ Lo, Hi float64 }
+
+var (
+	infinity   = math.Inf(1)
+	everything = Span{-infinity, infinity}
+)
+
+func (s Span) hull(t Span) Span { return Span{min(s.Lo, t.Lo), max(s.Hi, t.Hi)} }
+
+// within is the range that s has once its values are clipped to t.
+func (s Span) within(t Span) Span {
+	return Span{min(max(s.Lo, t.Lo), t.Hi), min(max(s.Hi, t.Lo), t.Hi)}
+}
+
+// extremes gives the range of a constant. Where it holds infinities, they are taken for a mask's.
+func extremes(v *ir.Value) Span {
+	if v == nil || len(v.Data) == 0 {
+		return Span{}
+	}
+	return spanOf(vec.FiniteRange(v.Floats()))
+}
+
+func spanOf[Count int | int64 | uint64](lo, hi float32, nonFinite Count) Span {
+	s := Span{float64(lo), float64(hi)}
+	if lo > hi {
+		s = Span{}
+	}
+	if nonFinite > 0 {
+		s.Lo = -infinity
+	}
+	return s
+}
+
+func (p *planner) observed(v *ir.Value) Span {
+	if v.Const() {
+		return extremes(v)
+	}
+	if s := p.stats.Of(v); s != nil {
+		return spanOf(s.Min, s.Max, s.NonFinite)
+	}
+	return everything
+}
+
+func (p *planner) neededBy(in operand) Span {
+	if in.value.Const() {
+		return p.neededAt[in.Use]
+	}
+	return p.needed[in.value]
+}
+
+// findRanges goes back from each function's results, and gives every value the range that its readers need.
+func (p *planner) findRanges() {
+	visible := map[*ir.Value]Span{}
+	read := func(in operand, window, need Span) {
+		need = need.within(window)
+		p.neededAt[in.Use] = need
+		if earlier, ok := visible[in.value]; ok {
+			window, need = window.hull(earlier), need.hull(p.needed[in.value])
+		}
+		visible[in.value], p.needed[in.value] = window, need
+	}
+	for _, f := range p.Module.Funcs {
+		for i, v := range f.Outputs {
+			if isFloat(v) {
+				read(resultOf(f, i), everything, p.observed(v))
+			}
+		}
+		for _, op := range slices.Backward(f.Ops) {
+			window, need := p.ofOutputs(op, visible)
+			for i, v := range op.Inputs {
+				if role := ops.Named(op.Kind).Role(i); !isFloat(v) || v.Const() && role != ops.Data {
+					continue
+				}
+				switch {
+				case !p.Tight:
+					read(operandOf(op, i), everything, p.estimate(op, v))
+				case selects(op) && !v.Const():
+					read(operandOf(op, i), window, p.observed(v).within(need))
+				default:
+					read(operandOf(op, i), p.window(op, i, window), p.estimate(op, v))
+				}
+			}
+		}
+	}
+}
+
+// ofOutputs returns what is visible and what is needed of an op's outputs together. One that nothing reads keeps its
+// observed range.
+func (p *planner) ofOutputs(op *ir.Op, visible map[*ir.Value]Span) (window, need Span) {
+	window, need = everything, everything
+	first := true
+	for _, v := range op.Outputs {
+		seen, read := visible[v]
+		switch {
+		case !isFloat(v):
+		case !read:
+			p.needed[v] = p.observed(v)
+		case first:
+			window, need, first = seen, p.needed[v], false
+		default:
+			window, need = window.hull(seen), need.hull(p.needed[v])
+		}
+	}
+	return window, need
+}
+
+// selects reports whether each output element of op is one of its input elements, and would still be if the
+// inputs were clipped to the range of the outputs.
+func selects(op *ir.Op) bool {
+	return ops.Named(op.Kind).Has(ops.SameScale|ops.Moves) ||
+		slices.Contains([]string{"MAX_POOL_2D", "REDUCE_MAX", "REDUCE_MIN", "MAXIMUM", "MINIMUM"}, op.Kind)
+}
+
+// steep lists the ops whose results depend on their inputs' extremes, which no estimator may cut.
+var steep = []string{"RSQRT", "LOG", "EXP", "SOFTMAX", "LOG_SOFTMAX", "ARG_MAX", "ARG_MIN", "ASSIGN_VARIABLE"}
+
+// estimate gives the range of v that reader should get.
+func (p *planner) estimate(reader *ir.Op, v *ir.Value) Span {
+	observed := p.observed(v)
+	if v.Const() || !observed.finite() {
+		return observed
+	}
+	stats, maker := p.stats.Of(v), p.Producer[v]
+	if p.Tight && reader.Kind == "SOFTMAX" && observed.Hi > 0 && len(v.Shape) > 0 {
+		// Clipping the winning logit changes the whole row, and few rows say little about the largest to come.
+		rows := float64(stats.Count) / float64(max(v.Shape[len(v.Shape)-1], 1))
+		observed.Hi *= 1 + 2/math.Sqrt(max(rows, 16))
+	}
+	if slices.Contains(steep, reader.Kind) || maker == nil && p.SpareInputs {
+		return observed
+	}
+	if maker == nil {
+		maker = reader
+	}
+	if estimator := p.Choose(maker).Ranges; estimator != nil {
+		lo, hi := estimator.Range(stats)
+		return Span{float64(lo), float64(hi)}
+	}
+	return observed
+}

@@ -1,0 +1,117 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// flatBeyond holds, for int8 and then for wider outputs, the inputs beyond which an activation no longer changes
+// by half a step.
+var flatBeyond = map[string][2]Span{
+	"RELU":         {{0, infinity}, {0, infinity}},
+	"RELU6":        {{0, 6}, {0, 6}},
+	"RELU_0_TO_1":  {{0, 1}, {0, 1}},
+	"RELU_N1_TO_1": {{-1, 1}, {-1, 1}},
+	"HARD_SWISH":   {{-3, infinity}, {-3, infinity}},
+	"GELU":         {{-3.5, infinity}, {-5, infinity}},
+	"ELU":          {{-6.3, infinity}, {-12, infinity}},
+	"LOGISTIC":     {{-6.3, 6.3}, {-12, 12}},
+	"TANH":         {{-3.2, 3.2}, {-6, 6}},
+}
+
+// window returns the range to which operand i can be clipped without changing what is visible of op's output.
+func (p *planner) window(op *ir.Op, i int, visible Span) Span {
+	if lo, hi := kernels.Clamp(op); lo > float32(-infinity) {
+		visible = visible.within(Span{float64(lo), float64(hi)})
+	}
+	switch op.Kind {
+	case "ADD":
+		other := p.observed(op.Inputs[1-i])
+		return Span{visible.Lo - other.Hi, visible.Hi - other.Lo}.orEverything()
+	case "SUB":
+		other := p.observed(op.Inputs[1-i])
+		if i == 0 {
+			return Span{visible.Lo + other.Lo, visible.Hi + other.Hi}.orEverything()
+		}
+		return Span{other.Lo - visible.Hi, other.Hi - visible.Lo}.orEverything()
+	case "MUL":
+		return p.factorWindow(op.Inputs[i], op.Inputs[1-i], visible)
+	case "SOFTMAX":
+		return p.unmasked(op)
+	}
+	if selects(op) {
+		return visible
+	}
+	return p.flatWindow(op)
+}
+
+func (p *planner) flatWindow(op *ir.Op) Span {
+	windows, ok := flatBeyond[op.Kind]
+	switch {
+	case !ok:
+		return everything
+	case p.Choose(op).Activations == ir.Int8:
+		return windows[0]
+	}
+	return windows[1]
+}
+
+// orEverything mends the difference of two infinities.
+func (s Span) orEverything() Span {
+	if !(s.Lo <= s.Hi) {
+		return everything
+	}
+	return s
+}
+
+// factorWindow knows two kinds of other factor: the sigmoid of v, which is zero far down, and a switch that is
+// either zero or at least some positive size.
+func (p *planner) factorWindow(v, other *ir.Value, visible Span) Span {
+	if gate := p.Producer[other]; gate != nil && gate.Kind == "LOGISTIC" && gate.Inputs[0] == v {
+		return Span{p.flatWindow(gate).Lo, infinity}
+	}
+	if !v.Const() || other.Const() || p.observed(other).Lo < 0 {
+		return everything
+	}
+	for _, bin := range p.bins(other) {
+		if bin.Lo > 0 {
+			return Span{min(visible.Lo, 0) / bin.Lo, max(visible.Hi, 0) / bin.Lo}
+		}
+	}
+	return everything
+}
+
+// unmasked finds logits that an additive mask has pushed far below all others. Any value well under the lowest real
+// logit does as well.
+func (p *planner) unmasked(softmax *ir.Op) Span {
+	logits, beta := softmax.Inputs[0], float64(softmax.Float("beta"))
+	bins := p.bins(logits)
+	if len(bins) == 0 || beta <= 0 {
+		return everything
+	}
+	margin, top := 6/beta, bins[len(bins)-1]
+	lowest := top.Lo
+	for _, bin := range slices.Backward(bins) {
+		if lowest-bin.Hi > 2*(top.Hi-lowest)+8*margin {
+			return Span{lowest - margin, infinity}
+		}
+		lowest = bin.Lo
+	}
+	if math.IsInf(p.observed(logits).Lo, -1) {
+		return Span{lowest - margin, infinity}
+	}
+	return everything
+}
+
+// bins lists the occupied bins of a value's histogram in rising order.
+func (p *planner) bins(v *ir.Value) (bins []Span) {
+	if stats := p.stats.Of(v); stats != nil {
+		for bin := range stats.Histogram.Bins() {
+			bins = append(bins, Span{float64(bin.Lo), float64(bin.Hi)})
+		}
+	}
+	return bins
+}

@@ -1,0 +1,119 @@
+package quantize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// job is one call of [Run].
+type job struct {
+	ctx context.Context
+	Options
+	// reference is the float model with the inputs, outputs and state that the result will have.
+	// source is its canonical form, and simplified that after the rewrites that need no data.
+	reference, source, simplified *ir.Module
+	// raw holds all calibration samples, and clean those that are no outliers.
+	raw, clean *samples
+	result     *Result
+}
+
+// Run quantizes a float model. The data may be nil if the options hold statistics, or the scheme needs none.
+// A missed budget or target rule is no error: see [Result.Missed].
+func Run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options) (*Result, error) {
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	j := &job{ctx: ctx, Options: opts, result: &Result{}}
+	if err := j.prepare(model, data); err != nil {
+		return nil, err
+	}
+	winner, err := j.choose()
+	if err != nil {
+		return nil, err
+	}
+	final, err := j.build(winner.recipe, j.samplesFor(winner.recipe), j.AfterPass)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.finish(final, winner); err != nil {
+		return nil, err
+	}
+	return j.result, nil
+}
+
+// prepare makes the modules that all candidates start from.
+func (j *job) prepare(model *ir.Module, data dataset.Data) error {
+	if err := j.checkInputs(model, data); err != nil {
+		return err
+	}
+	j.reference, j.raw = model.Clone(), &samples{data: data}
+	if j.InitialState != nil {
+		if err := rewrite.SetInitialState(j.reference, j.InitialState); err != nil {
+			return err
+		}
+	}
+	if err := j.canonicalize(); err != nil {
+		return err
+	}
+	if j.Stats != nil {
+		if err := j.Stats.Check(j.source); err != nil {
+			return err
+		}
+	}
+	if err := j.adapt(); err != nil {
+		return err
+	}
+	_, err := j.Recipe.pins(j.source)
+	return err
+}
+
+func (j *job) canonicalize() error {
+	j.source = j.reference.Clone()
+	return rewrite.Run(j.source, rewrite.Canonical, j.AfterPass)
+}
+
+func (j *job) checkInputs(model *ir.Module, data dataset.Data) error {
+	for _, v := range model.Values() {
+		if v.Quant != nil && !v.Const() {
+			return fmt.Errorf("the model is already quantized: value %q is %s, not float32; start from the float model", v.Name, v.DType)
+		}
+	}
+	if slices.ContainsFunc(model.Values(), func(v *ir.Value) bool { return v.Quant != nil }) {
+		j.warn("the model's weights are already rounded to integers, and will be rounded again; its float original would lose less")
+	}
+	switch labelled := slices.ContainsFunc(data, hasLabels); {
+	case len(data) == 0 && j.Stats == nil && j.Recipe.calibrated():
+		return optionError("the scheme %s needs samples: give --data or --stats, or use --scheme dynamic", j.Recipe.schemeName())
+	case len(data) == 0 && j.hasBudget():
+		return optionError("a budget needs calibration samples to search on: give --data")
+	case j.MaxDrop != nil && !labelled:
+		return errors.New("--max-drop needs labels, and the calibration samples have none; add them, or use --min-sqnr")
+	}
+	return nil
+}
+
+func hasLabels(set *dataset.Set) bool {
+	var first dataset.Sample
+	return set.Labelled() || set.Read(0, &first) == nil && first.Target.Data != nil
+}
+
+func (j *job) warn(format string, args ...any) {
+	j.result.Warnings = appendOnce(j.result.Warnings, fmt.Sprintf(format, args...))
+}
+
+func (j *job) note(format string, args ...any) {
+	j.result.Notes = appendOnce(j.result.Notes, fmt.Sprintf(format, args...))
+}
+
+func appendOnce(texts []string, text string) []string {
+	if slices.Contains(texts, text) {
+		return texts
+	}
+	return append(texts, text)
+}

@@ -1,0 +1,55 @@
+package quantize
+
+import (
+	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Result is a quantized model, and what is known of it. It prints as the verdict.
+type Result struct {
+	// Model holds the bytes of the .tflite file.
+	Model []byte
+	// Recipe is what the run decided. With the same model and samples it gives the same bytes.
+	Recipe Recipe
+	// Plan says how each value is stored, and why.
+	Plan string
+
+	Scheme     string          `json:"scheme" doc:"the scheme"`
+	Target     string          `json:"target" doc:"the target"`
+	Bytes      int             `json:"quantized_bytes" doc:"the size of the quantized file"`
+	Samples    int             `json:"calibration_samples" doc:"how many samples set the ranges"`
+	Methods    []string        `json:"methods" doc:"the accuracy methods that were used"`
+	Ops        int             `json:"ops" doc:"how many ops work on real values, leaving out those that only convert or rearrange"`
+	Exceptions []Exception     `json:"exceptions" doc:"those of them that are not in the scheme's type, such as ops left in float"`
+	Ports      []Port          `json:"ports" doc:"the inputs and outputs"`
+	ScoredOn   string          `json:"scored_on,omitempty" doc:"the samples behind accuracy: evaluation, held-out (calibration samples, before the final fit) or calibration"`
+	Accuracy   *compare.Report `json:"accuracy,omitempty" doc:"the quantized model against the float one; absent with no samples"`
+	Guard      *Guard          `json:"guard,omitempty" doc:"how the recipe was chosen; absent if there was only one"`
+	Widening   *Widening       `json:"widening,omitempty" doc:"what meeting a budget cost; absent with no budget"`
+	Missed     []string        `json:"missed" doc:"the budgets and target rules that the model does not meet"`
+	Notes      []string        `json:"notes" doc:"what else a user of the model should know"`
+	Warnings   []string        `json:"warnings" doc:"doubts about the model, the data or the options"`
+}
+
+// Exception is an op that does not compute in the scheme's type.
+type Exception struct {
+	Op        string   `json:"op" doc:"the kind of op"`
+	Name      string   `json:"name" doc:"the name of its first output"`
+	Precision ir.DType `json:"precision" doc:"the type that it computes in"`
+	Reason    string   `json:"reason" doc:"why"`
+}
+
+// Guard tells how recipes did on calibration samples that they were not fitted on.
+type Guard struct {
+	Samples    int     `json:"samples" doc:"how many samples were held out"`
+	Recipes    int     `json:"recipes" doc:"how many recipes were compared"`
+	SQNR       float64 `json:"sqnr" doc:"the winner's worst SQNR, in dB"`
+	MinMaxSQNR float64 `json:"minmax_sqnr" doc:"that of plain min/max"`
+}
+
+// Widening is the price of an accuracy budget.
+type Widening struct {
+	Ops          []Exception `json:"ops" doc:"the ops that were widened; int8 stands for weights that keep 8 bits"`
+	Bytes        int         `json:"bytes" doc:"how much larger the file became"`
+	MultiplyAdds float64     `json:"multiply_adds" doc:"the widened ops' share of all multiply-adds, 0 to 1"`
+}

@@ -1,0 +1,202 @@
+package quantize
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/suggest"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/plan"
+)
+
+// Rule makes an exception for the ops that pass all of its tests.
+//
+// A pattern is a whole name if some value has it. Otherwise it may match any part of a name, and * and ? are wildcards.
+type Rule struct {
+	// Op is a kind of op, such as "SOFTMAX".
+	Op string `yaml:"op,omitempty"`
+	// Name is a pattern for an op's output.
+	Name string `yaml:"name,omitempty"`
+	// From and Through are patterns for values. They pass the ops that depend on these, and that these depend on.
+	From    string `yaml:"from,omitempty"`
+	Through string `yaml:"through,omitempty"`
+	// IDs lists ops by the numbers of their outputs, which hold only for one model and one list of methods.
+	IDs []int `yaml:"ids,omitempty,flow"`
+
+	// Precision is "int8", "int16" or "float".
+	Precision  string `yaml:"precision,omitempty"`
+	WeightBits int    `yaml:"weight_bits,omitempty"`
+	// Granularity is "channel" or "tensor": what shares a weight scale.
+	Granularity string `yaml:"granularity,omitempty"`
+	// Ranges names the estimator for the ops' outputs.
+	Ranges string `yaml:"ranges,omitempty"`
+	// Reason is what the verdict says of the ops.
+	Reason string `yaml:"reason,omitempty"`
+}
+
+var precisions = map[string]ir.DType{"int8": ir.Int8, "int16": ir.Int16, "float": ir.Float32, "float32": ir.Float32}
+
+func (r Rule) check() error {
+	switch {
+	case r.WeightBits != 0 && r.WeightBits != 4 && r.WeightBits != 8:
+		return optionError("a rule's weight_bits are 8 or 4, not %d", r.WeightBits)
+	case r.Precision+r.Granularity+r.Ranges == "" && r.WeightBits == 0:
+		return optionError("a rule must set precision, weight_bits, granularity or ranges")
+	}
+	return cmp.Or(oneOf("a rule's precision", r.Precision, "int8", "int16", "float", "float32"),
+		oneOf("a rule's granularity", r.Granularity, "channel", "tensor"), oneOf("a rule's ranges", r.Ranges, estimators...))
+}
+
+// choices applies the recipe's rules to the ops of m.
+func (r Recipe) choices(m *ir.Module) map[*ir.Op]plan.Choice {
+	choices := map[*ir.Op]plan.Choice{}
+	for _, op := range allOps(m) {
+		choice := r.choice()
+		choice.Ranges = r.estimator(r.Ranges)
+		choice.PerTensor = op.Kind == "FULLY_CONNECTED" && r.target().PerTensorDense
+		choices[op] = choice
+	}
+	for _, rule := range r.Rules {
+		for _, op := range rule.match(m) {
+			choices[op] = r.apply(rule, choices[op])
+		}
+	}
+	return choices
+}
+
+func (r Recipe) apply(rule Rule, c plan.Choice) plan.Choice {
+	if precision, ok := precisions[rule.Precision]; ok {
+		c.Activations, c.Weights = precision, r.choice().Weights
+		if c.Reason = cmp.Or(rule.Reason, "a rule asks for it"); precision == ir.Float32 {
+			c.Weights = ir.Float32
+		}
+	}
+	if rule.WeightBits != 0 {
+		c.Weights = map[int]ir.DType{4: ir.Int4, 8: ir.Int8}[rule.WeightBits]
+	}
+	if rule.Granularity != "" {
+		c.PerTensor, c.BlockSize = rule.Granularity == "tensor", 0
+	}
+	if rule.Ranges != "" {
+		c.Ranges = r.estimator(rule.Ranges)
+	}
+	return c
+}
+
+func allOps(m *ir.Module) (all []*ir.Op) {
+	for _, f := range m.Funcs {
+		all = append(all, f.Ops...)
+	}
+	return all
+}
+
+// match lists the ops of m that pass the rule's tests.
+func (r Rule) match(m *ir.Module) []*ir.Op {
+	matched := allOps(m)
+	keep := func(test func(*ir.Op) bool) {
+		matched = slices.DeleteFunc(matched, func(op *ir.Op) bool { return !test(op) })
+	}
+	makes := func(values map[*ir.Value]bool) func(*ir.Op) bool {
+		return func(op *ir.Op) bool {
+			return slices.ContainsFunc(op.Outputs, func(v *ir.Value) bool { return values[v] })
+		}
+	}
+	if r.Op != "" {
+		keep(func(op *ir.Op) bool { return strings.EqualFold(op.Kind, r.Op) })
+	}
+	if r.Name != "" {
+		keep(makes(named(m, r.Name)))
+	}
+	if r.From != "" {
+		after := dependents(m, named(m, r.From))
+		keep(func(op *ir.Op) bool { return after[op] })
+	}
+	if r.Through != "" {
+		before := dependencies(m, named(m, r.Through))
+		keep(func(op *ir.Op) bool { return before[op] })
+	}
+	if r.IDs != nil {
+		ids := map[int]bool{}
+		for _, id := range r.IDs {
+			ids[id] = true
+		}
+		keep(func(op *ir.Op) bool { return len(op.Outputs) > 0 && ids[op.Outputs[0].ID] })
+	}
+	return matched
+}
+
+// named returns the values that a pattern stands for. A port's name stands for its value.
+func named(m *ir.Module, pattern string) map[*ir.Value]bool {
+	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?")))
+	partial := regexp.MustCompile("(?s)" + wildcards)
+	whole, parts := map[*ir.Value]bool{}, map[*ir.Value]bool{}
+	for _, v := range m.Values() {
+		if v.Name == pattern {
+			whole[v] = true
+		} else if partial.MatchString(v.Name) {
+			parts[v] = true
+		}
+	}
+	for _, port := range ports(m) {
+		if port.Name == pattern {
+			whole[port.value] = true
+		}
+	}
+	if len(whole) > 0 {
+		return whole
+	}
+	return parts
+}
+
+// dependents returns the ops that read the values, however indirectly, and adds their outputs to the values.
+func dependents(m *ir.Module, values map[*ir.Value]bool) map[*ir.Op]bool {
+	return follow(allOps(m), values, func(op *ir.Op) (from, to []*ir.Value) { return op.Inputs, op.Outputs })
+}
+
+// dependencies returns the ops that the values are computed by, and adds their inputs to the values.
+func dependencies(m *ir.Module, values map[*ir.Value]bool) map[*ir.Op]bool {
+	backward := allOps(m)
+	slices.Reverse(backward)
+	return follow(backward, values, func(op *ir.Op) (from, to []*ir.Value) { return op.Outputs, op.Inputs })
+}
+
+func follow(order []*ir.Op, values map[*ir.Value]bool, sides func(*ir.Op) (from, to []*ir.Value)) map[*ir.Op]bool {
+	found := map[*ir.Op]bool{}
+	for _, op := range order {
+		from, to := sides(op)
+		if !slices.ContainsFunc(from, func(v *ir.Value) bool { return values[v] }) {
+			continue
+		}
+		found[op] = true
+		for _, v := range to {
+			values[v] = v != nil
+		}
+		for _, called := range allOps(&ir.Module{Funcs: graph.Reachable(op.Calls...)}) {
+			found[called] = true
+		}
+	}
+	return found
+}
+
+// unmatched warns of each rule that matches nothing in m.
+func (r Recipe) unmatched(m *ir.Module) (warnings []string) {
+	var names []string
+	for _, op := range allOps(m) {
+		names = append(names, op.Kind)
+		for _, v := range op.Outputs {
+			names = append(names, v.Name)
+		}
+	}
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	for _, rule := range r.Rules {
+		if pattern := cmp.Or(rule.Name, rule.From, rule.Through, rule.Op, fmt.Sprint(rule.IDs)); len(rule.match(m)) == 0 {
+			hint := cmp.Or(suggest.Hint(pattern, names), "; `qtool inspect --ir` shows the names")
+			warnings = append(warnings, fmt.Sprintf("the rule for %q matches no op%s", pattern, hint))
+		}
+	}
+	return warnings
+}
