@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -82,7 +83,7 @@ func (f *hybridForm) planScales() (err error) {
 }
 
 func (f *hybridForm) measure(values []float32) item {
-	lo, hi := slices.Min(values), slices.Max(values)
+	lo, hi, _ := vec.FiniteRange(values)
 	if lo, hi = min(lo, 0), max(hi, 0); lo == hi {
 		return item{scale: 1}
 	}

@@ -27,6 +27,7 @@ type integerForm struct {
 	biases      []int
 	reals       []float64
 	multipliers []fixed.Multiplier
+	inZero      int16
 	// The output's zero point and bounds.
 	outZero, lo, hi int32
 	// wide says that the reference adds in 64 bits, and floatRounding that it scales in float64.
@@ -52,13 +53,13 @@ func prepareInteger(l *layer) (kernels.Eval, error) {
 		(l.bias() == nil || l.bias().DType == ir.Int64); f.wide {
 		s.piece = exactLanes
 	}
-	// The convolutions of int8 and the dense layers with a scale for each channel take their weights as symmetric.
-	if s.unsigned || l.dense && l.weights.Quant != nil && len(l.weights.Quant.Scales) == 1 {
-		s.zero = int16(l.weights.ZeroPoint())
-	}
-	if l.out.DType == ir.Int32 {
+	if l.out.DType == ir.Int32 { // LiteRT then multiplies the stored values, whatever their zero points.
 		s.finish = storeTotals
 		return newRunner(l, s.panels, f)
+	}
+	// The convolutions of int8 and the dense layers with a scale for each channel take their weights as symmetric.
+	if f.inZero = int16(l.x.ZeroPoint()); s.unsigned || l.dense && l.weights.Quant != nil && len(l.weights.Quant.Scales) == 1 {
+		s.zero = int16(l.weights.ZeroPoint())
 	}
 	if err := f.planScaling(); err != nil {
 		return nil, err
@@ -167,7 +168,7 @@ func (f *integerForm) readInput(dst []int16, start int) {
 		copy(dst, ir.View[int16](f.x.Data)[start:])
 		return
 	}
-	simd.Widen(dst, f.x.Data[start:], f.unsigned, int16(f.x.ZeroPoint()))
+	simd.Widen(dst, f.x.Data[start:], f.unsigned, f.inZero)
 }
 
 func (f *integerForm) multiply(out []byte, t *simd.Tile[int16], p, start int, w *workspace) {
