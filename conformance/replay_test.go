@@ -146,7 +146,7 @@ func (s recordedStep) inputsOf(f *ir.Func) []ir.Tensor {
 }
 
 // recordings lists the files in testdata, or the fresh ones that test_ops.py points to.
-func recordings(t *testing.T) []string {
+func recordings(t testing.TB) []string {
 	folder := cmp.Or(os.Getenv("QTOOL_RECORDINGS"), "testdata")
 	paths, err := filepath.Glob(filepath.Join(folder, "*.bz2"))
 	if err != nil || len(paths) == 0 {
@@ -155,7 +155,7 @@ func recordings(t *testing.T) []string {
 	return paths
 }
 
-func readCases(t *testing.T, path string) []*recordedCase {
+func readCases(t testing.TB, path string) []*recordedCase {
 	check := func(err error) {
 		if err != nil {
 			t.Fatalf("%s: %v", path, err)

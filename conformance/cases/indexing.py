@@ -120,7 +120,12 @@ def _compressed(
         schema.DimensionMetadataT(schema.DimensionType.DENSE, level)
         if isinstance(level, int)
         else schema.DimensionMetadataT(
-            schema.DimensionType.SPARSE_CSR, 0, vector, schema.Int32VectorT(level[0]), vector, schema.Int32VectorT(level[1])
+            schema.DimensionType.SPARSE_CSR,
+            0,
+            vector,
+            schema.Int32VectorT(level[0]),
+            vector,
+            schema.Int32VectorT(level[1]),
         )
         for level in levels
     ]

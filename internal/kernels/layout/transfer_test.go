@@ -37,7 +37,7 @@ func TestTransferEqualsCopyingElementByElement(t *testing.T) {
 			continue
 		}
 		in := allocate([]ir.DType{ir.Int8, ir.Int16, ir.Float32, ir.Int64, ir.Complex128}[random.IntN(5)], shape...)
-		noise.Read(in.Data)
+		_, _ = noise.Read(in.Data)
 		src := whole(in)
 		if random.IntN(2) == 0 {
 			src = src.permute(random.Perm(len(shape))...)
