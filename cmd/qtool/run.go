@@ -1,0 +1,170 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/checkpoint"
+	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/npy"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/runtime"
+	"github.com/qtool-dev/qtool/tflite"
+	"github.com/urfave/cli/v2"
+)
+
+func init() {
+	register(command{
+		name: "run", args: "MODEL", summary: "run a model on samples and save its outputs",
+		about: "Writes an array for each output, with the sample axis first. Quantized inputs and outputs are converted\n" +
+			"from and to real values. An output whose shape varies becomes the arrays NAME/0, NAME/1 and so on.",
+		examples: []string{
+			"qtool run model_int8.tflite --data test.npz -o outputs.npz",
+			"qtool run stream.tflite --data part2.npz --restore-state part1_state.npz -o outputs.npz",
+		},
+		flags: slices.Concat([]cli.Flag{
+			samplesFlag("data", "run on `SAMPLES`", true),
+			outputFlag("write the outputs to `FILE`, an .npz"),
+			&cli.BoolFlag{Name: "raw", Usage: "write quantized outputs as the integers that they are", DisableDefaultText: true},
+			&cli.StringFlag{Name: "save-state", Usage: "write the variables to `FILE`, an .npz, after the last sample", TakesFile: true},
+			&cli.StringFlag{Name: "restore-state", Usage: "start each sequence with the variables in `FILE`", TakesFile: true},
+			jsonFlag, quietFlag,
+		}, dataFlags, runtimeFlags),
+		result: runResult{},
+		run:    runRun,
+	})
+}
+
+type runResult struct {
+	Outputs []runOutput `json:"outputs" doc:"the arrays that were written"`
+}
+
+type runOutput struct {
+	Name    string   `json:"name" doc:"the array's name"`
+	Samples int      `json:"samples" doc:"the size of its first axis"`
+	Type    ir.DType `json:"type" doc:"its element type"`
+	Shape   ir.Shape `json:"shape" doc:"the shape of the first sample's output"`
+}
+
+func (r runResult) String() string {
+	rows := [][]string{{"Output", "Samples", "Each"}}
+	for _, o := range r.Outputs {
+		rows = append(rows, []string{o.Name, strconv.Itoa(o.Samples), fmt.Sprint(o.Type, o.Shape)})
+	}
+	return display.Table(rows)
+}
+
+func runRun(c *call) error {
+	if err := c.checkOutputs("output", "save-state"); err != nil {
+		return err
+	}
+	program, err := c.compile(c.Args().First())
+	if err != nil {
+		return err
+	}
+	data, err := c.openData(program.Module(), "data")
+	if err != nil {
+		return err
+	}
+	defer data.Close()
+	job := drive.Job{Stage: "running"}
+	if job.State, err = c.restoredState(program); err != nil {
+		return err
+	}
+	var final map[string]ir.Tensor
+	if c.IsSet("save-state") {
+		if job.Start, err = c.captureState(program, data, &final); err != nil {
+			return err
+		}
+	}
+	var result runResult
+	err = c.writeFile(c.String("output"), func(w io.Writer) error {
+		archive := npy.NewWriter(w)
+		for _, set := range data {
+			job.Ordered = result.appender(archive, set, len(data) > 1, c.Bool("raw"))
+			if err := drive.Run(c.ctx, set, []*runtime.Program{program}, job); err != nil {
+				return err
+			}
+		}
+		return archive.Close()
+	})
+	if err == nil && final != nil {
+		err = c.writeFile(c.String("save-state"), func(w io.Writer) error { return checkpoint.Write(w, final) })
+	}
+	if err != nil {
+		return err
+	}
+	return c.print(result)
+}
+
+func (c *call) compile(path string) (*runtime.Program, error) {
+	m, err := tflite.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	program, err := runtime.Compile(m, c.runtimeOptions())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return program, nil
+}
+
+// appender returns a function that adds a sample's outputs to the archive, and lists them in r.
+func (r *runResult) appender(archive *npy.Writer, set *dataset.Set, qualified, raw bool) func(drive.Result) error {
+	return func(sample drive.Result) error {
+		for port, t := range sample.Outputs[0] {
+			name := set.Signature.Outputs[port].Name
+			if qualified {
+				name = set.Signature.Key + "/" + name
+			}
+			if t.Quant != nil && !raw {
+				t = ir.NewTensor(t.Shape, t.Floats())
+			}
+			if sample.Index == 0 {
+				r.Outputs = append(r.Outputs, runOutput{name, set.Len(), t.DType, append(ir.Shape{}, t.Shape...)})
+			}
+			if err := archive.Append(name, t); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// restoredState reads --restore-state, and checks that it fits the model.
+func (c *call) restoredState(program *runtime.Program) (map[string]ir.Tensor, error) {
+	if !c.IsSet("restore-state") {
+		return nil, nil
+	}
+	state, err := checkpoint.ReadFile(c.String("restore-state"))
+	if err != nil {
+		return nil, err
+	}
+	if err := program.NewInstance().SetState(c.ctx, state); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.String("restore-state"), err)
+	}
+	return state, nil
+}
+
+// captureState returns the start of a job that leaves the state after the last sample in final.
+func (c *call) captureState(program *runtime.Program, data dataset.Data, final *map[string]ir.Tensor) (func([]*runtime.Instance) func(drive.Result) error, error) {
+	if len(graph.Variables(program.Module())) == 0 {
+		return nil, fmt.Errorf("%s has no resource variables, so --save-state has nothing to save", c.Args().First())
+	}
+	if len(data) > 1 {
+		return nil, fmt.Errorf("the samples feed %d signatures, each with a state of its own; for --save-state, choose one with --data SIGNATURE=FILE", len(data))
+	}
+	return func(instances []*runtime.Instance) func(drive.Result) error {
+		return func(sample drive.Result) (err error) {
+			if sample.Index == data[0].Len()-1 {
+				*final, err = instances[0].State(c.ctx)
+			}
+			return err
+		}
+	}, nil
+}
