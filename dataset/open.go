@@ -60,7 +60,9 @@ type loader struct {
 	sets   []*Set
 	// These say which options found a use.
 	usedSplit, usedImages, usedColumns bool
-	sampleRate                         int // of the first WAV file
+	// These are of the files so far, which later ones must agree with.
+	sampleRate  int
+	columnNames map[*ir.Value][]string
 }
 
 // reader reads a source for the inputs of one signature.
@@ -70,7 +72,8 @@ type reader func([]input) ([]table, error)
 type unfit struct{ error }
 
 func load(m *ir.Module, opts Options, fill func(*loader) error) (Data, error) {
-	l := &loader{Options: opts, module: m, store: &store{spool: npy.Spool{Limit: cmp.Or(opts.MaxUnpackedBytes, DefaultMaxUnpackedBytes)}}}
+	l := &loader{Options: opts, module: m, store: &store{}, columnNames: map[*ir.Value][]string{}}
+	l.spool.Limit = cmp.Or(opts.MaxUnpackedBytes, DefaultMaxUnpackedBytes)
 	for _, entry := range m.Entries() {
 		l.sets = append(l.sets, &Set{Signature: entry, SequenceLength: max(0, opts.SequenceLength), store: l.store, bgr: opts.Images.BGR})
 	}

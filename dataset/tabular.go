@@ -2,13 +2,11 @@ package dataset
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -137,6 +135,9 @@ func (r sheetReader) readNumbers(t *table, inputs []input) error {
 	if err != nil {
 		return unfit{err}
 	}
+	if err := r.checkOrder(fields); err != nil {
+		return err
+	}
 	records := r.newRecords(t)
 	var values []float64
 	for row, err := range r.rows() {
@@ -165,81 +166,4 @@ func (r sheetReader) readNumbers(t *table, inputs []input) error {
 		}
 	}
 	return nil
-}
-
-var columnRange = regexp.MustCompile(`^(\d+)-(\d+)$`)
-
-// valueColumns lists the columns that make samples.
-func (r sheetReader) valueColumns() ([]int, error) {
-	r.usedColumns = true
-	if len(r.Columns) == 0 {
-		return slices.DeleteFunc(count(r.Width), func(i int) bool {
-			rowNumbers := i == 0 && r.Header.Cells != nil && r.Header.Cell(0) == "" // as pandas and R write them
-			return rowNumbers || i == r.labelColumn || i == r.splitColumn
-		}), nil
-	}
-	var chosen []int
-	for _, name := range r.Columns {
-		ends := []string{name, name}
-		if match := columnRange.FindStringSubmatch(name); match != nil {
-			ends = match[1:]
-		}
-		first, errFirst := r.find("--columns", ends[0])
-		last, errLast := r.find("--columns", ends[1])
-		if err := cmp.Or(errFirst, errLast); err != nil {
-			return nil, err
-		}
-		chosen = append(chosen, count(r.Width)[first:max(first, last+1)]...)
-	}
-	return chosen, nil
-}
-
-// field is the cells of a row that make one input.
-type field struct {
-	input   input
-	columns []int
-	shape   ir.Shape
-}
-
-// assign gives a lone input all the chosen columns if they fit it, and otherwise each input those named after it.
-func (r sheetReader) assign(chosen []int, inputs []input) ([]field, error) {
-	inputs = needed(inputs)
-	var fields []field
-	for _, in := range inputs {
-		f := field{input: in, columns: r.columnsOf(in, chosen)}
-		var ok bool
-		if f.shape, ok = in.fold(len(f.columns)); !ok && len(inputs) == 1 {
-			f.columns = chosen
-			f.shape, ok = in.fold(len(chosen))
-		}
-		switch {
-		case ok:
-			fields = append(fields, f)
-		case len(inputs) == 1:
-			return nil, fmt.Errorf("a row has %d values, but input %s takes %d; "+
-				"set a label aside with --label-column, or choose the values with --columns", len(chosen), in, in.Shape.Elements())
-		default:
-			return nil, fmt.Errorf("%d columns are named after input %s, which takes %d values; name them %s_0, %s_1 and so on",
-				len(f.columns), in, in.Shape.Elements(), in.port, in.port)
-		}
-	}
-	if len(fields) == 0 {
-		return nil, errors.New("the signature has no input to feed")
-	}
-	return fields, nil
-}
-
-// columnsOf lists the columns named NAME, or NAME_0, NAME[1], NAME2 and so on, in the order of their numbers.
-func (r sheetReader) columnsOf(in input, chosen []int) []int {
-	pattern := regexp.MustCompile(`(?i)^` + regexp.QuoteMeta(strings.ToValidUTF8(in.port, "")) + `(?:[_.\[ ]?(\d+)\]?)?$`)
-	positions := map[int]int{}
-	var own []int
-	for _, column := range chosen {
-		if match := pattern.FindStringSubmatch(r.Header.Cell(column)); match != nil {
-			positions[column], _ = strconv.Atoi(match[1])
-			own = append(own, column)
-		}
-	}
-	slices.SortStableFunc(own, func(a, b int) int { return cmp.Compare(positions[a], positions[b]) })
-	return own
 }

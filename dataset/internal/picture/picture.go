@@ -67,7 +67,7 @@ func (f Frame) draw(source planes, stored image.Point, turn orientation) *image.
 	}
 	from, to := f.place(upright)
 	size := turn.size(to.Size())
-	pixels := source.resize(turn.rect(from, upright), size)
+	pixels := source.resize(turn.rect(from, upright), stored, size)
 
 	result := &image.NRGBA{Stride: 4 * f.Size.X, Rect: image.Rectangle{Max: f.Size}}
 	result.Pix = bytes.Repeat([]byte{f.Background, f.Background, f.Background, 255}, f.Size.X*f.Size.Y)

@@ -65,11 +65,11 @@ func videoToRGB(luma, cb, cr uint8) (red, green, blue uint8) {
 	return clamp(y + 104597*v), clamp(y - 25675*u - 53279*v), clamp(y + 132201*u)
 }
 
-// resize gives the RGBA pixels of the part from, at the given size.
-func (p planes) resize(from image.Rectangle, size image.Point) [][4]byte {
+// resize gives the RGBA pixels of a part of the whole image, at the given size.
+func (p planes) resize(from image.Rectangle, whole, size image.Point) [][4]byte {
 	pixels := make([][4]byte, size.X*size.Y)
 	for c, channel := range p.channels {
-		for i, value := range channel.resize(from, size) {
+		for i, value := range channel.resize(from, whole, size) {
 			pixels[i][c] = value
 		}
 	}

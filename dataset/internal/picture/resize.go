@@ -20,31 +20,40 @@ type tap struct {
 
 const weightBits = 22
 
-// taps lays out a triangle filter that makes n values from the pixels lo..hi, of which shared have one value.
-// It widens when it shrinks, so that every pixel counts.
-func taps(lo, hi, shared, n int) []tap {
-	start, scale := float64(lo)/float64(shared), float64(hi-lo)/float64(shared*n)
-	reach := max(scale, 1)
-	result, store := make([]tap, n), make([]int32, 0, n*(2*int(reach)+2))
+// taps lays out a triangle filter that makes n values from the pixels lo..hi of a line. It widens when it shrinks,
+// so that every pixel counts. Where pixels share a value, each lies between two, as JPEG decoders take it to.
+func taps(lo, hi, line, shared, n int) []tap {
+	scale := float64(hi-lo) / float64(n)
+	reach, lastValue := max(scale, 1), float64((line-1)/shared)
+	position := func(pixel int) float64 { return min(max((float64(pixel)+0.5)/float64(shared)-0.5, 0), lastValue) }
+	result := make([]tap, n)
+	var shares []float64
 	for i := range result {
-		centre := start + (float64(i)+0.5)*scale
-		first, end := max(int(centre-reach+0.5), lo/shared), min(int(centre+reach+0.5), (hi+shared-1)/shared)
-		weight := func(at int) float64 { return max(0, 1-math.Abs(float64(at)+0.5-centre)/reach) }
+		centre := float64(lo) + (float64(i)+0.5)*scale
+		start, end := max(int(centre-reach+0.5), lo), min(int(centre+reach+0.5), hi)
+		first := int(position(start))
+		count := int(math.Ceil(position(end-1))) - first + 1
+		shares = append(shares[:0], make([]float64, count+1)...)
 		total := 0.0
-		for at := first; at < end; at++ {
-			total += weight(at)
+		for pixel := start; pixel < end; pixel++ {
+			weight := max(0, 1-math.Abs(float64(pixel)+0.5-centre)/reach)
+			left, toRight := math.Modf(position(pixel) - float64(first))
+			shares[int(left)] += weight * (1 - toRight)
+			shares[int(left)+1] += weight * toRight
+			total += weight
 		}
-		for at := first; at < end; at++ {
-			store = append(store, int32(weight(at)/total*(1<<weightBits)+0.5))
+		result[i] = tap{first, make([]int32, count)}
+		for k := range count {
+			result[i].weights[k] = int32(shares[k]/total*(1<<weightBits) + 0.5)
 		}
-		result[i] = tap{first, store[len(store)-(end-first):]}
 	}
 	return result
 }
 
-// resize filters the part from along its rows, and then along its columns.
-func (p plane) resize(from image.Rectangle, size image.Point) []byte {
-	across, down := taps(from.Min.X, from.Max.X, p.shared.X, size.X), taps(from.Min.Y, from.Max.Y, p.shared.Y, size.Y)
+// resize filters a part of the whole image along its rows, and then along its columns.
+func (p plane) resize(from image.Rectangle, whole, size image.Point) []byte {
+	across := taps(from.Min.X, from.Max.X, whole.X, p.shared.X, size.X)
+	down := taps(from.Min.Y, from.Max.Y, whole.Y, p.shared.Y, size.Y)
 	result, sums := make([]byte, size.X*size.Y), make([]int32, size.X)
 	// A row is filtered once, and kept while the next line of the result may need it.
 	rows, next := make([][]byte, (from.Dy()/size.Y+2)*2), down[0].first

@@ -143,7 +143,7 @@ func (s *Sheet) findData(rows []Row, isValue func(string) bool) {
 	}
 }
 
-// numbersColumns reports whether the numbers in a row are 0, 1, 2 and so on.
+// numbersColumns reports whether the numbers in a row are 0, 1, 2 and so on, as in a header by pandas.
 func numbersColumns(cells []string) bool {
 	next := 0
 	for _, cell := range cells {
@@ -153,7 +153,7 @@ func numbersColumns(cells []string) bool {
 			return false
 		}
 	}
-	return next >= 3
+	return next >= 3 || next > 0 && cells[0] == ""
 }
 
 // Rows yields the rows of data, once. It ends with an error if their numbers could be read in two ways.
@@ -162,11 +162,7 @@ func (s *Sheet) Rows() iter.Seq2[Row, error] {
 		var err error
 		for rows := s.pending; len(rows) > 0 && err == nil; rows, err = s.take(sampleRows) {
 			for _, row := range rows {
-				var wide error
-				if len(row.Cells) > s.Width {
-					wide = fmt.Errorf("line %d has %d cells, but the table has %d columns", row.Line, len(row.Cells), s.Width)
-				}
-				if !yield(row, wide) {
+				if !yield(row, s.checkWidth(row)) {
 					return
 				}
 			}
@@ -178,6 +174,16 @@ func (s *Sheet) Rows() iter.Seq2[Row, error] {
 			yield(Row{}, err)
 		}
 	}
+}
+
+func (s *Sheet) checkWidth(row Row) error {
+	switch n := len(row.Cells); {
+	case n > s.Width:
+		return fmt.Errorf("line %d has %d cells, but the table has %d columns; mend or remove the row", row.Line, n, s.Width)
+	case n == 1 && s.Width > 1:
+		return fmt.Errorf("line %d holds only %.40q, but the table has %d columns; remove it", row.Line, row.Cells[0], s.Width)
+	}
+	return nil
 }
 
 // Column finds a column by its name, in any letter case, or returns -1.

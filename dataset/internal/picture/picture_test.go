@@ -1,0 +1,75 @@
+package picture
+
+import (
+	"bytes"
+	"errors"
+	"image"
+	"image/png"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func samples() map[string][]byte {
+	files := map[string][]byte{}
+	for _, entry := range must(os.ReadDir("testdata/pillow")) {
+		name := strings.TrimSuffix(entry.Name(), ".png")
+		files[name] = must(os.ReadFile(filepath.Join("testdata", name)))
+	}
+	return files
+}
+
+func TestAgreesWithPillow(t *testing.T) {
+	const side = 12
+	for name, file := range samples() {
+		want := must(png.Decode(bytes.NewReader(must(os.ReadFile("testdata/pillow/" + name + ".png"))))).(*image.RGBA)
+		for i, fit := range []Fit{Crop, Stretch, Pad} {
+			got := must(Frame{Size: image.Pt(side, side), Fit: fit, MaxPixels: 1000}.Decode(file))
+			total := 0.0
+			for n := range side * side * 3 {
+				x, y, c := n/3%side, n/3/side, n%3
+				total += math.Abs(float64(got.Pix[got.PixOffset(x, y)+c]) - float64(want.Pix[want.PixOffset(i*side+x, y)+c]))
+			}
+			allowed := 1.0
+			if ext := filepath.Ext(name); ext == ".png" || ext == ".bmp" {
+				allowed = 0.3 // A turned image is filtered along its columns first, and so is rounded otherwise.
+			}
+			if mean := total / (side * side * 3); mean > allowed {
+				t.Errorf("%s, %s: off by %.2f grey levels on average", name, fit, mean)
+			}
+		}
+	}
+}
+
+func TestRefuses(t *testing.T) {
+	file := samples()["turn6.jpg"]
+	if _, err := (Frame{MaxPixels: 37*22 - 1}).Decode(file); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("past the limit: %v", err)
+	}
+	if _, err := (Frame{MaxPixels: 37 * 22}).Decode(file[:len(file)-40]); err == nil || !strings.Contains(err.Error(), "damaged") {
+		t.Errorf("cut short: %v", err)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, file := range samples() {
+		f.Add(file, uint8(len(file)), uint8(5))
+	}
+	f.Fuzz(func(t *testing.T, file []byte, width, height uint8) {
+		size := image.Pt(int(width)+1, int(height)+1)
+		for _, fit := range []Fit{Crop, Stretch, Pad} {
+			if got, err := (Frame{Size: size, Fit: fit, MaxPixels: 1 << 16}).Decode(file); err == nil && got.Rect.Size() != size {
+				t.Errorf("size %v, want %v", got.Rect.Size(), size)
+			}
+		}
+	})
+}
