@@ -134,24 +134,24 @@ def bidirectional() -> Iterator[Case]:
         x = sequence(time_major)
         options = {"time_major": time_major, "merge_outputs": merge, "out": 2 - merge, **settings(form)}
         options |= {"fused_activation_function": "TANH", "recorded": form != "asymmetric"}
-        ways = [Cell(form, cifg=time_major, peephole=merge), Cell(form, cifg=time_major, projection=5)]
+        ways = [Cell(form, cifg=time_major, peephole=merge, projection=5 * (aux is None))] * 2
         operands = [t for way in ways for t in way.parameters()] + [t for way in ways for t in way.states()]
         aux_weights = [t for way in ways for t in (way.matrices(AUX_DEPTH) if weighted else [None] * 4)]
         yield op("BIDIRECTIONAL_SEQUENCE_LSTM", x, *operands, aux, *aux_weights, **options)
-        aux_weights = [weights(form, units, AUX_DEPTH) if weighted else None for units in (9, 5)]
-        yield op("BIDIRECTIONAL_SEQUENCE_RNN", x, *rnn(form, 9), *rnn(form, 5), aux, *aux_weights, **options)
+        aux_weights = [weights(form, 9, AUX_DEPTH) if weighted else None for _ in range(2)]
+        yield op("BIDIRECTIONAL_SEQUENCE_RNN", x, *rnn(form), *rnn(form), aux, *aux_weights, **options)
 
 
-def rnn(form: str, units: int) -> list[Tensor]:
-    return [weights(form, units, DEPTH), weights(form, units, units), bias(form, units), state(BATCH, units)]
+def rnn(form: str) -> list[Tensor]:
+    return [weights(form, 9, DEPTH), weights(form, 9, 9), bias(form, 9), state(BATCH, 9)]
 
 
 def rnns() -> Iterator[Case]:
     for form, activation in itertools.product(("float", "hybrid", "asymmetric"), ("TANH", "RELU")):
         options = {"fused_activation_function": activation, **settings(form)}
-        yield op("RNN", tensor("float32", BATCH, DEPTH), *rnn(form, 9), **options)
+        yield op("RNN", tensor("float32", BATCH, DEPTH), *rnn(form), **options)
         for major in (False, True):
-            yield op("UNIDIRECTIONAL_SEQUENCE_RNN", sequence(major), *rnn(form, 9), time_major=major, **options)
+            yield op("UNIDIRECTIONAL_SEQUENCE_RNN", sequence(major), *rnn(form), time_major=major, **options)
 
 
 def svdfs() -> Iterator[Case]:

@@ -13,8 +13,8 @@ import (
 type caller struct {
 	*entry
 	instance *runtime.Instance
-	// arguments and converted go by the function's inputs, and results by the set's output ports.
-	arguments, converted, results []ir.Tensor
+	// results goes by the set's output ports, and the others by the function's inputs.
+	arguments, unfolded, converted, results []ir.Tensor
 	// carried holds each fed-back output, and spare the one before it, which a result may still refer to.
 	carried, spare []ir.Tensor
 }
@@ -22,7 +22,8 @@ type caller struct {
 func (e *entry) newCaller() *caller {
 	return &caller{
 		entry: e, instance: e.program.NewInstance(), results: make([]ir.Tensor, len(e.outputs)),
-		arguments: make([]ir.Tensor, len(e.f.Inputs)), converted: make([]ir.Tensor, len(e.f.Inputs)),
+		arguments: make([]ir.Tensor, len(e.f.Inputs)),
+		unfolded:  make([]ir.Tensor, len(e.f.Inputs)), converted: make([]ir.Tensor, len(e.f.Inputs)),
 		carried: make([]ir.Tensor, len(e.feedBack)), spare: make([]ir.Tensor, len(e.feedBack)),
 	}
 }
@@ -52,6 +53,11 @@ func (c *caller) call(ctx context.Context, inputs []ir.Tensor, first bool) ([]ir
 }
 
 func (c *caller) pass(at int, t ir.Tensor) {
+	if origin := c.origins[at]; origin != nil && t.DType == ir.Float32 {
+		keep(&c.unfolded[at], t)
+		t = c.unfolded[at]
+		unfold(t.Floats(), origin)
+	}
 	c.arguments[at] = t
 	v, stored := c.f.Inputs[at], &c.converted[at]
 	if v.Quant == nil || t.DType != ir.Float32 {
@@ -74,12 +80,24 @@ func (c *caller) pass(at int, t ir.Tensor) {
 	c.arguments[at] = *stored
 }
 
+// unfold turns normalized values into those that they were made from.
+func unfold(values []float32, origin *ir.Origin) {
+	for i := range values {
+		if len(origin.Shift) > 0 {
+			values[i] -= origin.Shift[i%len(origin.Shift)]
+		}
+		if len(origin.Scale) > 0 {
+			values[i] /= origin.Scale[i%len(origin.Scale)]
+		}
+	}
+}
+
 // passBack replaces an argument with a stored output.
 func (c *caller) passBack(at int, t ir.Tensor) {
 	if shape := c.arguments[at].Shape; shape.Elements() == t.Shape.Elements() && c.f.Inputs[at].Dynamic == nil {
 		t.Shape = shape
 	}
-	if v := c.f.Inputs[at]; t.Quant != nil && (t.DType != v.DType || !t.Quant.Equal(v.Quant)) {
+	if v := c.f.Inputs[at]; t.Quant != nil && (t.DType != v.DType || !t.Quant.Equal(v.Quant) || c.origins[at] != nil) {
 		t = ir.NewTensor(t.Shape, t.Floats())
 	}
 	c.pass(at, t)

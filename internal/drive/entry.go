@@ -16,6 +16,9 @@ type entry struct {
 	// inputs and outputs give the function's position for each port of the set.
 	inputs, outputs []int
 	feedBack        []dataset.FeedBack
+	// origins holds, by the function's inputs, the normalization that was folded into the model, if the samples
+	// are for one that does not have it folded in.
+	origins []*ir.Origin
 }
 
 func match(set *dataset.Set, p *runtime.Program, alone bool) (*entry, error) {
@@ -29,6 +32,12 @@ func match(set *dataset.Set, p *runtime.Program, alone bool) (*entry, error) {
 	var ok bool
 	if e.inputs, ok = matchPorts(want.Inputs, want.Func.Inputs, have.Inputs, have.Func.Inputs); !ok {
 		return nil, fmt.Errorf("one model has the inputs %q and another %q; they must be the same", names(want.Inputs), names(have.Inputs))
+	}
+	e.origins = make([]*ir.Origin, len(e.f.Inputs))
+	for port, at := range e.inputs {
+		if want.Func.Inputs[want.Inputs[port].Index].Origin == nil {
+			e.origins[at] = e.f.Inputs[at].Origin
+		}
 	}
 	if e.outputs, ok = matchPorts(want.Outputs, want.Func.Outputs, have.Outputs, have.Func.Outputs); ok {
 		return e, nil
