@@ -102,7 +102,7 @@ func divToMul(e *graph.Editor, op *ir.Op) {
 				return
 			}
 		}
-		e.Become(op, "MUL", options, x, graph.Constant(divisor, "reciprocal", divisor.Shape, reciprocals...))
+		e.Become(op, "MUL", options, x, graph.Constant(op.Outputs[0], "factor", divisor.Shape, reciprocals...))
 	}
 }
 
@@ -177,5 +177,5 @@ func matMulToDense(e *graph.Editor, op *ir.Op) {
 	if len(x.Shape) > 2 {
 		options["keep_num_dims"] = true
 	}
-	e.Become(op, "FULLY_CONNECTED", options, x, graph.Constant(matrix, "rows", ir.Shape{rows, columns}, elements...), nil)
+	e.Become(op, "FULLY_CONNECTED", options, x, graph.Constant(op.Outputs[0], "weights", ir.Shape{rows, columns}, elements...), nil)
 }

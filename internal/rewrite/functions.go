@@ -24,7 +24,7 @@ func copyFunctions(m *ir.Module) {
 					continue
 				}
 				if taken[callee] {
-					callee = unnumberedCopy(callee, fmt.Sprintf("%s_copy_%d", callee.Name, len(copies)+1))
+					callee = namedCopy(callee, fmt.Sprintf("_copy_%d", len(copies)+1))
 					op.Calls[i], copies = callee, append(copies, callee)
 				}
 				taken[callee], reached = true, append(reached, callee)
@@ -34,11 +34,11 @@ func copyFunctions(m *ir.Module) {
 	m.Funcs = append(slices.DeleteFunc(m.Funcs, func(f *ir.Func) bool { return !taken[f] }), copies...)
 }
 
-func unnumberedCopy(f *ir.Func, name string) *ir.Func {
+func namedCopy(f *ir.Func, suffix string) *ir.Func {
 	f = f.Clone()
-	f.Name = name
+	f.Name += suffix
 	for _, v := range f.Values() {
-		v.ID = 0
+		v.Name, v.ID = v.Name+suffix, 0
 	}
 	return f
 }

@@ -1,0 +1,90 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/qtool-dev/qtool/internal/golden"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/graph/graphtest"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/tflite"
+)
+
+func TestCanonicalize(t *testing.T) {
+	golden.Run(t, "testdata/canonical/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
+		graphtest.Vary(m)
+		m.Number()
+		before, text := m.Clone(), ir.Format(m)
+		check := func(pass string, m *ir.Module) {
+			t.Log("after", pass)
+			graphtest.Equivalent(t, before, m)
+		}
+		if err := Run(m, Canonical, check); err != nil {
+			t.Fatal(err)
+		}
+		if ir.Format(before) != text {
+			t.Error("the passes changed a clone of their module")
+		}
+		checkIdentities(t, before, m)
+		again := m.Clone()
+		if err := Canonicalize(again); err != nil || ir.Format(again) != ir.Format(m) {
+			t.Errorf("a second run gives %v and\n%s", err, ir.Format(again))
+		}
+		if _, err := tflite.Encode(m); err != nil {
+			t.Error(err)
+		}
+		return ir.FormatBrief(m)
+	})
+}
+
+// checkIdentities checks that IDs are unique, and that a computed value of the main function kept its own.
+func checkIdentities(t *testing.T, before, after *ir.Module) {
+	seen := map[int]bool{0: true}
+	for _, v := range after.Values() {
+		if seen[v.ID] {
+			t.Errorf("%q has the ID %d, which is unset or taken", v.Name, v.ID)
+		}
+		seen[v.ID] = true
+	}
+	for _, old := range before.Funcs[0].Values() {
+		if slices.ContainsFunc(after.Funcs[0].Values(), func(v *ir.Value) bool { return !v.Const() && v.Name == old.Name && v.ID != old.ID }) {
+			t.Errorf("%q lost its ID", old.Name)
+		}
+	}
+}
+
+func TestEachPassRunsAlone(t *testing.T) {
+	golden.Run(t, "testdata/canonical/*.txtar", func(t *testing.T, m *ir.Module, files map[string]string) string {
+		graphtest.Vary(m)
+		for _, pass := range Canonical {
+			after := m.Clone()
+			if err := Run(after, []Pass{pass}, nil); err != nil {
+				t.Fatal(err)
+			}
+			graphtest.Equivalent(t, m, after)
+		}
+		return files["out"]
+	})
+}
+
+func TestAFaultyPassIsNamed(t *testing.T) {
+	m := golden.Parse(t, "func main(x: float32[2]) { y: float32[2] = RELU(x)\n return y }")
+	faulty := Pass{Name: "faulty", Run: Rules(func(e *graph.Editor, op *ir.Op) { e.Drop(op) })}
+	if err := Run(m, []Pass{faulty}, nil); err == nil || !strings.Contains(err.Error(), "the pass faulty") {
+		t.Errorf("got %v; want the name of the pass", err)
+	}
+}
+
+func TestCutUnknownTail(t *testing.T) {
+	canRun := func(op *ir.Op) bool { return op.Kind != "CUSTOM" }
+	golden.Run(t, "testdata/tail/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
+		text := ir.Format(m)
+		cut := CutUnknownTail(m, canRun)
+		if err := ir.Verify(cut); err != nil || ir.Format(m) != text {
+			t.Errorf("got %v, and the original is now\n%s", err, ir.Format(m))
+		}
+		return ir.Format(cut)
+	})
+}

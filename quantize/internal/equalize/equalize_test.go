@@ -1,0 +1,123 @@
+package equalize
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/golden"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/graph/graphtest"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// measure runs m on the inputs that graphtest.Equivalent uses.
+func measure(t *testing.T, m *ir.Module) *calibrate.Stats {
+	const samples = 4
+	arrays := map[string]ir.Tensor{}
+	for seed := range uint64(samples) {
+		for i, input := range graphtest.Inputs(m.Funcs[0].Inputs, seed, 0) {
+			name := m.Funcs[0].Inputs[i].Name
+			input.Shape, input.Data = slices.Concat(ir.Shape{samples}, input.Shape), append(arrays[name].Data, input.Data...)
+			arrays[name] = input
+		}
+	}
+	data, err := dataset.FromTensors(m, arrays, dataset.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stats, err := calibrate.Measure(t.Context(), m, data, calibrate.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stats
+}
+
+// unbalance makes the channels of every layer's weights differ greatly in size.
+func unbalance(m *ir.Module) {
+	for _, op := range m.Funcs[0].Ops {
+		if layer := graph.AsLayer(op); layer != nil {
+			scale := slices.Repeat([]float32{0.05}, layer.Out)
+			scale[0] = 1
+			layer.MapOutput(scale, nil)
+		}
+	}
+}
+
+// The golden text lists the ops, and says which results were shifted or scaled.
+func TestRun(t *testing.T) {
+	golden.Run(t, "testdata/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
+		graphtest.Vary(m)
+		unbalance(m)
+		m.Number()
+		before, stats := m.Clone(), measure(t, m)
+		result := Run(m, stats, Options{Strength: 1, SplitGates: true})
+		graphtest.Equivalent(t, before, m)
+		measured := measure(t, m)
+		var text strings.Builder
+		for _, op := range m.Funcs[0].Ops {
+			for _, v := range op.Outputs {
+				fmt.Fprint(&text, v.Name, " ", op.Kind)
+				if result.Gates[op] {
+					text.WriteString(" gate")
+				} else if graph.IsFloat(v) {
+					text.WriteString(checkValue(t, v, stats.Of(v), measured.Of(v)))
+					got, want := result.Stats.Of(v), result.Adopt(measured).Of(v)
+					if !near(got.Min, want.Min, want) || !near(got.Max, want.Max, want) {
+						t.Errorf("%s: derived %g..%g; measured %g..%g", v.Name, got.Min, got.Max, want.Min, want.Max)
+					}
+				}
+				text.WriteString("\n")
+			}
+		}
+		return text.String()
+	})
+}
+
+func near(a, b float32, in *calibrate.ValueStats) bool {
+	return math.Abs(float64(a-b)) <= 1e-3*float64(max(in.Max, -in.Min))
+}
+
+// checkValue checks that the origin of v leads back to the channels that it had, and says what it holds.
+func checkValue(t *testing.T, v *ir.Value, before, after *calibrate.ValueStats) (text string) {
+	restored := slices.Clone(after.ChannelMax)
+	if v.Origin != nil {
+		for c, scale := range v.Origin.Scale {
+			restored[c], text = restored[c]*scale, " scaled"
+		}
+		for c, shift := range v.Origin.Shift {
+			restored[c] += shift
+		}
+		if v.Origin.Shift != nil {
+			text += " shifted"
+		}
+	}
+	if !slices.EqualFunc(restored, before.ChannelMax, func(a, b float32) bool { return near(a, b, before) }) {
+		t.Errorf("%s: its origin gives the maxima %v; want %v", v.Name, restored, before.ChannelMax)
+	}
+	return text
+}
+
+func TestStrengthSetsHowFarChannelsGrow(t *testing.T) {
+	const text = `func main(x: float32[1,4096,1]) {
+		hidden: float32[1,4096,3] = FULLY_CONNECTED(x, float32[3,1]{1, 0.2, 0.001}, keep_num_dims=true, fused_activation_function=RELU)
+		y: float32[1,4096,1] = FULLY_CONNECTED(hidden, float32[1,3]{1, 1, 1}, keep_num_dims=true)
+		return y
+	}`
+	for strength, want := range map[float64][]float32{0: nil, 0.5: {1, 0.5, 0.177}, 1: {1, 0.25, 0.031}} {
+		m := golden.Parse(t, text)
+		m.Number()
+		Run(m, measure(t, m), Options{Strength: strength})
+		var got []float32
+		if origin := m.Funcs[0].Ops[0].Outputs[0].Origin; origin != nil {
+			got = origin.Scale
+		}
+		if !slices.EqualFunc(got, want, func(a, b float32) bool { return math.Abs(float64(a-b)) < 0.02 }) {
+			t.Errorf("strength %g gives the factors %v; want %v", strength, got, want)
+		}
+	}
+}
