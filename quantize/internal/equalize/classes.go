@@ -77,6 +77,8 @@ func (k *classes) relate(op *ir.Op) bool {
 		k.gates[g.x] = g
 		if op == g.product {
 			k.join(passage{part: g.x, whole: op.Outputs[0]})
+		} else {
+			k.pin(op.Outputs...)
 		}
 		return true
 	}

@@ -154,7 +154,7 @@ func (s splitter) replace(m *ir.Module, port ir.Port, parts []*ir.Value) []strin
 	var ports []ir.Port
 	for i, part := range parts {
 		if part.Const() || slices.Contains(s.f.Inputs, part) || slices.Contains(s.f.Outputs, part) {
-			s.f.Ops = append(s.f.Ops, graph.Copy(part, graph.Like(part, part, "")))
+			s.f.Ops = append(s.f.Ops, graph.Copy(part, graph.Like(part, part, "copy")))
 			part = s.f.Ops[len(s.f.Ops)-1].Outputs[0]
 		}
 		part.Name = graph.FreeName(fmt.Sprintf("%s_%d", port.Name, i), taken)
