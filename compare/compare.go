@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data
 		if cut := programs[0].Module(); cut != float {
 			set = withOutputsOf(cut, set)
 		}
-		if err := runSet(ctx, set, prefix, programs, reports); err != nil {
+		if err := runSet(ctx, set, prefix, programs, reports, opts.Layers); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +75,7 @@ func withOutputsOf(cut *ir.Module, set *dataset.Set) *dataset.Set {
 }
 
 // runSet adds one signature's figures to the reports. The first program is the float one.
-func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*runtime.Program, reports []*Report) error {
+func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*runtime.Program, reports []*Report, layers bool) error {
 	tallies := make([]*tally, len(reports))
 	for i := range tallies {
 		var err error
@@ -94,6 +95,11 @@ func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*ru
 		return err
 	}
 	for i, t := range tallies {
+		if layers {
+			if err := cmp.Or(t.addPictures(), reports[i].addLayers(ctx, set, programs[0], programs[i+1], t.worstSQNR())); err != nil {
+				return err
+			}
+		}
 		t.report(reports[i], programs[0].Module().Labels)
 	}
 	return nil

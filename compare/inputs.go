@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/diagnose"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
@@ -17,8 +18,6 @@ import (
 const (
 	// An input's range is doubted if it clips more than mostClipped of the values, or they fill less than leastFilled of it.
 	mostClipped, leastFilled = 0.01, 0.1
-	// A range may clip on purpose, so it is not doubted if the outputs reach soundSQNR all the same.
-	soundSQNR = 30
 )
 
 // inputTally holds the samples of an input against the range that the quantized model gives it.
@@ -35,7 +34,8 @@ func newInputTallies(set *dataset.Set, prefix string, quantized drive.Ports) []*
 	var tallies []*inputTally
 	for port, v := range quantized.Inputs {
 		fedBack := slices.ContainsFunc(set.FeedBack, func(link dataset.FeedBack) bool { return link.Input == port })
-		if v = quantizedCopy(links, v); v != nil && !fedBack {
+		// A fed-back input does not hold the samples, and one with an origin holds them in other units.
+		if v = quantizedCopy(links, v); v != nil && !fedBack && quantized.Inputs[port].Origin == nil {
 			lo, hi := score.Range(v.Type)
 			tallies = append(tallies, &inputTally{
 				name: prefix + set.Signature.Inputs[port].Name, port: port, lo: lo, hi: hi, step: v.Scale(),
@@ -77,7 +77,7 @@ func (t *inputTally) add(sample *dataset.Sample) {
 func (t *inputTally) doubts(worstSQNR float64) []string {
 	var problem string
 	switch share := float64(t.clipped) / float64(t.count); {
-	case worstSQNR >= soundSQNR || t.count == 0:
+	case worstSQNR >= diagnose.SoundSQNR || t.count == 0: // A range may clip on purpose.
 		return nil
 	case share > mostClipped:
 		problem = display.Percent(share) + " of their values are clipped"

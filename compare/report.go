@@ -1,6 +1,10 @@
 package compare
 
-import "github.com/qtool-dev/qtool/internal/score"
+import (
+	"image"
+
+	"github.com/qtool-dev/qtool/internal/score"
+)
 
 // Report says how a quantized model differs from its float original on some samples.
 type Report struct {
@@ -10,6 +14,11 @@ type Report struct {
 	Classes  []Class  `json:"classes,omitempty" doc:"top-1 accuracy by class"`
 	Changes  []Change `json:"changed_most" doc:"the samples with the lowest SQNR, the worst first"`
 	Warnings []string `json:"warnings" doc:"doubts about the data or the float model"`
+
+	// These need [Options.Layers].
+	Findings     []Finding `json:"findings,omitempty" doc:"with --layers: the causes of the loss, the gravest first; none from 30 dB up"`
+	Layers       []Layer   `json:"layers,omitempty" doc:"with --layers: the values that could be matched, in the order in which they are made"`
+	LayerSamples int       `json:"layer_samples,omitempty" doc:"with --layers: how many samples the layers were measured on"`
 }
 
 // Output holds the figures of one output. One of ids, truth values or text has only Name and ShareEqual;
@@ -64,6 +73,9 @@ type Change struct {
 	Index int     `json:"index" doc:"the sample's position in the data"`
 	Name  string  `json:"name" doc:"where to find it"`
 	SQNR  float64 `json:"sqnr" doc:"the SQNR of its worst output, in dB"`
+
+	position int // in its set
+	picture  image.Image
 }
 
 // WorstSQNR is the lowest SQNR of the output and its groups of columns. It is 99 for one that holds no real numbers.

@@ -53,7 +53,7 @@ func (t *tally) add(position int, sample *dataset.Sample, want, got []result) {
 	}
 	t.accuracy.add(sample, want, got)
 	if worst < score.MaxSQNR && (len(t.changes) < mostChanges || worst < t.changes[mostChanges-1].SQNR) {
-		t.changes = worstChanges(t.changes, Change{Index: sample.Index, Name: sample.Name, SQNR: worst})
+		t.changes = worstChanges(t.changes, Change{Index: sample.Index, Name: sample.Name, SQNR: worst, position: position})
 	}
 }
 
@@ -62,21 +62,42 @@ func worstChanges(changes []Change, more ...Change) []Change {
 	return changes[:min(len(changes), mostChanges)]
 }
 
+func (t *tally) worstSQNR() float64 {
+	worst := float64(score.MaxSQNR)
+	for _, output := range t.outputs {
+		worst = min(worst, output.errors.WorstSQNR())
+	}
+	return worst
+}
+
+// addPictures gives the samples that changed most their thumbnails, if they are images.
+func (t *tally) addPictures() (err error) {
+	for i, change := range t.changes {
+		if t.changes[i].picture, err = t.set.Thumbnail(change.position); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // report adds the tally to r. names are those of the classes.
 func (t *tally) report(r *Report, names []string) {
-	var own Report
+	var outputs []Output
 	for _, output := range t.outputs {
-		own.Outputs = append(own.Outputs, output.output())
+		outputs = append(outputs, output.output())
 		if n := output.errors.NonFinite; n > 0 {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the float model gave NaN or infinity in output %q, %d times; "+
 				"check that the samples are what it was trained on", output.name, n))
 		}
 	}
 	for _, input := range t.inputs {
-		r.Warnings = append(r.Warnings, input.doubts(own.WorstSQNR())...)
+		r.Warnings = append(r.Warnings, input.doubts(t.worstSQNR())...)
 	}
-	t.accuracy.report(r, own.Outputs, names)
+	if t.set.Random() {
+		r.Warnings = append(r.Warnings, "the samples are random, so these figures say nothing about accuracy")
+	}
+	t.accuracy.report(r, outputs, names)
 	r.Samples += t.set.Len()
-	r.Outputs = append(r.Outputs, own.Outputs...)
+	r.Outputs = append(r.Outputs, outputs...)
 	r.Changes = worstChanges(r.Changes, t.changes...)
 }

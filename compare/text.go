@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 const (
 	nameWidth   = 40
 	mostOutputs = 12
+	mostLayers  = 10
 	mostRuns    = 4
 )
 
@@ -25,6 +27,38 @@ func (r *Report) String() string {
 		text += "\n" + display.Table(r.metricRows())
 	}
 	return text
+}
+
+// Diagnosis gives the findings and the layers that do most harm as text. It needs [Options.Layers].
+func (r *Report) Diagnosis() string {
+	var text strings.Builder
+	for i, f := range r.Findings {
+		text.WriteString(display.Wrap(fmt.Sprintf("%d. ", i+1), f.Text) + display.Wrap("   Fix: ", f.Fix) + "\n")
+	}
+	layers := sortedBy(r.Layers, Layer.harm)[:min(len(r.Layers), mostLayers)]
+	fmt.Fprintf(&text, "The %d most harmful of %s, on %s:\n", len(layers), display.Count(len(r.Layers), "layer"), display.Count(r.LayerSamples, "sample"))
+	rows := [][]string{{"layer", "op", "effect", "own", "accumulated", "clipped", "levels"}}
+	for _, l := range layers {
+		rows = append(rows, []string{
+			display.Short(l.Name, nameWidth), l.Op, l.effect(), display.Decibels(l.OwnSQNR),
+			display.Decibels(l.AccumulatedSQNR), display.Percent(l.Clipped), l.levels(),
+		})
+	}
+	return text.String() + display.Table(rows)
+}
+
+func (l Layer) effect() string {
+	if math.IsNaN(l.EffectSQNR) {
+		return ""
+	}
+	return display.Decibels(l.EffectSQNR)
+}
+
+func (l Layer) levels() string {
+	if l.Levels == 0 {
+		return l.Type.String()
+	}
+	return strconv.Itoa(l.Levels)
 }
 
 // outputRows tabulates the outputs, or the worst of them if there are more than limit.
@@ -40,9 +74,9 @@ func (r *Report) outputRows(limit int) [][]string {
 			rows = append(rows, []string{name, "", "", "", display.Percent(*o.ShareEqual) + " equal"})
 			continue
 		}
-		rows = append(rows, []string{name, decibels(o.SQNR), fmt.Sprintf("%.4f", o.Cosine), display.Number(o.MaxError), o.remark()})
+		rows = append(rows, []string{name, display.Decibels(o.SQNR), fmt.Sprintf("%.4f", o.Cosine), display.Number(o.MaxError), o.remark()})
 		for _, g := range o.Groups {
-			rows = append(rows, []string{"  " + g.title(), decibels(g.SQNR), "", "", "values up to " + display.Number(g.Peak)})
+			rows = append(rows, []string{"  " + g.title(), display.Decibels(g.SQNR), "", "", "values up to " + display.Number(g.Peak)})
 		}
 	}
 	if hidden := len(r.Outputs) - len(outputs); hidden > 0 {
@@ -87,20 +121,29 @@ func (r *Report) metricRows() [][]string {
 	several := slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Output != r.Metrics[0].Output })
 	rows := [][]string{{"accuracy", "float", "quantized", "change", "95% interval", ""}}
 	for _, m := range r.Metrics {
-		title, figure, change := metricTitles[m.Name], "%.2f%%", "%+.2f"
+		title, change := metricTitles[m.Name], "%+.2f"
 		if several {
 			title += " of " + display.Short(m.Output, nameWidth)
 		}
 		if m.Name == mae {
-			figure, change = "%.4g", "%+.3g"
+			change = "%+.3g"
 		}
 		rows = append(rows, []string{
-			title, fmt.Sprintf(figure, m.Float), fmt.Sprintf(figure, m.Quantized), fmt.Sprintf(change, m.Quantized-m.Float),
+			title, m.figure(m.Float), m.figure(m.Quantized), fmt.Sprintf(change, m.Quantized-m.Float),
 			fmt.Sprintf(change+" to "+change, m.Low, m.High), m.remark(),
 		})
 	}
 	return rows
 }
+
+func (m Metric) figure(x float64) string {
+	if m.Name == mae {
+		return fmt.Sprintf("%.4g", x)
+	}
+	return fmt.Sprintf("%.2f%%", x)
+}
+
+const realLoss = "a real loss"
 
 func (m Metric) remark() string {
 	switch {
@@ -109,10 +152,8 @@ func (m Metric) remark() string {
 	case (m.High < 0) == (m.Name == mae):
 		return "a real gain"
 	}
-	return "a real loss"
+	return realLoss
 }
-
-func decibels(sqnr float64) string { return fmt.Sprintf("%.1f dB", sqnr) }
 
 // sortedBy returns the items in ascending order of key, and equal ones in their own order.
 func sortedBy[T any](items []T, key func(T) float64) []T {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/qtool-dev/qtool/compare"
@@ -15,16 +18,20 @@ import (
 func init() {
 	register(command{
 		name: "compare", args: "FLOAT QUANTIZED", summary: "measure a quantized model, from any tool, against its float original",
-		about: "Runs both models on the samples and scores each output. With labels it also gives each model's accuracy.",
+		about: "Runs both models on the samples and scores each output. With labels it also gives each model's accuracy.\n" +
+			"--csv and --html imply --layers.",
 		examples: []string{
 			"qtool compare model.tflite model_int8.tflite --data test.npz",
+			"qtool compare model.tflite model_int8.tflite --data test.npz --layers --html report.html",
 			"qtool compare model.tflite model_int8.tflite --data test.npz --max-drop 1",
 		},
 		flags: slices.Concat([]cli.Flag{
 			samplesFlag("data", "compare on `SAMPLES`", true),
+			&cli.BoolFlag{Name: "layers", Usage: "measure each layer, and say what causes the loss", DisableDefaultText: true},
 			&cli.Float64Flag{Name: "max-drop", Usage: "exit with status 3 if top-1 or mean IoU falls by more than `POINTS`", DefaultText: "none"},
 			&cli.Float64Flag{Name: "min-sqnr", Usage: "exit with status 3 if an output or group of columns is under `DB`", DefaultText: "none"},
-			jsonFlag, quietFlag,
+			&cli.StringFlag{Name: "csv", Usage: "write the table of layers to `FILE`", TakesFile: true},
+			htmlFlag, jsonFlag, quietFlag,
 		}, dataFlags, runtimeFlags),
 		result: comparison{},
 		run:    runCompare,
@@ -38,33 +45,56 @@ type comparison struct {
 }
 
 func (r comparison) String() string {
+	if r.LayerSamples == 0 {
+		return r.verdict()
+	}
+	return r.verdict() + "\n" + r.Diagnosis()
+}
+
+func (r comparison) verdict() string {
 	return fmt.Sprintf("Size %s -> %s, compared on %s\n\n%v",
 		display.Bytes(r.FloatBytes), display.Bytes(r.QuantizedBytes), display.Count(r.Samples, "sample"), r.Report)
 }
 
 func runCompare(c *call) error {
-	float, floatBytes, err := readSized(c.Args().Get(0))
+	if err := c.checkOutputs("csv", "html"); err != nil {
+		return err
+	}
+	result, err := c.compareFiles(c.Args().Get(0), c.Args().Get(1))
 	if err != nil {
 		return err
 	}
-	quantized, quantizedBytes, err := readSized(c.Args().Get(1))
-	if err != nil {
-		return err
+	if c.IsSet("csv") {
+		if err := c.writeFile(c.String("csv"), result.WriteCSV); err != nil {
+			return err
+		}
+	}
+	if c.IsSet("html") {
+		title := filepath.Base(c.Args().Get(1)) + " against " + filepath.Base(c.Args().Get(0))
+		if err := c.writeFile(c.String("html"), func(w io.Writer) error { return result.WriteHTML(w, title, result.verdict()) }); err != nil {
+			return err
+		}
+	}
+	c.warn(result.Warnings...)
+	return cmp.Or(c.print(result), c.checkGates(result.Report))
+}
+
+func (c *call) compareFiles(floatPath, quantizedPath string) (result comparison, err error) {
+	var float, quantized *ir.Module
+	if float, result.FloatBytes, err = readSized(floatPath); err != nil {
+		return result, err
+	}
+	if quantized, result.QuantizedBytes, err = readSized(quantizedPath); err != nil {
+		return result, err
 	}
 	data, err := c.openData(float, "data")
 	if err != nil {
-		return err
+		return result, err
 	}
 	defer data.Close()
-	report, err := compare.Run(c.ctx, float, quantized, data, compare.Options{Runtime: c.runtimeOptions()})
-	if err != nil {
-		return err
-	}
-	c.warn(report.Warnings...)
-	if err := c.print(comparison{floatBytes, quantizedBytes, report}); err != nil {
-		return err
-	}
-	return c.checkGates(report)
+	opts := compare.Options{Runtime: c.runtimeOptions(), Layers: c.Bool("layers") || c.IsSet("csv") || c.IsSet("html")}
+	result.Report, err = compare.Run(c.ctx, float, quantized, data, opts)
+	return result, err
 }
 
 func readSized(path string) (m *ir.Module, bytes int, err error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Text escapes the characters that would steer a terminal, but for line ends and tabs.
@@ -90,3 +91,31 @@ func Number(x float64) string {
 
 // Span gives a range such as "-1 to 0.992".
 func Span(lo, hi float32) string { return Number(float64(lo)) + " to " + Number(float64(hi)) }
+
+// Share gives part over whole as a percentage, with two digits even if it is tiny.
+func Share(part, whole int) string {
+	if share := float64(part) / float64(whole); share < 0.01 {
+		return fmt.Sprintf("%.2g%%", 100*share)
+	}
+	return Percent(float64(part) / float64(whole))
+}
+
+// Wrap breaks a paragraph into lines of at most 100 characters, as far as its words allow.
+// The first line begins with prefix, and the others with as many spaces.
+func Wrap(prefix, paragraph string) string {
+	const width = 100
+	var lines []string
+	line := prefix
+	for i, word := range strings.Fields(Name(paragraph)) {
+		if i > 0 && utf8.RuneCountInString(line+word) > width {
+			lines, line = append(lines, line), strings.Repeat(" ", len(prefix))
+		}
+		line += word + " "
+	}
+	return trailingSpace.ReplaceAllString(strings.Join(append(lines, line), "\n")+"\n", "\n")
+}
+
+// Decibels gives a level such as "23.4 dB", and no minus sign to one that rounds to zero.
+func Decibels(level float64) string {
+	return strings.Replace(fmt.Sprintf("%.1f dB", level), "-0.0", "0.0", 1)
+}

@@ -1,0 +1,225 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+const (
+	// farApart is the ratio of sizes at which one scale costs the smaller values three bits.
+	farApart = 8
+	// maskDepth is how far below zero a value lies that is meant as minus infinity.
+	maskDepth = 1000
+	// A channel is starved if its values deviate by less than starvedSteps.
+	starvedSteps = 2
+	// nearby is how many ops away a cause is looked for.
+	nearby = 8
+)
+
+// cause explains a kind of loss. explain gives the end of a sentence about the layer, and the remedy,
+// or empty strings if the layer shows no sign of it.
+type cause struct {
+	name string
+	// ofRange marks a cause that only a quantized value can have.
+	ofRange bool
+	explain func(d *Diagnosis, l *Layer) (text, fix string)
+}
+
+// causes is tried in order. The last fits every layer.
+var causes = []cause{
+	{"weights", false, coarseWeights},
+	{"mask", true, mask},
+	{"clipped", true, clipped},
+	{"joined", true, joined},
+	{"loose_range", true, looseRange},
+	{"uneven_channels", true, unevenChannels},
+	{"small_values", true, smallValues},
+	{"sensitive", false, sensitive},
+}
+
+func coarseWeights(d *Diagnosis, l *Layer) (text, fix string) {
+	if l.weights == nil || l.weights.DType == ir.Float32 || l.Type.Quant != nil && l.Own.Noise < 3*l.roundingNoise {
+		return "", ""
+	}
+	row := ops.Named(l.Kind)
+	if row.Find(ops.Weights) < 0 {
+		if uneven, _ := unevenChannels(d, l); uneven != "" {
+			return "", "" // A constant with an entry for each of such channels is as uneven as they are.
+		}
+		return fmt.Sprintf("loses most in rounding its constant to %s", l.weights.DType), d.widen(l)
+	}
+	text = fmt.Sprintf("loses most in rounding its weights to %s", l.weights.DType)
+	if q := l.weights.Quant; q != nil && len(q.Scales) == 1 && row.Has(ops.PerChannel) {
+		text += ", with one scale for all channels"
+	}
+	return text, "--effort standard fits the rounding to the samples; or " + d.widen(l)
+}
+
+func mask(d *Diagnosis, l *Layer) (text, fix string) {
+	lo, hi := score.Range(l.Type)
+	if lo > -maskDepth || farApart*hi > -lo || d.downstream(l.float, ops.Traits(0), "SOFTMAX", "LOG_SOFTMAX", "EXP") == nil {
+		return "", ""
+	}
+	text = fmt.Sprintf("has a scale that must hold an attention mask of %s, so a step is %s and the scores are lost",
+		display.Number(float64(lo)), l.step())
+	return text, "--effort standard cuts the mask to what the softmax can see"
+}
+
+func clipped(_ *Diagnosis, l *Layer) (text, fix string) {
+	if l.Clipped == 0 || 2*l.clippingNoise < l.roundingNoise {
+		return "", ""
+	}
+	text = fmt.Sprintf("%s, so %s of its values are clipped", l.rangeAgainstSamples(), display.Share(l.Clipped, l.Count))
+	if l.Kind == inputKind {
+		return text, fixInputRange
+	}
+	return text, "calibrate on more samples, and on ones like these (--data); or --ranges minmax"
+}
+
+// joined finds a value that shares its scale with far larger ones: a join itself, or a part of one.
+func joined(d *Diagnosis, l *Layer) (text, fix string) {
+	join, small := d.matching.float.Producer[l.float], d.peaks[l.float]
+	if join != nil && slices.Contains(joins, join.Kind) {
+		for _, part := range join.Inputs {
+			if peak := d.peak(part); peak > 0 {
+				small = min(small, peak)
+			}
+		}
+	} else if join = d.downstream(l.float, ops.SameScale, joins...); join == nil || !l.loose() {
+		return "", ""
+	}
+	large := d.peaks[join.Outputs[0]]
+	if large < farApart*small {
+		return "", ""
+	}
+	text = fmt.Sprintf("has one scale for joined parts of very different size: one reaches %s and another only %s, "+
+		"but a step is %s", display.Number(large), display.Number(small), l.step())
+	if d.downstreamOutput(join.Outputs[0]) {
+		return text, "--split-outputs gives each part its own scale; or --io float32 with --effort standard joins them in float"
+	}
+	return text, d.widen(l) + "; or --scheme int16x8"
+}
+
+var joins = []string{"CONCATENATION", "PACK"}
+
+func looseRange(_ *Diagnosis, l *Layer) (text, fix string) {
+	if !l.loose() {
+		return "", ""
+	}
+	text = fmt.Sprintf("%s, so it uses only %s", l.rangeAgainstSamples(), display.Count(l.Levels(), "level"))
+	if l.Kind == inputKind {
+		return text, "--effort standard sets aside calibration samples that lie far outside the rest; or " + fixInputRange
+	}
+	return text, "--effort standard sets aside calibration samples that lie far outside the rest; or --ranges percentile"
+}
+
+func unevenChannels(d *Diagnosis, l *Layer) (text, fix string) {
+	var starved int
+	var widest, narrowest = 0.0, float64(starvedSteps)
+	for _, channel := range l.channels {
+		deviation := channel.deviation()
+		widest = max(widest, deviation)
+		if deviation > 0 && deviation < starvedSteps {
+			starved, narrowest = starved+1, min(narrowest, deviation)
+		}
+	}
+	if starved == 0 || 10*starved < len(l.channels) || widest < farApart*narrowest {
+		return "", ""
+	}
+	const form = "has one scale for %s of very different size: it spans %s, so a step is %s, and %d of its %d %[1]s vary by less than %[6]d steps"
+	if l.Kind == inputKind {
+		return fmt.Sprintf(form, "columns", display.Span(l.Min, l.Max), l.step(), starved, len(l.channels), starvedSteps),
+			"--io float32 with --effort standard keeps it in float until the model has scaled the columns"
+	}
+	return fmt.Sprintf(form, "channels", display.Span(l.Min, l.Max), l.step(), starved, len(l.channels), starvedSteps),
+		"--effort standard equalizes the channels; or " + d.widen(l)
+}
+
+func smallValues(d *Diagnosis, l *Layer) (text, fix string) {
+	if 3*l.erased <= l.nonzero {
+		return "", ""
+	}
+	text = fmt.Sprintf("spans %s, so a step is %s, but its small values matter and %s of them round to zero",
+		display.Span(l.Min, l.Max), l.step(), display.Share(l.erased, l.nonzero))
+	return text, d.widen(l) + "; or --min-sqnr DB finds all that must be widened"
+}
+
+func sensitive(d *Diagnosis, l *Layer) (text, fix string) {
+	text = fmt.Sprintf("has an SQNR of %s by itself, which is too coarse for what follows it", display.Decibels(l.Own.SQNR()))
+	return text, "--min-sqnr DB or --max-drop POINTS widens the layers that need it; or " + d.widen(l)
+}
+
+// loose reports whether the values, with zero, fill little of the range.
+func (l *Layer) loose() bool {
+	lo, hi := score.Range(l.Type)
+	return farApart*(max(l.Max, 0)-min(l.Min, 0)) < hi-lo
+}
+
+func (l *Layer) step() string { return display.Number(float64(l.Type.Scale())) }
+
+func (l *Layer) rangeAgainstSamples() string {
+	return fmt.Sprintf("has the range %s, but on these samples it spans %s", display.Span(score.Range(l.Type)), display.Span(l.Min, l.Max))
+}
+
+const fixInputRange = "calibrate on samples that are prepared like these (--mean, --std); or --input-range"
+
+// widen gives the flag that takes a layer out of int8. It names the layer by the shortest part of its name that
+// no other layer has, since converters join the names of fused ops with semicolons.
+func (d *Diagnosis) widen(l *Layer) string {
+	if l.Kind == inputKind || l.Name == "" {
+		return "--scheme int16x8"
+	}
+	pattern := l.Name
+	for part := range strings.SplitSeq(l.Name, ";") {
+		shared := func(other *Layer) bool { return other != l && strings.Contains(other.Name, part) }
+		if part != "" && len(part) < len(pattern) && !slices.ContainsFunc(d.Layers, shared) {
+			pattern = part
+		}
+	}
+	return "--keep-float '" + strings.ReplaceAll(pattern, "'", "?") + "'"
+}
+
+// peak is the largest magnitude of a float value, which may be a constant.
+func (d *Diagnosis) peak(v *ir.Value) float64 {
+	if !v.Const() {
+		return d.peaks[v]
+	}
+	lo, hi, _ := vec.FiniteRange(v.Floats())
+	return float64(max(-lo, hi))
+}
+
+// follow lists the values that v becomes nearby through ops with the given traits, itself first.
+func (d *Diagnosis) follow(v *ir.Value, through ops.Traits) []*ir.Value {
+	values := []*ir.Value{v}
+	for i := 0; i < min(len(values), nearby); i++ {
+		for _, use := range d.matching.float.Uses[values[i]] {
+			if use.Op != nil && ops.Named(use.Op.Kind).Has(through) {
+				values = append(values, use.Op.Outputs...)
+			}
+		}
+	}
+	return values
+}
+
+// downstream finds a nearby op of one of the kinds that v reaches through ops with the given traits, or returns nil.
+func (d *Diagnosis) downstream(v *ir.Value, through ops.Traits, kinds ...string) *ir.Op {
+	for _, v := range d.follow(v, through) {
+		for _, use := range d.matching.float.Uses[v] {
+			if use.Op != nil && slices.Contains(kinds, use.Op.Kind) {
+				return use.Op
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Diagnosis) downstreamOutput(v *ir.Value) bool {
+	return slices.ContainsFunc(d.follow(v, ops.Moves), d.matching.float.IsOutput)
+}

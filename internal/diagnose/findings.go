@@ -1,0 +1,77 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/display"
+)
+
+const (
+	// SoundSQNR is the SQNR of the outputs from which nothing is held to be wrong.
+	SoundSQNR = 30
+	// A layer is blamed if it alone takes the outputs to within blameMargin dB of where all layers do.
+	blameMargin = 10
+	// Among layers whose effects are within tieMargin dB, the earliest is named, since the later often inherit its trouble.
+	tieMargin = 3
+	nameWidth = 60
+)
+
+// Finding is a cause of lost accuracy.
+type Finding struct {
+	Cause, Layer string
+	Effect       float64
+	Text, Fix    string
+}
+
+// Findings ranks the causes of a loss that left the worst output at sqnr, the gravest first. Each stands once.
+func (d *Diagnosis) Findings(sqnr float64) []Finding {
+	if sqnr >= SoundSQNR {
+		return nil
+	}
+	blamed := map[string][]*Layer{}
+	for _, l := range d.Layers {
+		if l.Effect < min(max(sqnr, 0)+blameMargin, SoundSQNR) {
+			name := d.causeOf(l).name
+			blamed[name] = append(blamed[name], l)
+		}
+	}
+	var findings []Finding
+	for _, c := range causes {
+		if layers := blamed[c.name]; layers != nil {
+			findings = append(findings, d.finding(c, layers))
+		}
+	}
+	if findings == nil {
+		return []Finding{{
+			Cause: "spread", Effect: sqnr,
+			Text: fmt.Sprintf("None of the %s that could be matched explains the loss by itself: their small errors add up.", display.Count(len(d.Layers), "layer")),
+			Fix:  "--effort thorough; or --scheme int16x8",
+		}}
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Effect, b.Effect) })
+	return findings
+}
+
+func (d *Diagnosis) causeOf(l *Layer) cause {
+	return causes[slices.IndexFunc(causes, func(c cause) bool {
+		if c.ofRange && l.Type.Quant == nil {
+			return false
+		}
+		text, _ := c.explain(d, l)
+		return text != ""
+	})]
+}
+
+// finding words a cause for the one of its layers that shows it best: an input, or else the earliest of the worst.
+func (d *Diagnosis) finding(c cause, layers []*Layer) Finding {
+	worst := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Effect, b.Effect) }).Effect
+	l := layers[slices.IndexFunc(layers, func(l *Layer) bool { return l.Kind == inputKind || l.Effect <= worst+tieMargin })]
+	text, fix := c.explain(d, l)
+	text = fmt.Sprintf(`The %s "%s" %s. This alone leaves the outputs at %s.`, l.Kind, display.Short(l.Name, nameWidth), text, display.Decibels(l.Effect))
+	if len(layers) > 1 {
+		text += fmt.Sprintf(" The same harms %s.", display.Count(len(layers)-1, "more layer"))
+	}
+	return Finding{Cause: c.name, Layer: l.Name, Effect: worst, Text: text, Fix: fix}
+}

@@ -1,0 +1,92 @@
+// Package page writes a report as one HTML file that needs no network. All text in it is escaped.
+package page
+
+import (
+	"bytes"
+	"embed"
+	"encoding/base64"
+	"html/template"
+	"image"
+	"image/png"
+	"io"
+	"math"
+
+	"github.com/qtool-dev/qtool/internal/display"
+)
+
+// Page is what a report shows, from top to bottom. An empty list leaves its section out.
+type Page struct {
+	Title    string
+	Figures  []Figure
+	Verdict  string
+	Warnings []string
+	Findings []Finding
+	Layers   []Layer
+	// LayerSamples is how many samples the layers were measured on.
+	LayerSamples   int
+	Sizes, Classes Bars
+	Samples        []Sample
+}
+
+// Figure is a headline number.
+type Figure struct {
+	Label, Value, Note string
+	Bad                bool
+}
+
+// Finding is a cause of lost accuracy, and its remedy.
+type Finding struct{ Text, Fix string }
+
+// Layer is a row of the table, and a place along the depth chart. Effect may be NaN.
+type Layer struct {
+	Name, Op                 string
+	Effect, Own, Accumulated float64
+	Clipped                  float64
+	// Levels is 0 for a layer that is not quantized, which has Type in place of a range.
+	Levels        int
+	Type          string
+	Values, Range string
+	// Histogram counts the values. The range covers its middle half.
+	Histogram []int
+}
+
+// Bars is a chart with a pair of bars in each row. Total is how many rows there were to choose from.
+type Bars struct {
+	Rows  []Bar
+	Total int
+}
+
+// Bar compares a figure of the two models.
+type Bar struct {
+	Label, Text      string
+	Float, Quantized float64
+}
+
+// Sample is one whose outputs changed much. Picture may be nil.
+type Sample struct {
+	Name    string
+	SQNR    float64
+	Picture image.Image
+}
+
+//go:embed page.html page.css sort.js
+var files embed.FS
+
+// Write writes the page.
+func (p Page) Write(w io.Writer) error {
+	page, err := template.New("page.html").Funcs(template.FuncMap{
+		"text": display.Text, "name": display.Name, "short": display.Short, "percent": display.Percent,
+		"decibels": display.Decibels, "count": display.Count, "isNaN": math.IsNaN,
+		"depthChart": newDepthChart, "outline": outline, "dataURL": dataURL,
+	}).ParseFS(files, "*")
+	if err != nil {
+		return err
+	}
+	return page.Execute(w, p)
+}
+
+func dataURL(picture image.Image) (template.URL, error) {
+	var file bytes.Buffer
+	err := png.Encode(&file, picture)
+	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(file.Bytes())), err
+}

@@ -1,0 +1,17 @@
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+function sortBy(heading) {
+  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+  for (const other of heading.parentNode.cells) other.ariaSort = null;
+  heading.ariaSort = sign === 1 ? "ascending" : "descending";
+
+  const text = (row) => row.cells[heading.cellIndex].textContent;
+  const compare = heading.classList.contains("figure") ? (a, b) => parseFloat(a) - parseFloat(b) : collator.compare;
+  const body = heading.closest("table").tBodies[0];
+  // Empty cells go last in either direction.
+  body.append(...[...body.rows].sort((a, b) => !text(a) - !text(b) || sign * compare(text(a), text(b))));
+}
+
+for (const button of document.querySelectorAll("th button")) {
+  button.addEventListener("click", () => sortBy(button.parentNode));
+}
