@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import permutations, product
 from typing import Any
 
-from harness.builder import Case, op
+from harness.builder import Case, Function, node, op
 from harness.tensors import Tensor, const, given, tensor
 
 QUANTIZED: dict[str, Any] = {"int8": (0.1, -3), "uint8": (0.1, 120), "int16": (0.01, 0)}
@@ -22,6 +22,7 @@ def real(*shape: int) -> Tensor:
 def cases() -> Iterator[Case]:
     for group in (_reshapes, _joins, _splits, _slices, _strided_slices, _pads, _permutations, _repeats, _blocks):
         yield from group()
+    yield from _packed()
 
 
 def _reshapes() -> Iterator[Case]:
@@ -183,3 +184,17 @@ def _blocks() -> Iterator[Case]:
     yield op("SPACE_TO_BATCH_ND", real(1, 5, 2), given([3]), given([[0, 1]]))
     yield op("BATCH_TO_SPACE_ND", real(3, 2, 2), given([3]), given([[0, 1]]))
     yield op("SPACE_TO_BATCH_ND", real(1, 5, 2), [3], [[0, 0]], fails="not made of blocks")
+
+
+def _packed() -> Iterator[Case]:
+    """LiteRT's Python interface takes and gives no int4, so these move a constant and then dequantize it."""
+    table = const(tensor("int4", 4, 6, q=(0.5, 0)))
+    moves: dict[str, list[Any]] = {
+        "GATHER": [given([3, 0, 1])],
+        "TRANSPOSE": [given([1, 0])],
+        "SLICE": [given([1, 1]), [3, 3]],
+    }
+    for kind, (varying, *others) in moves.items():
+        move = node(kind, table, varying, *others)
+        widen = node("DEQUANTIZE", *move.outputs, out=real())
+        yield Case(Function([varying], [move, widen], widen.outputs))

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -39,9 +40,10 @@ func postProcess(n *kernels.Node) (kernels.Eval, error) {
 		n.Out[i].Shape = shape
 	}
 	d.boxes, d.columns = make([]box, n.In[0].Shape[1]), n.In[1].Shape[2]
+	encodings, scores, anchors := reals(n.In[0]), reals(n.In[1]), reals(n.In[2])
 	return func() error {
-		d.decode(n.In[0].Floats(), n.In[2].Floats(), n.In[0].Shape[2])
-		d.scores, d.found = n.In[1].Floats(), d.found[:0]
+		d.decode(encodings(), anchors(), n.In[0].Shape[2])
+		d.scores, d.found = scores(), d.found[:0]
 		for _, out := range n.Out {
 			clear(out.Data)
 		}
@@ -53,6 +55,18 @@ func postProcess(n *kernels.Node) (kernels.Eval, error) {
 		n.Out[3].Floats()[0] = float32(len(d.found))
 		return nil
 	}, nil
+}
+
+// reals returns a function that gives the current real values of a float32 or uint8 operand.
+func reals(t *ir.Tensor) func() []float32 {
+	if t.DType == ir.Float32 {
+		return func() []float32 { return t.Floats() }
+	}
+	values := make([]float32, len(t.Data))
+	return func() []float32 {
+		vec.Dequantize(values, t.Data, t.Scale(), t.ZeroPoint())
+		return values
+	}
 }
 
 func newDetector(options []byte) (*detector, error) {

@@ -1,9 +1,6 @@
 package layout
 
 import (
-	"errors"
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
@@ -30,103 +27,6 @@ func moving(prepare kernels.Prepare, data ...int) kernels.Prepare {
 		}
 		return throughCodes(n, prepare, operands)
 	}
-}
-
-// coder stands an int32 in for each element of a type that has no whole number of bytes. Code 0 is zero, or "".
-type coder interface {
-	encode(t *ir.Tensor, codes []int32) error
-	decode(t *ir.Tensor, codes []int32) error
-}
-
-// throughCodes runs a kernel on codes in place of strings or packed integers. Unlike other Evals, it allocates.
-func throughCodes(n *kernels.Node, prepare kernels.Prepare, operands []int) (kernels.Eval, error) {
-	coded := *n
-	coded.In, coded.Out = slices.Clone(n.In), nil
-	for _, i := range operands {
-		coded.In[i] = &ir.Tensor{Type: ir.Type{DType: ir.Int32, Shape: n.In[i].Shape}}
-	}
-	for range n.Out {
-		coded.Out = append(coded.Out, &ir.Tensor{Type: ir.Type{DType: ir.Int32}})
-	}
-	eval, err := prepare(&coded)
-	if err != nil {
-		return nil, err
-	}
-	for i, out := range n.Out {
-		out.Shape = coded.Out[i].Shape
-	}
-	return func() error {
-		var c coder = packedCoder{}
-		if n.Out[0].DType == ir.String {
-			c = &stringCoder{""}
-		}
-		for _, i := range operands {
-			coded.In[i].Data = make([]byte, coded.In[i].Bytes())
-			if err := c.encode(n.In[i], ir.View[int32](coded.In[i].Data)); err != nil {
-				return err
-			}
-		}
-		for _, out := range coded.Out {
-			out.Data = make([]byte, out.Bytes())
-		}
-		if err := eval(); err != nil {
-			return err
-		}
-		for i, out := range coded.Out {
-			if err := c.decode(n.Out[i], ir.View[int32](out.Data)); err != nil {
-				return err
-			}
-		}
-		return nil
-	}, nil
-}
-
-// stringCoder lists the strings seen so far. A code is a position in it.
-type stringCoder []string
-
-func (c *stringCoder) encode(t *ir.Tensor, codes []int32) error {
-	texts := t.Strings()
-	if len(texts) != len(codes) {
-		return fmt.Errorf("a tensor of shape %v holds %d strings; want %d", t.Shape, len(texts), len(codes))
-	}
-	for i := range codes {
-		codes[i] = int32(len(*c) + i)
-	}
-	*c = append(*c, texts...)
-	return nil
-}
-
-func (c *stringCoder) decode(t *ir.Tensor, codes []int32) error {
-	texts, bytes := make([]string, len(codes)), 0
-	for i, code := range codes {
-		texts[i] = (*c)[code]
-		bytes += 4 + len(texts[i])
-	}
-	if bytes > math.MaxInt32-8 {
-		return errors.New("the strings would exceed the format's limit of 2 GiB for a tensor")
-	}
-	t.Data = ir.NewStrings(t.Shape, texts).Data
-	return nil
-}
-
-// packedCoder uses the bits of an element as its code.
-type packedCoder struct{}
-
-func (packedCoder) encode(t *ir.Tensor, codes []int32) error {
-	bits := t.DType.Bits()
-	for i := range codes {
-		codes[i] = int32(t.Data[i*bits/8]>>(i*bits%8)) & (1<<bits - 1)
-	}
-	return nil
-}
-
-func (packedCoder) decode(t *ir.Tensor, codes []int32) error {
-	bits := t.DType.Bits()
-	clear(t.Data)
-	for i, code := range codes {
-		t.Data[i*bits/8] |= byte(code) << (i * bits % 8)
-	}
-	return nil
 }
 
 // realZero returns the element that stands for 0 in a tensor.

@@ -29,10 +29,17 @@ var planes = map[int]func(t *transfer, dst, src unsafe.Pointer){
 	8: assignPlane[[8]byte], 12: assignPlane[[12]byte], 16: assignPlane[[16]byte], 32: assignPlane[[32]byte],
 }
 
-const (
-	cachedColumns = 64
-	fewColumns    = 8
-)
+// fewColumns are too few to be worth a loop of their own, if there are more rows.
+const fewColumns = 8
+
+// cachedColumns is how many of a transposition's columns stay in cache together. Lines that are a multiple of
+// a large power of two apart compete for the same few places.
+func cachedColumns(cols loop) int {
+	if max(cols.src, cols.dst)%1024 == 0 {
+		return 8
+	}
+	return 64
+}
 
 func newTransfer(dst, src view) *transfer {
 	t := &transfer{dst: dst, src: src, run: elementSize(src.tensor)}
@@ -56,9 +63,9 @@ func newTransfer(dst, src view) *transfer {
 	if t.plane == nil {
 		t.plane = copyPlane
 	} else if t.cols.count < fewColumns && t.rows.count > t.cols.count {
-		t.rows, t.cols, t.strip = t.cols, t.rows, cachedColumns
+		t.rows, t.cols, t.strip = t.cols, t.rows, cachedColumns(t.rows)
 	} else if transposes {
-		t.strip = cachedColumns
+		t.strip = cachedColumns(t.cols)
 	}
 	return t
 }
