@@ -158,6 +158,11 @@ func TestEmptySumsGiveTheBias(t *testing.T) {
 	if got := compute(t, n).Floats(); !slices.Equal(got, []float32{1, 2, 3, 1, 2, 3}) {
 		t.Errorf("got %v", got)
 	}
+	n = newNode(ir.Op{Kind: "BATCH_MATMUL"}, true, ir.Type{},
+		ir.NewTensor(ir.Shape{3, 0}, []float32{}), ir.NewTensor(ir.Shape{2, 0, 1}, []float32{}))
+	if got := compute(t, n).Floats(); !slices.Equal(got, make([]float32, 6)) {
+		t.Errorf("batched, got %v", got)
+	}
 }
 
 func TestProductsOfOneOpStayApart(t *testing.T) {

@@ -48,7 +48,8 @@ func (r *runner[T]) keepsWeights() bool {
 	for _, p := range r.panels {
 		lanes += p.width
 	}
-	return r.constant(r.weightsAt) && r.weights.Shape.Elements()/r.channels()*lanes <= maxKeptBytes/4*simd.Group[T]()
+	packed := r.weights.Shape.Elements() / r.channels() * lanes
+	return r.constant(r.weightsAt) && packed > 0 && packed <= maxKeptBytes/4*simd.Group[T]()
 }
 
 // keep returns all the panels of a sweep, for each batch of the weights in turn.
@@ -56,7 +57,7 @@ func (r *runner[T]) keep(s *sweep) [][]T {
 	return r.Shared(fmt.Sprint(s.depth, s.runs), func() any {
 		var kept [][]T
 		rows := make([]T, s.depth*simd.WidePanel)
-		for start := 0; start == 0 || start < r.weights.Shape.Elements(); start += max(r.weightsBatch, 1) {
+		for start := 0; start < r.weights.Shape.Elements(); start += r.weightsBatch {
 			for _, p := range r.panels {
 				kept = append(kept, r.pack(make([]T, s.depth*p.width), rows, s, p, start))
 			}
