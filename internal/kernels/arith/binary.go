@@ -47,8 +47,10 @@ var div = forms{
 	ir.Int8: quotient[int8](), ir.Uint8: quotient[uint8](), ir.Int16: quotient[int16](),
 }.uniform(2)
 
+const zeroDivisor = "zero, and integers cannot be divided by that"
+
 func dividing[T vec.Number](form kernels.Prepare) kernels.Prepare {
-	return guarded[T](1, "zero, and integers cannot be divided by that", func(x int64) bool { return x == 0 }, form)
+	return guarded(1, zeroDivisor, func(x, _ T) bool { return x == 0 }, form)
 }
 
 var floorDiv = forms{
@@ -63,16 +65,8 @@ var floorMod = forms{
 	ir.Int32: floored(flooredRemainder[int32]), ir.Int64: floored(flooredRemainder[int64]),
 }.uniform(2)
 
-// floored is a form that divides stored integers. LiteRT would ignore their scales, which we do not follow.
-func floored[T signed](f func(a, b T) T) kernels.Prepare {
-	form := dividing[T](binary(f))
-	return func(n *kernels.Node) (kernels.Eval, error) {
-		if n.In[1].ZeroPoint() != 0 {
-			return nil, fmt.Errorf("operand 1 has zero point %d; want plain integers", n.In[1].ZeroPoint())
-		}
-		return form(n)
-	}
-}
+// floored is a form that divides stored integers whatever their scales, as LiteRT does.
+func floored[T signed](f func(a, b T) T) kernels.Prepare { return dividing[T](binary(f)) }
 
 func flooredQuotient[T signed](a, b T) T {
 	if a%b != flooredRemainder(a, b) {
@@ -93,7 +87,7 @@ func towardDivisor[T vec.Number](remainder, divisor T) T {
 
 var pow = forms{
 	ir.Float32: func(n *kernels.Node) (kernels.Eval, error) { return pairwise(n, floatPowers) },
-	ir.Int32: guarded[int32](1, "negative, and integers have no such powers", func(x int64) bool { return x < 0 },
+	ir.Int32: guarded(1, "negative, and integers have no such powers", func(x, _ int32) bool { return x < 0 },
 		binary(func(a, b int32) int32 { return convertFloat[int32](math.Pow(float64(a), float64(b)), ir.Int32) })),
 }.uniform(2)
 

@@ -1,6 +1,7 @@
 package arith
 
 import (
+	"errors"
 	"math"
 	"math/bits"
 
@@ -10,14 +11,12 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// Where a multiplier is worked out in float32 and only then widened, that is how LiteRT does it.
-
 // combine is the quantized form of ADD, SUB, MUL or SQUARED_DIFFERENCE.
 func combine[T vec.Stored](f vec.Binary) kernels.Prepare {
 	return scaled(2, func(n *kernels.Node) (kernels.Eval, error) {
-		a, b, y := n.In[0], n.In[1], n.Out[0]
+		a, b := n.In[0], n.In[1]
 		p := &vec.Arithmetic{A: vec.Input{Zero: a.ZeroPoint()}, B: vec.Input{Zero: b.ZeroPoint()}}
-		p.Out = output(n, fixed.NewMultiplier(float64(a.Scale()*b.Scale()/y.Scale())))
+		p.Out = output(n, rescaling(n, b.Scale()))
 		if f != vec.Mul {
 			if err := align(n, f, p); err != nil {
 				return nil, err
@@ -37,8 +36,10 @@ func output(n *kernels.Node, scale fixed.Multiplier) vec.Output {
 func align(n *kernels.Node, f vec.Binary, p *vec.Arithmetic) error {
 	a, b, y := float64(n.In[0].Scale()), float64(n.In[1].Scale()), float64(n.Out[0].Scale())
 	wide := n.Out[0].DType == ir.Int16
-	if wide && n.Bool("pot_scale_int16") && shiftsOnly(p, a, b, y) {
-		return nil
+	ea, okA := exponentOfTwo(a)
+	eb, okB := exponentOfTwo(b)
+	if ey, okY := exponentOfTwo(y); wide && n.Bool("pot_scale_int16") && okA && okB && okY {
+		return alignByShifts(p, ey-ea, ey-eb)
 	}
 	common := 2 * max(a, b)
 	p.A.Scale, p.B.Scale = fixed.NewMultiplier(a/common), fixed.NewMultiplier(b/common)
@@ -57,17 +58,13 @@ func align(n *kernels.Node, f vec.Binary, p *vec.Arithmetic) error {
 	return nil
 }
 
-// shiftsOnly sets up the older int16 form, if the scales are powers of two and the output has the larger input's.
-// It rounds the other operand to that scale before the two meet.
-func shiftsOnly(p *vec.Arithmetic, a, b, y float64) bool {
-	ea, okA := exponentOfTwo(a)
-	eb, okB := exponentOfTwo(b)
-	ey, okY := exponentOfTwo(y)
-	if !okA || !okB || !okY || max(ea, eb) != ey {
-		return false
+// alignByShifts is the older int16 form, which rounds the finer operand to the other's scale before the two meet.
+func alignByShifts(p *vec.Arithmetic, a, b int32) error {
+	if min(a, b) != 0 {
+		return errors.New("under pot_scale_int16, with scales that are powers of two, the output must have the larger input scale")
 	}
-	p.A.Scale, p.B.Scale, p.Out.Scale = rightShifter(ey-ea), rightShifter(ey-eb), rightShifter(0)
-	return true
+	p.A.Scale, p.B.Scale, p.Out.Scale = rightShifter(a), rightShifter(b), rightShifter(0)
+	return nil
 }
 
 // rightShifter divides values up to 2^30 by a power of two, rounding once, with ties away from zero.
@@ -83,9 +80,9 @@ func exponentOfTwo(x float64) (exponent int32, ok bool) {
 
 // quotient is the quantized form of DIV.
 func quotient[T vec.Stored]() kernels.Prepare {
-	return scaled(2, dividing[T](func(n *kernels.Node) (kernels.Eval, error) {
+	return scaled(2, guarded(1, zeroDivisor, func(x, zero T) bool { return x == zero }, func(n *kernels.Node) (kernels.Eval, error) {
 		zeroA, zeroB := n.In[0].ZeroPoint(), n.In[1].ZeroPoint()
-		y := output(n, fixed.NewMultiplier(float64(n.In[0].Scale()/(n.In[1].Scale()*n.Out[0].Scale()))))
+		y := output(n, scaleRatio(n, float64(n.In[0].Scale()), float64(n.In[1].Scale())*float64(n.Out[0].Scale())))
 		return binary(func(storedA, storedB T) T {
 			a, b := int32(storedA)-zeroA, int32(storedB)-zeroB
 			if b < 0 {
@@ -112,8 +109,7 @@ func leakyBy[T, Slope vec.Stored](slopeType ir.DType) kernels.Prepare {
 		if slopes.DType != slopeType {
 			return nil, n.Unsupported()
 		}
-		above := fixed.NewMultiplier(float64(x.Scale() / y.Scale()))
-		below := fixed.NewMultiplier(float64(x.Scale() * slopes.Scale() / y.Scale()))
+		above, below := rescaling(n, 1), rescaling(n, slopes.Scale())
 		zeroX, zeroSlope, zeroY := x.ZeroPoint(), slopes.ZeroPoint(), y.ZeroPoint()
 		lo, hi := vec.Limits[T]()
 		return pairwise(n, func(dst, x []T, slopes []Slope) {

@@ -75,14 +75,13 @@ func either(plain, quantized kernels.Prepare) kernels.Prepare {
 	}
 }
 
-// guarded has a form refuse, on each run, any value of operand i for which bad is true.
-// The values are those stored, less the zero point.
-func guarded[T vec.Number](i int, fault string, bad func(x int64) bool, form kernels.Prepare) kernels.Prepare {
+// guarded has a form refuse, on each run, any stored value of operand i for which bad is true.
+func guarded[T vec.Number](i int, fault string, bad func(x, zeroPoint T) bool, form kernels.Prepare) kernels.Prepare {
 	return func(n *kernels.Node) (kernels.Eval, error) {
 		eval, err := form(n)
-		zero := int64(n.In[i].ZeroPoint())
+		zero := T(n.In[i].ZeroPoint())
 		return func() error {
-			if at := slices.IndexFunc(in[T](n, i), func(x T) bool { return bad(int64(x) - zero) }); at >= 0 {
+			if at := slices.IndexFunc(in[T](n, i), func(x T) bool { return bad(x, zero) }); at >= 0 {
 				return fmt.Errorf("element %d of operand %d is %s", at, i, fault)
 			}
 			return eval()

@@ -91,7 +91,7 @@ func tanh16(x int32) int32 {
 
 // squashed is the int16 form of LOGISTIC or TANH. Input scales of 2^-12 to 2^largestExact are taken as exact.
 func squashed(f func(int32) int32, largestExact int32) kernels.Prepare {
-	return scaled(1, func(n *kernels.Node) (kernels.Eval, error) {
+	return func(n *kernels.Node) (kernels.Eval, error) {
 		if err := wantOutput(n, 1.0/32768, 0); err != nil {
 			return nil, err
 		}
@@ -104,11 +104,19 @@ func squashed(f func(int32) int32, largestExact int32) kernels.Prepare {
 		}
 		multiplier, half := convertFloat[int32](factor, ir.Int32), int32(1<<shift>>1)
 		return stepwise(n, func(x int32) int32 { return f((x*multiplier + half) >> shift) })
-	})
+	}
 }
 
-// squashing is LOGISTIC or TANH.
-func squashing(u vec.Unary, wide kernels.Prepare) kernels.Prepare {
-	table := scaled(1, tabulated(exact(u)))
-	return forms{ir.Float32: mapping(u.Apply), ir.Int8: table, ir.Uint8: table, ir.Int16: wide}.uniform(1)
+// squashing is LOGISTIC or TANH, from its float function and its quantized forms.
+func squashing(u vec.Unary, bytes, words kernels.Prepare) kernels.Prepare {
+	return forms{
+		ir.Float32: mapping(u.Apply), ir.Int8: scaled(1, bytes), ir.Uint8: scaled(1, bytes), ir.Int16: scaled(1, words),
+	}.uniform(1)
+}
+
+func logistic8(n *kernels.Node) (kernels.Eval, error) {
+	if err := wantOutput(n, 1.0/256, n.Out[0].ZeroPoint()); err != nil {
+		return nil, err
+	}
+	return tabulated(exact(vec.Logistic))(n)
 }

@@ -115,5 +115,5 @@ var rsqrt = forms{
 }.uniform(1)
 
 func rooting[T vec.Stored](form kernels.Prepare) kernels.Prepare {
-	return scaled(1, guarded[T](0, "negative, and has no square root", func(x int64) bool { return x < 0 }, form))
+	return scaled(1, guarded(0, "negative, and has no square root", func(x, zero T) bool { return x < zero }, form))
 }

@@ -55,9 +55,17 @@ func rounded[F float32 | float64](x F) int32 {
 	return -bound
 }
 
-// rescaling is the multiplier from input steps to output steps, times a factor, worked out in float32.
+// rescaling is the multiplier from input steps to output steps, times a factor.
 func rescaling(n *kernels.Node, factor float32) fixed.Multiplier {
-	return fixed.NewMultiplier(float64(n.In[0].Scale() * factor / n.Out[0].Scale()))
+	return scaleRatio(n, float64(n.In[0].Scale())*float64(factor), float64(n.Out[0].Scale()))
+}
+
+// scaleRatio divides products of scales. TensorFlow 2.19 does that in float32, and LiteRT 2.4 in float64.
+func scaleRatio(n *kernels.Node, above, below float64) fixed.Multiplier {
+	if n.FloatRounding {
+		return fixed.NewMultiplier(above / below)
+	}
+	return fixed.NewMultiplier(float64(float32(above) / float32(below)))
 }
 
 func rectified(low, high float32) kernels.Prepare {
