@@ -106,7 +106,7 @@ def lstms() -> Iterator[Case]:
         yield clipped.case("LSTM", tensor("float32", BATCH, DEPTH))
         yield Cell(form, cifg=True, peephole=True, norm=True).case("LSTM", tensor("float32", BATCH, DEPTH))
         yield replace(Cell(form, cells=37).case(kind, sequence(False)), recorded=False)
-    for activation in ("NONE", "RELU", "RELU6", "RELU_N1_TO_1"):
+    for activation in ("RELU", "RELU6", "RELU_N1_TO_1"):  # With NONE, LiteRT reads buffers that it has not filled.
         yield Cell("float").case(kind, sequence(False), fused_activation_function=activation)
     for exponent in range(-15, -8):
         yield Cell("integer").case(kind, sequence(False), exponent)
@@ -130,16 +130,20 @@ def second_inputs() -> Iterator[tuple[str, bool, bool, Tensor | None, bool]]:
 
 
 def bidirectional() -> Iterator[Case]:
+    """Leaves out the forms in which LiteRT takes a wrong stride, input or number of steps. qtool follows the rest."""
     for form, time_major, merge, aux, weighted in second_inputs():
         x = sequence(time_major)
         options = {"time_major": time_major, "merge_outputs": merge, "out": 2 - merge, **settings(form)}
         options |= {"fused_activation_function": "TANH", "recorded": form != "asymmetric"}
-        ways = [Cell(form, cifg=time_major, peephole=merge, projection=5 * (aux is None))] * 2
-        operands = [t for way in ways for t in way.parameters()] + [t for way in ways for t in way.states()]
-        aux_weights = [t for way in ways for t in (way.matrices(AUX_DEPTH) if weighted else [None] * 4)]
-        yield op("BIDIRECTIONAL_SEQUENCE_LSTM", x, *operands, aux, *aux_weights, **options)
-        aux_weights = [weights(form, 9, AUX_DEPTH) if weighted else None for _ in range(2)]
-        yield op("BIDIRECTIONAL_SEQUENCE_RNN", x, *rnn(form), *rnn(form), aux, *aux_weights, **options)
+        cell = Cell(form, cifg=time_major, peephole=merge, projection=5 * (aux is None))
+        if time_major or not merge:
+            operands = [*cell.parameters(), *cell.parameters(), *cell.states(), *cell.states(), aux]
+            operands += [*cell.matrices(AUX_DEPTH), *cell.matrices(AUX_DEPTH)] if weighted else [None] * 8
+            yield op("BIDIRECTIONAL_SEQUENCE_LSTM", x, *operands, **options)
+        if form == "float" if time_major else weighted or aux is None:
+            operands = [*rnn(form), *rnn(form), aux and sequence(time_major)]
+            operands += [weights(form, 9, DEPTH) if weighted else None for _ in range(2)]
+            yield op("BIDIRECTIONAL_SEQUENCE_RNN", x, *operands, **options)
 
 
 def rnn(form: str) -> list[Tensor]:
