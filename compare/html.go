@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/display"
@@ -34,7 +35,7 @@ func (r *Report) WriteHTML(w io.Writer, title, verdict string) error {
 		})
 	}
 	for _, c := range r.Changes {
-		p.Samples = append(p.Samples, page.Sample{Name: c.Name, SQNR: c.SQNR, Picture: c.picture})
+		p.Samples = append(p.Samples, page.Sample{Name: filepath.Base(c.Name), SQNR: c.SQNR, Picture: c.picture})
 	}
 	return p.Write(w)
 }

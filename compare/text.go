@@ -40,7 +40,7 @@ func (r *Report) Diagnosis() string {
 	rows := [][]string{{"layer", "op", "effect", "own", "accumulated", "clipped", "levels"}}
 	for _, l := range layers {
 		rows = append(rows, []string{
-			display.Short(l.Name, nameWidth), l.Op, l.effect(), display.Decibels(l.OwnSQNR),
+			display.Label(l.Name, nameWidth), l.Op, l.effect(), display.Decibels(l.OwnSQNR),
 			display.Decibels(l.AccumulatedSQNR), display.Percent(l.Clipped), l.levels(),
 		})
 	}

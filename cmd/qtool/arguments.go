@@ -77,9 +77,11 @@ func (c command) flag(name string) cli.DocGenerationFlag {
 	return nil
 }
 
+func (c command) visibleFlags() []cli.Flag { return c.definition().VisibleFlags() }
+
 func (c command) flagNames() []string {
 	var names []string
-	for _, flag := range c.flags {
+	for _, flag := range c.visibleFlags() {
 		names = append(names, dashed(flag.Names()[0]))
 	}
 	return names

@@ -8,13 +8,18 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/qtool-dev/qtool/internal/display"
 )
 
-// marshalJSON differs from json.MarshalIndent in two ways: NaN and infinities are null, and a nil list is empty.
-func marshalJSON(result any) ([]byte, error) {
-	return json.MarshalIndent(jsonValue(reflect.ValueOf(result)), "", "  ")
+// marshalJSON gives the fields of a result, which is a struct, and its text.
+func marshalJSON(result fmt.Stringer) ([]byte, error) {
+	fields := jsonObject(reflect.Indirect(reflect.ValueOf(result)))
+	return json.MarshalIndent(append(fields, member{"text", display.Text(result.String())}), "", "  ")
 }
 
+// jsonValue readies a value for json.Marshal, which refuses NaN and infinities: they become null.
+// A nil list becomes an empty one.
 func jsonValue(v reflect.Value) any {
 	switch {
 	case !v.IsValid(), v.CanFloat() && (math.IsNaN(v.Float()) || math.IsInf(v.Float(), 0)):
@@ -43,24 +48,36 @@ func jsonValue(v reflect.Value) any {
 	return v.Interface()
 }
 
-// jsonObject copies a struct to one with the same JSON fields, each of which can hold null.
-func jsonObject(v reflect.Value) any {
-	var fields []reflect.StructField
-	var values []any
+// object is a JSON object that keeps the order of its members.
+type object []member
+
+type member struct {
+	key   string
+	value any
+}
+
+func (o object) MarshalJSON() ([]byte, error) {
+	members := make([]string, len(o))
+	for i, m := range o {
+		value, err := json.Marshal(m.value)
+		if err != nil {
+			return nil, err
+		}
+		members[i] = fmt.Sprintf("%q:%s", m.key, value)
+	}
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
+}
+
+func jsonObject(v reflect.Value) object {
+	var o object
 	for _, f := range jsonFields(v.Type()) {
-		value, err := v.FieldByIndexErr(f.Index)
+		value, err := v.FieldByIndexErr(f.Index) // It fails within a nil embedded pointer.
 		if err != nil || f.optional && (value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0) {
 			continue
 		}
-		tag := reflect.StructTag(fmt.Sprintf("json:%q", f.key))
-		fields = append(fields, reflect.StructField{Name: f.Name, Type: reflect.TypeFor[any](), Tag: tag})
-		values = append(values, jsonValue(value))
+		o = append(o, member{f.key, jsonValue(value)})
 	}
-	object := reflect.New(reflect.StructOf(fields)).Elem()
-	for i := range values {
-		object.Field(i).Set(reflect.ValueOf(&values[i]).Elem())
-	}
-	return object.Interface()
+	return o
 }
 
 type jsonField struct {

@@ -8,7 +8,7 @@ import (
 // runtimeFlags belong to every command that runs a model.
 var runtimeFlags = []cli.Flag{
 	countFlag("threads", "run `N` samples at once", "one for each core"),
-	choiceFlag("rounding", "the `MODE` of rounding in integer dense layers, that of TFLite Micro or of newer LiteRT",
+	choiceFlag("rounding", "the `MODE` of rounding in integer kernels, that of TFLite Micro or of newer LiteRT",
 		"double", "float"),
 	countFlag("max-tensor-bytes", "refuse a computed tensor of more than `N` bytes", "1 GiB"),
 	countFlag("max-arena-bytes", "refuse a model that holds more than `N` bytes of tensors at once", "4 GiB"),

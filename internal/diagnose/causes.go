@@ -170,7 +170,7 @@ func (l *Layer) rangeAgainstSamples() string {
 
 const fixInputRange = "calibrate on samples that are prepared like these (--mean, --std); or --input-range"
 
-// widen gives the flag that takes a layer out of int8. It names the layer by the shortest part of its name that
+// widen gives the flag that takes a layer out of int8. It names the layer by the first part of its name that
 // no other layer has, since converters join the names of fused ops with semicolons.
 func (d *Diagnosis) widen(l *Layer) string {
 	if l.Kind == inputKind || l.Name == "" {
@@ -179,8 +179,9 @@ func (d *Diagnosis) widen(l *Layer) string {
 	pattern := l.Name
 	for part := range strings.SplitSeq(l.Name, ";") {
 		shared := func(other *Layer) bool { return other != l && strings.Contains(other.Name, part) }
-		if part != "" && len(part) < len(pattern) && !slices.ContainsFunc(d.Layers, shared) {
+		if part != "" && !slices.ContainsFunc(d.Layers, shared) {
 			pattern = part
+			break
 		}
 	}
 	return "--keep-float '" + strings.ReplaceAll(pattern, "'", "?") + "'"

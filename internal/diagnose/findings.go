@@ -32,7 +32,7 @@ func (d *Diagnosis) Findings(sqnr float64) []Finding {
 	}
 	blamed := map[string][]*Layer{}
 	for _, l := range d.Layers {
-		if l.Effect < min(max(sqnr, 0)+blameMargin, SoundSQNR) {
+		if l.Effect < max(sqnr, 0)+blameMargin {
 			name := d.causeOf(l).name
 			blamed[name] = append(blamed[name], l)
 		}
@@ -45,9 +45,9 @@ func (d *Diagnosis) Findings(sqnr float64) []Finding {
 	}
 	if findings == nil {
 		return []Finding{{
-			Cause: "spread", Effect: sqnr,
-			Text: fmt.Sprintf("None of the %s that could be matched explains the loss by itself: their small errors add up.", display.Count(len(d.Layers), "layer")),
-			Fix:  "--effort thorough; or --scheme int16x8",
+			Cause: "spread", Effect: sqnr, Fix: "--effort thorough; or --scheme int16x8",
+			Text: fmt.Sprintf("None of the %s explains the loss by itself: many small errors add up, "+
+				"or the loss lies in a part that could not be matched.", display.Count(len(d.Layers), "layer")),
 		}}
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Effect, b.Effect) })
@@ -69,7 +69,7 @@ func (d *Diagnosis) finding(c cause, layers []*Layer) Finding {
 	worst := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Effect, b.Effect) }).Effect
 	l := layers[slices.IndexFunc(layers, func(l *Layer) bool { return l.Kind == inputKind || l.Effect <= worst+tieMargin })]
 	text, fix := c.explain(d, l)
-	text = fmt.Sprintf(`The %s "%s" %s. This alone leaves the outputs at %s.`, l.Kind, display.Short(l.Name, nameWidth), text, display.Decibels(l.Effect))
+	text = fmt.Sprintf(`The %s "%s" %s. This alone leaves the outputs at %s.`, l.Kind, display.Label(l.Name, nameWidth), text, display.Decibels(l.Effect))
 	if len(layers) > 1 {
 		text += fmt.Sprintf(" The same harms %s.", display.Count(len(layers)-1, "more layer"))
 	}

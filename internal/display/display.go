@@ -40,6 +40,17 @@ func Short(s string, width int) string {
 	return string(name[:head]) + "…" + string(name[len(name)-(width-head-1):])
 }
 
+// Label shortens a value's name to at most width characters. Converters join the names of fused ops with semicolons,
+// so it keeps the first of those, and of that the end.
+func Label(s string, width int) string {
+	first, _, _ := strings.Cut(strings.TrimLeft(s, ";"), ";")
+	name := []rune(Name(first))
+	if len(name) <= width {
+		return string(name)
+	}
+	return "…" + string(name[len(name)-width+1:])
+}
+
 var trailingSpace = regexp.MustCompile(` +\n`)
 
 // Table aligns rows in columns. Each cell passes through [Name], and each row ends its line.

@@ -75,7 +75,7 @@ var files embed.FS
 // Write writes the page.
 func (p Page) Write(w io.Writer) error {
 	page, err := template.New("page.html").Funcs(template.FuncMap{
-		"text": display.Text, "name": display.Name, "short": display.Short, "percent": display.Percent,
+		"text": display.Text, "name": display.Name, "label": display.Label, "percent": display.Percent,
 		"decibels": display.Decibels, "count": display.Count, "isNaN": math.IsNaN,
 		"depthChart": newDepthChart, "outline": outline, "dataURL": dataURL,
 	}).ParseFS(files, "*")
