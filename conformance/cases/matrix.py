@@ -127,7 +127,9 @@ def _transposed() -> Iterator[Case]:
         settings |= window
         shape = [x[0], *settings.pop("size"), weights[0]]
         biases = [bias] if len(set(weights)) > 1 and weights[0] != 3 else []
-        yield op("TRANSPOSE_CONV", shape, w, x_, *biases, fused_activation_function=activation, **{"out": x_} | settings)
+        yield op(
+            "TRANSPOSE_CONV", shape, w, x_, *biases, fused_activation_function=activation, **{"out": x_} | settings
+        )
     for padding, kernel, size in (1, 2, (6, 8)), (1, 4, (6, 8)), (2, 3, (7, 9)):
         *operands, settings = FLOAT.operands((1, 3, 4, 3), (2, kernel, kernel, 3), 0)
         settings |= {"out": tensor("float32", 1, *size, 2), "custom_options": struct.pack("<3i", padding, 2, 2)}
@@ -160,7 +162,9 @@ def _dense() -> Iterator[Case]:
     for form, (x, weights, options), activation in _grid([FLOAT, INT8, INT16], rare, geometries):
         *operands, settings = form.operands(x, weights, 0)
         for judge in [MAIN] if form in (FLOAT, INT4) else [MAIN, TENSORFLOW]:
-            yield op("FULLY_CONNECTED", *operands, fused_activation_function=activation, judge=judge, **options, **settings)
+            yield op(
+                "FULLY_CONNECTED", *operands, fused_activation_function=activation, judge=judge, **options, **settings
+            )
     for form, (x, weights, options), activation in _grid([], [HYBRID, HYBRID_WHOLE, HYBRID4], geometries):
         *operands, settings = form.operands(x, weights, 0)
         for asymmetric in False, True:
@@ -210,7 +214,9 @@ def _long_sums() -> Iterator[Case]:
     x = given(np.full((1, 1, 3, 700), -32768), "int16", q=(1e-4, 0))
     w = const(np.full((2, 1, 1, 700), [[[[127]]], [[[-120]]]]), "int8", q=(0.01, 0))
     out = tensor("int16", q=(0.1, 0))
-    yield op("CONV_2D", x, w, const([2**33, -5], "int64", q=(1e-6, 0)), out=replace(out, q=(0.5, 0)), **_window("VALID"))
+    yield op(
+        "CONV_2D", x, w, const([2**33, -5], "int64", q=(1e-6, 0)), out=replace(out, q=(0.5, 0)), **_window("VALID")
+    )
     b = const(np.full((700, 2), [32767, -32768]), "int16", q=(1e-4, 0))
     yield op("BATCH_MATMUL", x, b, out=replace(out, q=(0.3, 0)))
 

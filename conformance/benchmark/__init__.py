@@ -1,0 +1,1 @@
+"""Measures qtool beside LiteRT, TensorFlow and AI Edge Quantizer. docs/performance.md gives the method."""
