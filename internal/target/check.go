@@ -46,14 +46,9 @@ func (t *Target) Check(m *ir.Module) []Finding {
 	var findings []Finding
 	for i, f := range m.Funcs {
 		for j, op := range f.Ops {
-			broken, refused := t.broken(op), t.host == nil
+			broken, refused := t.judge(op)
 			if broken == nil {
 				continue
-			}
-			if t.host != nil {
-				if fatal := t.host.broken(op); fatal != nil {
-					broken, refused = fatal, true
-				}
 			}
 			finding := Finding{Function: i, Index: j, Kind: kind(op), Refused: refused, Rule: broken.text, Fix: broken.fix}
 			if len(op.Outputs) > 0 {
@@ -67,13 +62,29 @@ func (t *Target) Check(m *ir.Module) []Finding {
 
 func kind(op *ir.Op) string { return cmp.Or(op.Custom, op.Kind) }
 
-func (t *Target) broken(op *ir.Op) *rule {
-	if dtype := activationType(op); t.kernels != nil && !t.Has(kind(op), dtype) {
-		return t.missingKernel(op, dtype)
+// judge returns the rule that an op breaks, if any, and whether that stops the model from running.
+func (t *Target) judge(op *ir.Op) (broken *rule, refused bool) {
+	if broken = firstBroken(t.fatal, op); broken != nil {
+		return broken, true
 	}
-	for i, r := range t.rules {
+	if dtype := activationType(op); t.kernels != nil && !t.Has(kind(op), dtype) {
+		broken = t.missingKernel(op, dtype)
+	} else {
+		broken = firstBroken(t.rules, op)
+	}
+	if broken == nil || t.host == nil {
+		return broken, broken != nil
+	}
+	if onHost, refused := t.host.judge(op); refused {
+		return onHost, true
+	}
+	return broken, false
+}
+
+func firstBroken(rules []rule, op *ir.Op) *rule {
+	for i, r := range rules {
 		if (r.kinds == "" || slices.Contains(strings.Fields(r.kinds), op.Kind)) && !r.holds(op) {
-			return &t.rules[i]
+			return &rules[i]
 		}
 	}
 	return nil

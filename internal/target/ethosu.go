@@ -14,14 +14,17 @@ var ethosU = &Target{
 	host: micro,
 	kernels: kernelTable(map[string]string{
 		"int8":       "BATCH_MATMUL ELU",
-		"int8 uint8": "GELU",
+		"int8 uint8": "ARG_MAX GELU HARD_SWISH",
 		"int8 int16": "LOG RSQRT",
-		"int8 uint8 int16": `ABS ARG_MAX AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D EXP FULLY_CONNECTED HARD_SWISH
+		"int8 uint8 int16": `ABS AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D EXP FULLY_CONNECTED
 			LEAKY_RELU LOGISTIC MAXIMUM MAX_POOL_2D MEAN MINIMUM PACK PAD PADV2 PRELU QUANTIZE REDUCE_MAX REDUCE_MIN RELU RELU6
-			RELU_0_TO_1 RELU_N1_TO_1 RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR REVERSE_V2 SLICE SOFTMAX SPLIT SPLIT_V
+			RELU_0_TO_1 RELU_N1_TO_1 RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SLICE SOFTMAX SPLIT SPLIT_V
 			SQUARED_DIFFERENCE STRIDED_SLICE TANH TILE TRANSPOSE_CONV UNIDIRECTIONAL_SEQUENCE_LSTM UNPACK`,
 		"int8 uint8 int16 int32": "ADD EXPAND_DIMS MIRROR_PAD MUL NEG RESHAPE SQUEEZE SUB SUM TRANSPOSE",
 	}),
+	fatal: []rule{
+		{"ARG_MAX HARD_SWISH", func(op *ir.Op) bool { return data(op).DType.Bits() == 8 }, "Vela stops unless its input has 8 bits", useInt8},
+	},
 	rules: []rule{
 		{"", onlyBatchVaries, "only the first dimension may vary", fixShapes},
 		{"", hasScales, "data must be quantized", "compute this in the application"},
@@ -47,7 +50,7 @@ var ethosU = &Target{
 
 func hasScales(op *ir.Op) bool {
 	exempt := []string{"ARG_MAX", "EXPAND_DIMS", "MIRROR_PAD", "PAD", "PADV2", "QUANTIZE", "TRANSPOSE"}
-	return slices.Contains(exempt, op.Kind) || data(op).Quant != nil && op.Outputs[0].Quant != nil
+	return slices.Contains(exempt, op.Kind) || data(op).DType == ir.Int32 || data(op).Quant != nil && op.Outputs[0].Quant != nil
 }
 
 func biasFits40Bits(op *ir.Op) bool {

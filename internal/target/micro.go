@@ -8,26 +8,30 @@ import (
 var micro = &Target{
 	Name: "micro", Source: "the portable kernels of TFLite Micro, October 2026",
 	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true, Int4: true,
+	// These kernels exist but are left out, being wrong unless scales are equal or zero points 0:
+	// integer RELU6, int8 SPACE_TO_BATCH_ND and ZEROS_LIKE, and int16 GREATER.
 	kernels: kernelTable(map[string]string{
-		"float32": "CEIL COS EXP FLOOR FLOOR_DIV FLOOR_MOD L2_POOL_2D LOG NEG ROUND SIN SQRT SQUARE TFLite_Detection_PostProcess",
+		"float32": `CEIL COS EXP FLOOR FLOOR_DIV FLOOR_MOD L2_POOL_2D LOG NEG RELU6 ROUND SIN SPACE_TO_BATCH_ND SQRT SQUARE
+			TFLite_Detection_PostProcess`,
 		"float32 int8": `ADD_N ARG_MAX ARG_MIN BATCH_TO_SPACE_ND CUMSUM DEPTH_TO_SPACE ELU EMBEDDING_LOOKUP GATHER GATHER_ND
-			HARD_SWISH L2_NORMALIZATION LOG_SOFTMAX MIRROR_PAD REDUCE_MAX REDUCE_MIN RESIZE_BILINEAR SPACE_TO_BATCH_ND SPACE_TO_DEPTH SVDF`,
-		"float32 int8 int16": `ABS AVERAGE_POOL_2D BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED LEAKY_RELU LOGISTIC MAX_POOL_2D
-			MEAN PRELU RELU RELU6 RESIZE_NEAREST_NEIGHBOR RSQRT SELECT_V2 SOFTMAX SUM TANH TRANSPOSE TRANSPOSE_CONV
+			HARD_SWISH L2_NORMALIZATION LOG_SOFTMAX MIRROR_PAD PRELU REDUCE_MAX REDUCE_MIN RESIZE_BILINEAR SPACE_TO_DEPTH SVDF`,
+		"float32 int8 int16": `ABS AVERAGE_POOL_2D BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D EXPAND_DIMS FULLY_CONNECTED LEAKY_RELU
+			LOGISTIC MAX_POOL_2D MEAN RELU RESIZE_NEAREST_NEIGHBOR RSQRT SELECT_V2 SOFTMAX SUM TANH TRANSPOSE TRANSPOSE_CONV
 			UNIDIRECTIONAL_SEQUENCE_LSTM`,
-		"float32 int8 int32":                  "DIV",
-		"float32 int8 int16 int32":            "ADD FILL MUL PAD PADV2 SPLIT SPLIT_V SQUARED_DIFFERENCE SUB UNPACK",
-		"float32 int8 int16 int32 int64":      "DYNAMIC_UPDATE_SLICE MAXIMUM MINIMUM PACK",
-		"float32 int8 int32 int64":            "GREATER GREATER_EQUAL LESS LESS_EQUAL ZEROS_LIKE",
+		"float32 int8 int32":                  "DIV FILL",
+		"float32 int32 int64":                 "ZEROS_LIKE",
+		"float32 int8 int16 int32":            "ADD DYNAMIC_UPDATE_SLICE MUL PAD PADV2 SPLIT SPLIT_V SQUARED_DIFFERENCE SUB UNPACK",
+		"float32 int8 int16 int32 int64":      "MAXIMUM MINIMUM PACK",
+		"float32 int8 int32 int64":            "GREATER GREATER_EQUAL LESS LESS_EQUAL",
 		"float32 int8 int32 int64 bool":       "EQUAL NOT_EQUAL",
-		"float32 int8 int16 int32 bool":       "CAST STRIDED_SLICE",
-		"float32 int8 int16 int32 int64 bool": "CONCATENATION REVERSE_V2 SLICE",
+		"float32 int8 int16 int32 bool":       "CAST SLICE STRIDED_SLICE",
+		"float32 int8 int16 int32 int64 bool": "CONCATENATION REVERSE_V2",
 		"float32 int8 int16 int32 uint8":      "QUANTIZE",
 		"int8 int16 uint8":                    "DEQUANTIZE",
 		"int32 int64":                         "BROADCAST_ARGS",
 		"bool":                                "LOGICAL_AND LOGICAL_NOT LOGICAL_OR REDUCE_ALL",
-		"float32 int8 int16 int32 int64 bool uint8 resource": `ASSIGN_VARIABLE BROADCAST_TO CALL_ONCE EXPAND_DIMS IF READ_VARIABLE
-			RESHAPE SHAPE SQUEEZE VAR_HANDLE WHILE`,
+		"float32 int8 int16 int32 int64 bool uint8 resource": `ASSIGN_VARIABLE BROADCAST_TO CALL_ONCE IF READ_VARIABLE RESHAPE SHAPE
+			SQUEEZE VAR_HANDLE WHILE`,
 	}),
 	rules: []rule{
 		{"", notHybrid, "float activations need float weights", useInt8},

@@ -28,12 +28,13 @@ var equivalents = map[string]graph.Rule{
 	"LEAKY_RELU":   leakyToPRelu,
 	"RELU_0_TO_1":  expandClamp(0),
 	"RELU_N1_TO_1": expandClamp(-1),
+	"RELU6":        fuseRelu6,
 	"SELECT":       selectToV2,
 	"TILE":         tileToJoins,
 }
 
 func (t *Target) replaceMissing(e *graph.Editor, op *ir.Op) {
-	if replace := equivalents[op.Kind]; replace != nil && t.kernels[op.Kind] == nil && (graph.IsFloat(op.Outputs[0]) || op.Kind == "TILE") {
+	if replace := equivalents[op.Kind]; replace != nil && !t.Has(op.Kind, ir.Int8) && (graph.IsFloat(op.Outputs[0]) || op.Kind == "TILE") {
 		replace(e, op)
 	}
 }
@@ -71,6 +72,10 @@ func leakyToPRelu(e *graph.Editor, op *ir.Op) {
 	if len(x.Shape) > 0 && depth <= 1<<16 {
 		e.Become(op, "PRELU", nil, x, graph.Constant(op.Outputs[0], "alpha", shape, slices.Repeat([]float32{op.Float("alpha")}, depth)...))
 	}
+}
+
+func fuseRelu6(e *graph.Editor, op *ir.Op) {
+	e.Become(op, "MUL", graph.Activated(nil, "RELU6"), op.Inputs[0], number(op, "one", 1))
 }
 
 func expandClamp(low float32) graph.Rule {

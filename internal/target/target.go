@@ -28,7 +28,8 @@ type Target struct {
 	host *Target
 	// kernels gives the types of each kind of op, or of each custom op by name. If it is nil, the op table does.
 	kernels map[string][]ir.DType
-	rules   []rule
+	// An op that breaks a fatal rule is refused even if the host could run it.
+	rules, fatal []rule
 }
 
 var targets = []*Target{litert, micro, ethosU, edgeTPU}

@@ -1,0 +1,22 @@
+// Command optable prints the op table as JSON, for the conformance suite to hold against LiteRT's schema.
+package main
+
+import (
+	"encoding/json"
+	"log"
+	"os"
+
+	"github.com/qtool-dev/qtool/internal/ops"
+)
+
+func main() {
+	refused := map[int32]string{}
+	for code := range int32(1000) {
+		if ops.Coded(code) == nil && ops.Refused(code) != "" {
+			refused[code] = ops.Refused(code)
+		}
+	}
+	if err := json.NewEncoder(os.Stdout).Encode(map[string]any{"rows": ops.All(), "refused": refused}); err != nil {
+		log.Fatal(err)
+	}
+}

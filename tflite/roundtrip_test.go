@@ -1,0 +1,197 @@
+package tflite
+
+import (
+	"archive/zip"
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/qtool-dev/qtool/internal/golden"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// everything returns a module that uses all that a file can hold.
+func everything(t testing.TB) *ir.Module {
+	text, err := os.ReadFile("../ir/testdata/version1.qir")
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := golden.Parse(t, string(text))
+	m.Normalization, m.Labels = nil, nil
+	return m
+}
+
+func encode(t testing.TB, m *ir.Module) []byte {
+	t.Helper()
+	data, err := Encode(m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func read(t testing.TB, data []byte) *ir.Module {
+	t.Helper()
+	m, err := Read(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func wantSame(t *testing.T, got, want *ir.Module) {
+	t.Helper()
+	if diff := cmp.Diff(ir.Format(want), ir.Format(got)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEverythingSurvives(t *testing.T) {
+	data := encode(t, everything(t))
+	wantSame(t, read(t, data), everything(t))
+	if !bytes.Equal(data, encode(t, read(t, data))) {
+		t.Error("a second round gave other bytes")
+	}
+}
+
+// The stored sample has version 1 of qtool's own metadata, and is never written again.
+func TestStoredSample(t *testing.T) {
+	m, err := ReadFile("testdata/origins1.tflite")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(&ir.Origin{Name: "dense/out", Scale: []float32{2, 0.5}}, m.Funcs[0].Outputs[0].Origin); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEveryOptionSurvives(t *testing.T) {
+	for _, row := range ops.All() {
+		if row.Options == nil || row.Calls() > 0 {
+			continue
+		}
+		x := &ir.Value{}
+		op := &ir.Op{Kind: row.Name, Options: ir.Options{}}
+		for range row.Operands {
+			op.Inputs = append(op.Inputs, x)
+		}
+		for range row.MinOutputs {
+			op.Outputs = append(op.Outputs, &ir.Value{})
+		}
+		for slot, field := range row.Fields() {
+			if field.Default != nil {
+				op.Options[field.Name] = unusual(field, slot)
+			}
+		}
+		m := &ir.Module{Funcs: []*ir.Func{{Inputs: []*ir.Value{x}, Ops: []*ir.Op{op}}}}
+		if diff := cmp.Diff(op.Options, read(t, encode(t, m)).Funcs[0].Ops[0].Options); diff != "" {
+			t.Errorf("%s: %s", row.Name, diff)
+		}
+	}
+}
+
+// unusual returns a value that is not the field's default, nor that of a field in another slot.
+func unusual(field ops.Field, slot int) any {
+	if field.Enum != nil {
+		return field.Enum[len(field.Enum)-1]
+	}
+	return map[ops.Wire]any{
+		ops.Bool: field.Default != true, ops.Int: -2 - slot, ops.Long: 1<<40 + slot, ops.Float: float32(slot) + 0.5,
+		ops.String: fmt.Sprint(slot), ops.Ints: []int{slot, -1}, ops.Floats: []float32{0.5},
+	}[field.Wire]
+}
+
+func TestEqualDataAreStoredOnceAndAligned(t *testing.T) {
+	const constant = "int8[256,64]<%s, axis=0>{%d}"
+	scales := strings.Repeat("0.5, ", 255) + "0.5"
+	m := golden.Parse(t, fmt.Sprintf("func f() { return int8[3]{1}, "+constant+", "+constant+", "+constant+" }", scales, 1, scales, 1, scales, 2))
+	data := encode(t, m)
+	if most := 2*256*64 + 256*12 + 512; len(data) > most {
+		t.Errorf("the file has %d bytes, want at most %d", len(data), most)
+	}
+	for _, buffer := range newSource(data).root().children(modelBuffers) {
+		if at, _ := buffer.elements(bufferData, 1); at%bufferAlignment != 0 {
+			t.Errorf("a buffer starts at %d", at)
+		}
+	}
+}
+
+func TestBigWeightsAreCopiedOnceAndThenMapped(t *testing.T) {
+	const size = 8 << 20
+	weights := &ir.Value{Tensor: ir.NewTensor(ir.Shape{size}, make([]int8, size))}
+	weights.Data[size-1] = 7
+	m := &ir.Module{Funcs: []*ir.Func{{Outputs: []*ir.Value{weights}}}, Files: []ir.Blob{{Name: "a", Data: make([]byte, 1000)}}}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	data := encode(t, m)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size*5/4 {
+		t.Errorf("encoding %d bytes allocated %d", size, allocated)
+	}
+	path := filepath.Join(t.TempDir(), "big.tflite")
+	if err := os.WriteFile(path, data, 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if m, err := ReadFile(path); err != nil || !bytes.Equal(m.Funcs[0].Outputs[0].Data, weights.Data) {
+		t.Errorf("reading it back: %v", err)
+	}
+}
+
+func TestAppendedFilesCanBeMappedInPlace(t *testing.T) {
+	data := encode(t, everything(t))
+	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if at, _ := archive.File[0].DataOffset(); !bytes.HasPrefix(data[at:], []byte("cat\ndog\n")) {
+		t.Errorf("the first member is not stored plainly at %d", at)
+	}
+}
+
+func TestVersions(t *testing.T) {
+	for call, want := range map[string]int{
+		"CONV_2D(f, float32[1,1,1,2]{1})":              1,
+		"CONV_2D(f, int8[1,1,1,2]<1>{1})":              2,
+		"CONV_2D(q, int8[1,1,1,2]<1>{1})":              3,
+		"CONV_2D(f, int8[2,1,1,2]<1, 2, axis=0>{1})":   5,
+		"CONV_2D(q, int8[2,1,1,1]<1>{1})":              6,
+		"CONV_2D(q, int4[1,1,1,2]<1>{1})":              7,
+		"DEPTHWISE_CONV_2D(f, f, dilation_w_factor=1)": 1,
+		"DEPTHWISE_CONV_2D(f, f, dilation_w_factor=2)": 2,
+		"FULLY_CONNECTED(q, q, _)":                     4,
+		"FULLY_CONNECTED(q, q)":                        6,
+		"MUL(q, int8[]<0.5>{1})":                       2,
+		"MUL(q, int8[]<4>{1})":                         3,
+		"SPLIT(int32[]{0}, q)":                         2,
+		"BROADCAST_TO(f, int32[1]{1})":                 2,
+		"REVERSE_V2(q, int32[1]{1})":                   1,
+	} {
+		m := golden.Parse(t, "func f(f: float32[1,1,1,2], q: int8[1,1,1,2]<1>) { y: int8[]<1> = "+call+" }")
+		if got := scalar[int32](newSource(encode(t, m)).root().children(modelCodes)[0], codeVersion, 1); int(got) != want {
+			t.Errorf("%s has version %d, want %d", call, got, want)
+		}
+	}
+}
+
+func TestEveryVersionRuleAsksForKnownFacts(t *testing.T) {
+	x := &ir.Value{}
+	known := facts(&ir.Op{Inputs: []*ir.Value{x, x}, Outputs: []*ir.Value{x}}, ops.Named("CONV_2D"))
+	for _, row := range ops.All() {
+		for _, rule := range row.Versions {
+			for _, fact := range rule.Facts {
+				value := fact[strings.Index(fact, "=")+1:]
+				_, named := known[fact]
+				if !named && row.Field(fact) == nil && new(ir.DType).UnmarshalText([]byte(value)) != nil && !strings.HasPrefix(fact, "inputs=") {
+					t.Errorf("%s asks for the unknown fact %q", row.Name, fact)
+				}
+			}
+		}
+	}
+}
