@@ -93,6 +93,10 @@ def quantized_arithmetic() -> Iterator[Case]:
             a, b = spanning(dtype, reach, 5, 41), spanning(dtype, 2.3, 41, zero=17)
             yield op(kind, a, b, out=spanning(dtype, 2 * reach * ratio, zero=-40), fused_activation_function=activation)
         yield op(kind, spanning(dtype, 3, 99), spanning(dtype, 6, 99), out=spanning(dtype, 12))  # many ties
+    for kind, dtype in product(("SUB", "MUL"), QUANTIZED):
+        single, x = const(spanning(dtype, 2.3, 1, 1)), sweep(dtype, 3)
+        yield op(kind, x, single, out=spanning(dtype, 4))
+        yield op(kind, single, x, out=spanning(dtype, 4))
     for judge in (MAIN, TENSORFLOW):  # They work out the multiplier in different precisions.
         x = given(np.arange(24200, 24400), "int16", q=(0.000731, 0))
         yield op("MUL", x, given(np.arange(301, 331)[:, None], "int16", q=(0.0123, 0)), out=spanning("int16", 93), judge=judge)

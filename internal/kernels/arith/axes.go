@@ -65,9 +65,7 @@ func offsets(shape ir.Shape, marks []bool, mark bool) []int {
 	list := []int{0}
 	for axis, stride := len(shape)-1, 1; axis >= 0; axis, stride = axis-1, stride*shape[axis] {
 		if marks[axis] == mark {
-			for i := range len(list) * (shape[axis] - 1) {
-				list = append(list, list[i]+stride)
-			}
+			list = stepped(list, shape[axis], stride)
 		}
 	}
 	return list

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/internal/kernels/fixed"
@@ -22,8 +23,27 @@ func combine[T vec.Stored](f vec.Binary) kernels.Prepare {
 				return nil, err
 			}
 		}
-		return pairwise(n, func(dst, a, b []T) { vec.Combine(f, dst, a, b, p) })
+		return tabulatedPairs(n, func(dst, a, b []T) { vec.Combine(f, dst, a, b, p) })
 	})
+}
+
+// tabulatedPairs is pairwise, but by a table if the operands are bytes and one of them is a single constant.
+func tabulatedPairs[T vec.Stored](n *kernels.Node, f func(dst, a, b []T)) (kernels.Eval, error) {
+	eval, err := pairwise(n, f)
+	single := slices.IndexFunc(n.Inputs[:2], func(v *ir.Value) bool { return v.Const() && len(v.Data) == 1 })
+	if err != nil || single < 0 {
+		return eval, err
+	}
+	var table [256]byte
+	var operands [2][len(table)]T
+	for i := range table {
+		operands[single][i], operands[1-single][i] = in[T](n, single)[0], T(i)
+	}
+	f(ir.View[T](table[:]), operands[0][:], operands[1][:])
+	return func() error {
+		vec.Lookup(n.Out[0].Data, n.In[1-single].Data, &table)
+		return nil
+	}, nil
 }
 
 // output stores sums in an op's output, within its fused activation.

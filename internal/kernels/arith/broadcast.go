@@ -9,16 +9,8 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// blockLength is the most elements that a broadcast spells out at once. Three such blocks stay in the first cache.
-const blockLength = 1024
-
-// broadcast walks the result of two operands in blocks, and spells out each operand's repeats in a buffer,
-// so that an op needs only a loop over slices of one length.
-type broadcast struct {
-	shape      ir.Shape
-	outer      []axis // innermost first
-	rows, cols axis
-}
+// blockBytes is the most of an operand that is spelled out at once. Three such blocks stay in the first cache.
+const blockBytes = 4096
 
 // axis is a run of dimensions along which each operand either moves or, with stride 0, repeats.
 type axis struct {
@@ -26,11 +18,11 @@ type axis struct {
 	strides [2]int
 }
 
-func newBroadcast(a, b ir.Shape) (*broadcast, error) {
+// broadcastAxes returns the shape of the result, and its axes from the innermost out.
+func broadcastAxes(a, b ir.Shape) (result ir.Shape, axes []axis, err error) {
 	rank := max(len(a), len(b))
-	plan := &broadcast{shape: make(ir.Shape, rank)}
+	result = make(ir.Shape, rank)
 	padded := [2]ir.Shape{withRank(a, rank), withRank(b, rank)}
-	var axes []axis
 	inner := [2]int{1, 1}
 	for d := rank - 1; d >= 0; d-- {
 		next := axis{size: padded[0][d]}
@@ -42,21 +34,20 @@ func newBroadcast(a, b ir.Shape) (*broadcast, error) {
 				next.strides[i] = inner[i]
 				inner[i] *= next.size
 			} else if shape[d] != 1 {
-				return nil, fmt.Errorf("shapes %v and %v do not broadcast; want sizes that are equal or 1", a, b)
+				return nil, nil, fmt.Errorf("shapes %v and %v do not broadcast; want sizes that are equal or 1", a, b)
 			}
 		}
-		plan.shape[d] = next.size
+		result[d] = next.size
 		if last := len(axes) - 1; last >= 0 && axes[last].continuesAs(next) {
 			axes[last].size *= next.size
 		} else if next.size != 1 {
 			axes = append(axes, next)
 		}
 	}
-	for len(axes) < 2 {
-		axes = append(axes, axis{size: 1, strides: [2]int{1, 1}})
+	if len(axes) == 0 {
+		axes = []axis{{size: 1, strides: [2]int{1, 1}}}
 	}
-	plan.cols, plan.rows, plan.outer = axes[0], axes[1], axes[2:]
-	return plan, nil
+	return result, axes, nil
 }
 
 func withRank(shape ir.Shape, rank int) ir.Shape {
@@ -67,6 +58,70 @@ func (x axis) continuesAs(next axis) bool {
 	return next.strides == [2]int{x.size * x.strides[0], x.size * x.strides[1]}
 }
 
+// broadcast walks the result of two operands in blocks, and spells out each operand's repeats in a buffer,
+// so that an op needs only a loop over slices of one length.
+// A block is some steps along the split axis, with all of the axes inside it.
+type broadcast struct {
+	split        axis
+	outer        []axis
+	steps, inner int
+	patterns     [2]pattern
+}
+
+// pattern says how an operand fills a block. At most one field is set; with none, its elements lie as the block's do.
+type pattern struct {
+	run     int   // each element comes this many times in a row
+	period  int   // this many elements come again and again
+	offsets []int // anything else
+}
+
+// newBroadcast sets the shape of an op's output, and plans blocks of at most the given length.
+func newBroadcast(n *kernels.Node, length int) (*broadcast, error) {
+	shape, axes, err := broadcastAxes(n.In[0].Shape, n.In[1].Shape)
+	if err != nil {
+		return nil, err
+	}
+	n.Out[0].Shape = shape
+	p, split := &broadcast{inner: 1}, 0
+	if slices.Contains(shape, 0) {
+		return p, nil
+	}
+	for ; split+1 < len(axes) && axes[split].size <= length/(2*p.inner); split++ {
+		p.inner *= axes[split].size
+	}
+	p.split, p.outer, p.steps = axes[split], axes[split+1:], min(length/p.inner, axes[split].size)
+	block := append(axes[:split:split], axis{p.steps, p.split.strides})
+	for i := range p.patterns {
+		p.patterns[i] = newPattern(block, i)
+	}
+	return p, nil
+}
+
+func newPattern(block []axis, operand int) pattern {
+	repeats := func(x axis) bool { return x.strides[operand] == 0 }
+	switch {
+	case !slices.ContainsFunc(block, repeats):
+		return pattern{}
+	case len(block) <= 2 && repeats(block[0]):
+		return pattern{run: block[0].size}
+	case len(block) == 2:
+		return pattern{period: block[0].size}
+	}
+	offsets := []int{0}
+	for _, x := range block {
+		offsets = stepped(offsets, x.size, x.strides[operand])
+	}
+	return pattern{offsets: offsets}
+}
+
+// stepped gives a list of offsets a further, outer axis.
+func stepped(offsets []int, size, stride int) []int {
+	for i := range len(offsets) * (size - 1) {
+		offsets = append(offsets, offsets[i]+stride)
+	}
+	return offsets
+}
+
 // source is one operand during a walk.
 type source[T any] struct {
 	data, buffer []T
@@ -74,64 +129,60 @@ type source[T any] struct {
 	held, filled int
 }
 
-// block returns rows * cols elements of an operand, which start at data[start].
-func (s *source[T]) block(start, rows, cols, rowStride, colStride int) []T {
-	length := rows * cols
+func (s *source[T]) block(p *pattern, start, length int) []T {
+	data, block := s.data[start:], s.buffer[:length]
 	switch {
-	case colStride == 1 && (rows == 1 || rowStride != 0):
-		return s.data[start:][:length]
 	case s.held == start && s.filled >= length:
-		return s.buffer[:length]
-	case colStride == 0:
-		vec.Repeat(s.buffer[:length], s.data[start:], cols)
-	default:
-		for done := copy(s.buffer, s.data[start:][:cols]); done < length; {
-			done += copy(s.buffer[done:length], s.buffer[:done])
+	case p.run > 0:
+		vec.Repeat(block, data, min(p.run, length))
+	case p.period > 0:
+		for done := copy(block, data[:p.period]); done < length; {
+			done += copy(block[done:], block[:done])
 		}
+	case p.offsets != nil:
+		for i, offset := range p.offsets[:length] {
+			block[i] = data[offset]
+		}
+	default:
+		return data[:length]
 	}
 	s.held, s.filled = start, length
-	return s.buffer[:length]
+	return block
 }
 
 // walk calls f on each block of dst, with the elements of a and b that belong to it.
 func walk[O, A, B any](p *broadcast, dst []O, a source[A], b source[B], f func(dst []O, a []A, b []B)) {
-	for plane := 0; len(dst) > 0; plane++ {
-		start := p.planeStart(plane)
-		rowStep := max(blockLength/p.cols.size, 1)
-		for row := 0; row < p.rows.size; row += rowStep {
-			for col := 0; col < p.cols.size; col += blockLength {
-				rows, cols := min(rowStep, p.rows.size-row), min(blockLength, p.cols.size-col)
-				down, across := p.rows.strides, p.cols.strides
-				f(dst[:rows*cols],
-					a.block(start[0]+row*down[0]+col*across[0], rows, cols, down[0], across[0]),
-					b.block(start[1]+row*down[1]+col*across[1], rows, cols, down[1], across[1]))
-				dst = dst[rows*cols:]
-			}
+	for line := 0; len(dst) > 0; line++ {
+		start := p.start(line)
+		for step := 0; step < p.split.size; step += p.steps {
+			length := min(p.steps, p.split.size-step) * p.inner
+			f(dst[:length],
+				a.block(&p.patterns[0], start[0]+step*p.split.strides[0], length),
+				b.block(&p.patterns[1], start[1]+step*p.split.strides[1], length))
+			dst = dst[length:]
 		}
 	}
 }
 
-func (p *broadcast) planeStart(plane int) (start [2]int) {
+// start returns where a line along the split axis begins in each operand.
+func (p *broadcast) start(line int) (start [2]int) {
 	for _, x := range p.outer {
-		start[0] += plane % x.size * x.strides[0]
-		start[1] += plane % x.size * x.strides[1]
-		plane /= x.size
+		start[0] += line % x.size * x.strides[0]
+		start[1] += line % x.size * x.strides[1]
+		line /= x.size
 	}
 	return start
 }
 
 // pairwise prepares an op that applies f to its two operands, broadcast against each other.
 func pairwise[O, A, B ir.Element](n *kernels.Node, f func(dst []O, a []A, b []B)) (kernels.Eval, error) {
-	plan, err := newBroadcast(n.In[0].Shape, n.In[1].Shape)
-	if err != nil {
-		return nil, err
-	}
-	n.Out[0].Shape = plan.shape
+	length := blockBytes / sizeOf[A]()
+	plan, err := newBroadcast(n, length)
 	return func() error {
-		left, right := scratch[A, B](n, blockLength, blockLength)
+		left, right := scratch[A, B](n, length, length)
 		walk(plan, out[O](n), source[A]{data: in[A](n, 0), buffer: left}, source[B]{data: in[B](n, 1), buffer: right}, f)
 		return nil
-	}, nil
+	}, err
 }
 
 // binary is the form that applies f to each pair of elements.

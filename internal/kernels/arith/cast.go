@@ -79,9 +79,9 @@ func relay[Via int64 | float64](n *kernels.Node, read reader[Via], write writer[
 	n.Out[0].Shape = n.In[0].Shape
 	length := n.In[0].Shape.Elements()
 	return func() error {
-		buffer := ir.View[Via](n.Scratch(blockLength * sizeOf[Via]()))
-		for start := 0; start < length; start += blockLength {
-			block := buffer[:min(blockLength, length-start)]
+		buffer := ir.View[Via](n.Scratch(blockBytes))
+		for start := 0; start < length; start += len(buffer) {
+			block := buffer[:min(len(buffer), length-start)]
 			read(block, n.In[0].Data, start)
 			write(n.Out[0].Data, start, block)
 		}

@@ -72,14 +72,11 @@ func comparingScaled[T vec.Stored](r relation) kernels.Prepare {
 
 func comparingStrings(r relation) kernels.Prepare {
 	return func(n *kernels.Node) (kernels.Eval, error) {
-		plan, err := newBroadcast(n.In[0].Shape, n.In[1].Shape)
-		if err != nil {
-			return nil, err
-		}
-		n.Out[0].Shape = plan.shape
+		const length = 64
+		plan, err := newBroadcast(n, length)
 		var sources [2]source[string]
 		for i := range sources {
-			sources[i].buffer = make([]string, blockLength)
+			sources[i].buffer = make([]string, length)
 		}
 		return func() error {
 			for i := range sources {
@@ -94,7 +91,7 @@ func comparingStrings(r relation) kernels.Prepare {
 				}
 			})
 			return nil
-		}, nil
+		}, err
 	}
 }
 

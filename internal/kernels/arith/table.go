@@ -52,7 +52,7 @@ var Kernels = kernels.Table{
 	"LOGISTIC":     squashing(vec.Logistic, logistic8, squashed(logistic16, -12)),
 	"TANH":         squashing(vec.Tanh, tabulated(exact(vec.Tanh)), squashed(tanh16, -11)),
 	"EXP":          activation(mapping(vec.Exp.Apply), tabulated(exact(vec.Exp)), ir.Int8, ir.Int16),
-	"LOG":          activation(unary(narrowed(math.Log)), quantizedLog, ir.Int8, ir.Int16),
+	"LOG":          activation(mapping(vec.Log.Apply), quantizedLog, ir.Int8, ir.Int16),
 	"SQRT":         sqrt,
 	"RSQRT":        rsqrt,
 	"ABS":          abs,

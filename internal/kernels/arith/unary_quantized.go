@@ -113,7 +113,7 @@ func rsqrt16(n *kernels.Node) (kernels.Eval, error) {
 func quantizedLog(n *kernels.Node) (kernels.Eval, error) {
 	y := n.Out[0]
 	lo, _ := y.DType.Limits()
-	return tabulated(positiveOr(float32(int32(lo)-y.ZeroPoint())*y.Scale(), narrowed(math.Log)))(n)
+	return tabulated(positiveOr(float32(int32(lo)-y.ZeroPoint())*y.Scale(), exact(vec.Log)))(n)
 }
 
 // positiveOr is f for positive values, and a constant for the others.

@@ -1,9 +1,6 @@
 package fixed
 
-import (
-	"math"
-	"unsafe"
-)
+import "unsafe"
 
 // raw holds a fixed-point number. Qm stands for m integer bits, so Q0 spans [-1, 1).
 // The product of a Qm and a Qn is a Q(m+n).
@@ -16,8 +13,9 @@ func saturate[T raw](x int64) T { return T(min(max(x, -1<<width[T]()), 1<<width[
 
 // constant rounds x to a Q of the given integer bits, by way of 32 bits.
 func constant[T raw](x float64, integerBits int) T {
-	wide := saturate[int32](int64(math.Round(x * float64(int64(1)<<(31-integerBits)))))
-	return saturate[T](int64(RoundShift(wide, int32(31-width[T]()))))
+	halves := int64(x * float64(int64(1)<<(32-integerBits)))
+	wide := (halves + 1 + halves>>63) >> 1
+	return T(min((wide+1<<(31-width[T]())>>1)>>(31-width[T]()), 1<<width[T]()-1))
 }
 
 func mul[T raw](a, b T) T {

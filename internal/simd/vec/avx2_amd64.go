@@ -3,6 +3,8 @@
 package vec
 
 import (
+	"math"
+
 	"github.com/qtool-dev/qtool/internal/kernels/fixed"
 	"github.com/qtool-dev/qtool/internal/simd"
 )
@@ -16,10 +18,10 @@ func init() {
 var avx2Loops = [operations][]any{
 	opClamp: {clampAVX2}, opAffine: {affineAVX2}, opLeaky: {leakyAVX2}, opAbs: {absAVX2}, opSquare: {squareAVX2},
 	opSqrt: {sqrtAVX2}, opRsqrt: {rsqrtAVX2}, opHardSwish: {hardSwishAVX2}, opExp: {expAVX2},
-	opLogistic: {logisticAVX2}, opTanh: {tanhAVX2}, opGelu: {geluAVX2}, opGeluTanh: {geluTanhAVX2},
+	opLog: {logAVX2}, opLogistic: {logisticAVX2}, opTanh: {tanhAVX2}, opGelu: {geluAVX2}, opGeluTanh: {geluTanhAVX2},
 
-	opAdd: {addAVX2, combining(addInt8AVX2), combining(addInt16AVX2)},
-	opSub: {subAVX2, combining(subInt8AVX2), combining(subInt16AVX2)},
+	opAdd: {addAVX2, estimating(addInt8AVX2, 1), combining(addInt16AVX2)},
+	opSub: {subAVX2, estimating(subInt8AVX2, -1), combining(subInt16AVX2)},
 	opMul: {mulAVX2, combining(mulInt8AVX2), combining(mulInt16AVX2)},
 	opSquaredDifference: {
 		squaredDifferenceAVX2, combining(squaredDifferenceInt8AVX2), combining(squaredDifferenceInt16AVX2),
@@ -58,6 +60,26 @@ func (o Output) stage() stage { return newStage(o.Zero, 0, o.Scale, o.Lo, o.Hi) 
 func combining[T Stored](loop func(dst, a, b []T, inA, inB, out stage)) func(dst, a, b []T, p *Arithmetic) {
 	return func(dst, a, b []T, p *Arithmetic) {
 		loop(dst, a, b, p.A.stage(p.Headroom), p.B.stage(p.Headroom), p.Out.stage())
+	}
+}
+
+// estimating serves a loop for a + sign*b that works in floats, and takes the exact way only for results so near
+// a tie that the two could round apart.
+//
+// Before its last rounding, the exact way strays from the real result by at most 2.5 * 2^Shift of the output: 1 from
+// each input and a half from the product. The floats stray by at most three roundings of their largest sum.
+func estimating(
+	loop func(dst, a, b []int8, inA, inB, out stage, estimate [4]float32), sign float64,
+) func(dst, a, b []int8, p *Arithmetic) {
+	return func(dst, a, b []int8, p *Arithmetic) {
+		weight := func(in Input) float64 {
+			return math.Ldexp(float64(in.Scale.M)*float64(p.Out.Scale.M), int(p.Headroom+in.Scale.Shift+p.Out.Scale.Shift-62))
+		}
+		wa, wb := weight(p.A), weight(p.B)
+		offset := float64(p.Out.Zero) - wa*float64(p.A.Zero) - sign*wb*float64(p.B.Zero)
+		stray := math.Ldexp(2.5, int(p.Out.Scale.Shift)) + 0x1p-22*(128*(wa+wb)+math.Abs(offset)+1)
+		estimate := [4]float32{float32(wa), float32(sign * wb), float32(offset), float32(0.5 - stray)}
+		loop(dst, a, b, p.A.stage(p.Headroom), p.B.stage(p.Headroom), p.Out.stage(), estimate)
 	}
 }
 

@@ -2,6 +2,7 @@ package vec
 
 import (
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -9,7 +10,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/kernels/fixed"
 )
 
-// BenchmarkLoops runs on data in the first cache. Its MB/s count millions of elements.
+// BenchmarkLoops runs on data in the first cache. Its MB/s are millions of elements a second.
 func BenchmarkLoops(b *testing.B) {
 	const n = 2048
 	r := rand.New(rand.NewPCG(1, 2))
@@ -17,7 +18,7 @@ func BenchmarkLoops(b *testing.B) {
 	p, q, bytes, sums := draw[int8](r, n), draw[int8](r, n), make([]int8, n), make([]int32, n)
 	keys, table, found := draw[byte](r, n), (*[256]byte)(draw[byte](r, 256)), make([]byte, n)
 	m := fixed.NewMultiplier(0.01)
-	scales := &Arithmetic{A: Input{1, m}, B: Input{2, m}, Headroom: 20, Out: Output{m, 3, -128, 127}}
+	scales := &Arithmetic{A: Input{1, m}, B: Input{2, m}, Headroom: 20, Out: Output{fixed.NewMultiplier(math.Pi / 1e5), 3, -128, 127}}
 	loops := map[string]func(){
 		"add":         func() { Add.Apply(floats, x, y) },
 		"addInt8":     func() { Combine(Add, bytes, p, q, scales) },

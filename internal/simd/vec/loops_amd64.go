@@ -32,6 +32,9 @@ func hardSwishAVX2(dst []float32, x []float32, p float32, q float32)
 func expAVX2(dst []float32, x []float32, p float32, q float32)
 
 //go:noescape
+func logAVX2(dst []float32, x []float32, p float32, q float32)
+
+//go:noescape
 func logisticAVX2(dst []float32, x []float32, p float32, q float32)
 
 //go:noescape
@@ -137,10 +140,10 @@ func dequantizeInt16AVX2(dst []float32, x []int16, scale float32, zero int32)
 func requantizeInt8AVX2(dst []int8, x []int32, offset int32, out [7]int32)
 
 //go:noescape
-func addInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32)
+func addInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32, estimate [4]float32)
 
 //go:noescape
-func subInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32)
+func subInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32, estimate [4]float32)
 
 //go:noescape
 func mulInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32)

@@ -483,6 +483,177 @@ DATA constant16<>+16(SB)/8, $0x3f0000003f000000
 DATA constant16<>+24(SB)/8, $0x3f0000003f000000
 GLOBL constant16<>(SB), RODATA|NOPTR, $32
 
+// func logAVX2(dst []float32, x []float32, p float32, q float32)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logAVX2(SB), $0-56
+	VBROADCASTSS p+48(FP), Y0
+	VBROADCASTSS q+52(FP), Y0
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	XORQ         DX, DX
+	MOVQ         x_base+24(FP), BX
+	LEAQ         -7(CX), SI
+	CMPQ         DX, SI
+	JGE          done2
+
+loop1:
+	VMOVUPS     (BX)(DX*4), Y0
+	VCMPPS      $0x01, constant17<>+0(SB), Y0, Y1
+	VMULPS      constant18<>+0(SB), Y0, Y2
+	VBLENDVPS   Y1, Y2, Y0, Y2
+	VPSUBD      constant19<>+0(SB), Y2, Y3
+	VPSRAD      $0x17, Y3, Y3
+	VPSLLD      $0x17, Y3, Y4
+	VPSUBD      Y4, Y2, Y4
+	VSUBPS      constant3<>+0(SB), Y4, Y4
+	VPAND       constant20<>+0(SB), Y1, Y1
+	VPSUBD      Y1, Y3, Y1
+	VCVTDQ2PS   Y1, Y1
+	VMOVUPS     constant10<>+0(SB), Y3
+	VMOVUPS     constant21<>+0(SB), Y5
+	VFMADD213PS constant22<>+0(SB), Y4, Y5
+	VFMADD213PS constant23<>+0(SB), Y4, Y5
+	VFMADD213PS constant24<>+0(SB), Y4, Y5
+	VFMADD213PS constant25<>+0(SB), Y4, Y5
+	VFMADD213PS constant26<>+0(SB), Y4, Y5
+	VFMADD213PS constant27<>+0(SB), Y4, Y5
+	VFMADD213PS constant28<>+0(SB), Y4, Y5
+	VMULPS      Y4, Y4, Y6
+	VFMADD213PS Y4, Y6, Y5
+	VFMADD213PS Y5, Y3, Y1
+	VSQRTPS     Y0, Y0
+	VANDPS      constant2<>+0(SB), Y2, Y2
+	VRSQRTPS    Y2, Y2
+	VSUBPS      Y2, Y0, Y0
+	VANDPS      constant2<>+0(SB), Y0, Y2
+	VCMPPS      $0x01, constant29<>+0(SB), Y2, Y2
+	VBLENDVPS   Y2, Y1, Y0, Y0
+	VMOVUPS     Y0, (AX)(DX*4)
+	ADDQ        $0x00000008, DX
+	CMPQ        DX, SI
+	JL          loop1
+
+done2:
+	SUBQ         DX, CX
+	JZ           done3
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	VPCMPGTD     constant0<>+0(SB), Y0, Y0
+	VMASKMOVPS   (BX)(DX*4), Y0, Y1
+	VCMPPS       $0x01, constant17<>+0(SB), Y1, Y2
+	VMULPS       constant18<>+0(SB), Y1, Y3
+	VBLENDVPS    Y2, Y3, Y1, Y3
+	VPSUBD       constant19<>+0(SB), Y3, Y4
+	VPSRAD       $0x17, Y4, Y4
+	VPSLLD       $0x17, Y4, Y5
+	VPSUBD       Y5, Y3, Y5
+	VSUBPS       constant3<>+0(SB), Y5, Y5
+	VPAND        constant20<>+0(SB), Y2, Y2
+	VPSUBD       Y2, Y4, Y2
+	VCVTDQ2PS    Y2, Y2
+	VMOVUPS      constant10<>+0(SB), Y4
+	VMOVUPS      constant21<>+0(SB), Y6
+	VFMADD213PS  constant22<>+0(SB), Y5, Y6
+	VFMADD213PS  constant23<>+0(SB), Y5, Y6
+	VFMADD213PS  constant24<>+0(SB), Y5, Y6
+	VFMADD213PS  constant25<>+0(SB), Y5, Y6
+	VFMADD213PS  constant26<>+0(SB), Y5, Y6
+	VFMADD213PS  constant27<>+0(SB), Y5, Y6
+	VFMADD213PS  constant28<>+0(SB), Y5, Y6
+	VMULPS       Y5, Y5, Y7
+	VFMADD213PS  Y5, Y7, Y6
+	VFMADD213PS  Y6, Y4, Y2
+	VSQRTPS      Y1, Y1
+	VANDPS       constant2<>+0(SB), Y3, Y3
+	VRSQRTPS     Y3, Y3
+	VSUBPS       Y3, Y1, Y1
+	VANDPS       constant2<>+0(SB), Y1, Y3
+	VCMPPS       $0x01, constant29<>+0(SB), Y3, Y3
+	VBLENDVPS    Y3, Y2, Y1, Y1
+	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
+
+done3:
+	VZEROUPPER
+	RET
+
+DATA constant17<>+0(SB)/8, $0x0080000000800000
+DATA constant17<>+8(SB)/8, $0x0080000000800000
+DATA constant17<>+16(SB)/8, $0x0080000000800000
+DATA constant17<>+24(SB)/8, $0x0080000000800000
+GLOBL constant17<>(SB), RODATA|NOPTR, $32
+
+DATA constant18<>+0(SB)/8, $0x4b8000004b800000
+DATA constant18<>+8(SB)/8, $0x4b8000004b800000
+DATA constant18<>+16(SB)/8, $0x4b8000004b800000
+DATA constant18<>+24(SB)/8, $0x4b8000004b800000
+GLOBL constant18<>(SB), RODATA|NOPTR, $32
+
+DATA constant19<>+0(SB)/8, $0x3f3504f33f3504f3
+DATA constant19<>+8(SB)/8, $0x3f3504f33f3504f3
+DATA constant19<>+16(SB)/8, $0x3f3504f33f3504f3
+DATA constant19<>+24(SB)/8, $0x3f3504f33f3504f3
+GLOBL constant19<>(SB), RODATA|NOPTR, $32
+
+DATA constant20<>+0(SB)/8, $0x0000001800000018
+DATA constant20<>+8(SB)/8, $0x0000001800000018
+DATA constant20<>+16(SB)/8, $0x0000001800000018
+DATA constant20<>+24(SB)/8, $0x0000001800000018
+GLOBL constant20<>(SB), RODATA|NOPTR, $32
+
+DATA constant21<>+0(SB)/8, $0x3db3f6943db3f694
+DATA constant21<>+8(SB)/8, $0x3db3f6943db3f694
+DATA constant21<>+16(SB)/8, $0x3db3f6943db3f694
+DATA constant21<>+24(SB)/8, $0x3db3f6943db3f694
+GLOBL constant21<>(SB), RODATA|NOPTR, $32
+
+DATA constant22<>+0(SB)/8, $0xbe10feaabe10feaa
+DATA constant22<>+8(SB)/8, $0xbe10feaabe10feaa
+DATA constant22<>+16(SB)/8, $0xbe10feaabe10feaa
+DATA constant22<>+24(SB)/8, $0xbe10feaabe10feaa
+GLOBL constant22<>(SB), RODATA|NOPTR, $32
+
+DATA constant23<>+0(SB)/8, $0x3e17e8813e17e881
+DATA constant23<>+8(SB)/8, $0x3e17e8813e17e881
+DATA constant23<>+16(SB)/8, $0x3e17e8813e17e881
+DATA constant23<>+24(SB)/8, $0x3e17e8813e17e881
+GLOBL constant23<>(SB), RODATA|NOPTR, $32
+
+DATA constant24<>+0(SB)/8, $0xbe29ddbabe29ddba
+DATA constant24<>+8(SB)/8, $0xbe29ddbabe29ddba
+DATA constant24<>+16(SB)/8, $0xbe29ddbabe29ddba
+DATA constant24<>+24(SB)/8, $0xbe29ddbabe29ddba
+GLOBL constant24<>(SB), RODATA|NOPTR, $32
+
+DATA constant25<>+0(SB)/8, $0x3e4c83883e4c8388
+DATA constant25<>+8(SB)/8, $0x3e4c83883e4c8388
+DATA constant25<>+16(SB)/8, $0x3e4c83883e4c8388
+DATA constant25<>+24(SB)/8, $0x3e4c83883e4c8388
+GLOBL constant25<>(SB), RODATA|NOPTR, $32
+
+DATA constant26<>+0(SB)/8, $0xbe800181be800181
+DATA constant26<>+8(SB)/8, $0xbe800181be800181
+DATA constant26<>+16(SB)/8, $0xbe800181be800181
+DATA constant26<>+24(SB)/8, $0xbe800181be800181
+GLOBL constant26<>(SB), RODATA|NOPTR, $32
+
+DATA constant27<>+0(SB)/8, $0x3eaaab1c3eaaab1c
+DATA constant27<>+8(SB)/8, $0x3eaaab1c3eaaab1c
+DATA constant27<>+16(SB)/8, $0x3eaaab1c3eaaab1c
+DATA constant27<>+24(SB)/8, $0x3eaaab1c3eaaab1c
+GLOBL constant27<>(SB), RODATA|NOPTR, $32
+
+DATA constant28<>+0(SB)/8, $0xbeffffffbeffffff
+DATA constant28<>+8(SB)/8, $0xbeffffffbeffffff
+DATA constant28<>+16(SB)/8, $0xbeffffffbeffffff
+DATA constant28<>+24(SB)/8, $0xbeffffffbeffffff
+GLOBL constant28<>(SB), RODATA|NOPTR, $32
+
+DATA constant29<>+0(SB)/8, $0x7f8000007f800000
+DATA constant29<>+8(SB)/8, $0x7f8000007f800000
+DATA constant29<>+16(SB)/8, $0x7f8000007f800000
+DATA constant29<>+24(SB)/8, $0x7f8000007f800000
+GLOBL constant29<>(SB), RODATA|NOPTR, $32
+
 // func logisticAVX2(dst []float32, x []float32, p float32, q float32)
 // Requires: AVX, AVX2, FMA3
 TEXT ·logisticAVX2(SB), $0-56
@@ -499,7 +670,7 @@ TEXT ·logisticAVX2(SB), $0-56
 loop1:
 	VMOVUPS      (BX)(DX*4), Y0
 	VMOVUPS      constant16<>+0(SB), Y1
-	VXORPS       constant17<>+0(SB), Y0, Y0
+	VXORPS       constant30<>+0(SB), Y0, Y0
 	VMOVUPS      constant6<>+0(SB), Y2
 	VMOVUPS      constant7<>+0(SB), Y3
 	VMAXPS       Y0, Y2, Y0
@@ -534,7 +705,7 @@ done2:
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (BX)(DX*4), Y0, Y1
 	VMOVUPS      constant16<>+0(SB), Y2
-	VXORPS       constant17<>+0(SB), Y1, Y1
+	VXORPS       constant30<>+0(SB), Y1, Y1
 	VMOVUPS      constant6<>+0(SB), Y3
 	VMOVUPS      constant7<>+0(SB), Y4
 	VMAXPS       Y1, Y3, Y1
@@ -562,11 +733,11 @@ done3:
 	VZEROUPPER
 	RET
 
-DATA constant17<>+0(SB)/8, $0x8000000080000000
-DATA constant17<>+8(SB)/8, $0x8000000080000000
-DATA constant17<>+16(SB)/8, $0x8000000080000000
-DATA constant17<>+24(SB)/8, $0x8000000080000000
-GLOBL constant17<>(SB), RODATA|NOPTR, $32
+DATA constant30<>+0(SB)/8, $0x8000000080000000
+DATA constant30<>+8(SB)/8, $0x8000000080000000
+DATA constant30<>+16(SB)/8, $0x8000000080000000
+DATA constant30<>+24(SB)/8, $0x8000000080000000
+GLOBL constant30<>(SB), RODATA|NOPTR, $32
 
 // func tanhAVX2(dst []float32, x []float32, p float32, q float32)
 // Requires: AVX, AVX2, FMA3
@@ -584,13 +755,13 @@ TEXT ·tanhAVX2(SB), $0-56
 loop1:
 	VMOVUPS      (BX)(DX*4), Y0
 	VADDPS       Y0, Y0, Y0
-	VMOVUPS      constant18<>+0(SB), Y1
-	VMOVUPS      constant19<>+0(SB), Y2
+	VMOVUPS      constant31<>+0(SB), Y1
+	VMOVUPS      constant32<>+0(SB), Y2
 	VMAXPS       Y0, Y1, Y0
 	VMINPS       Y0, Y2, Y0
 	VMOVUPS      constant9<>+0(SB), Y1
-	VFMADD213PS  constant20<>+0(SB), Y0, Y1
-	VSUBPS       constant20<>+0(SB), Y1, Y2
+	VFMADD213PS  constant33<>+0(SB), Y0, Y1
+	VSUBPS       constant33<>+0(SB), Y1, Y2
 	VMOVUPS      Y0, Y0
 	VFNMADD231PS constant10<>+0(SB), Y2, Y0
 	VFNMADD231PS constant11<>+0(SB), Y2, Y0
@@ -604,7 +775,7 @@ loop1:
 	VFMADD213PS  Y0, Y3, Y2
 	VSUBPS       constant3<>+0(SB), Y1, Y0
 	VFMADD213PS  Y0, Y1, Y2
-	VADDPS       constant21<>+0(SB), Y2, Y0
+	VADDPS       constant34<>+0(SB), Y2, Y0
 	VDIVPS       Y0, Y2, Y0
 	VMOVUPS      Y0, (AX)(DX*4)
 	ADDQ         $0x00000008, DX
@@ -619,13 +790,13 @@ done2:
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (BX)(DX*4), Y0, Y1
 	VADDPS       Y1, Y1, Y1
-	VMOVUPS      constant18<>+0(SB), Y2
-	VMOVUPS      constant19<>+0(SB), Y3
+	VMOVUPS      constant31<>+0(SB), Y2
+	VMOVUPS      constant32<>+0(SB), Y3
 	VMAXPS       Y1, Y2, Y1
 	VMINPS       Y1, Y3, Y1
 	VMOVUPS      constant9<>+0(SB), Y2
-	VFMADD213PS  constant20<>+0(SB), Y1, Y2
-	VSUBPS       constant20<>+0(SB), Y2, Y3
+	VFMADD213PS  constant33<>+0(SB), Y1, Y2
+	VSUBPS       constant33<>+0(SB), Y2, Y3
 	VMOVUPS      Y1, Y1
 	VFNMADD231PS constant10<>+0(SB), Y3, Y1
 	VFNMADD231PS constant11<>+0(SB), Y3, Y1
@@ -639,7 +810,7 @@ done2:
 	VFMADD213PS  Y1, Y4, Y3
 	VSUBPS       constant3<>+0(SB), Y2, Y1
 	VFMADD213PS  Y1, Y2, Y3
-	VADDPS       constant21<>+0(SB), Y3, Y1
+	VADDPS       constant34<>+0(SB), Y3, Y1
 	VDIVPS       Y1, Y3, Y1
 	VMASKMOVPS   Y1, Y0, (AX)(DX*4)
 
@@ -647,29 +818,29 @@ done3:
 	VZEROUPPER
 	RET
 
-DATA constant18<>+0(SB)/8, $0xc1a00000c1a00000
-DATA constant18<>+8(SB)/8, $0xc1a00000c1a00000
-DATA constant18<>+16(SB)/8, $0xc1a00000c1a00000
-DATA constant18<>+24(SB)/8, $0xc1a00000c1a00000
-GLOBL constant18<>(SB), RODATA|NOPTR, $32
+DATA constant31<>+0(SB)/8, $0xc1a00000c1a00000
+DATA constant31<>+8(SB)/8, $0xc1a00000c1a00000
+DATA constant31<>+16(SB)/8, $0xc1a00000c1a00000
+DATA constant31<>+24(SB)/8, $0xc1a00000c1a00000
+GLOBL constant31<>(SB), RODATA|NOPTR, $32
 
-DATA constant19<>+0(SB)/8, $0x41a0000041a00000
-DATA constant19<>+8(SB)/8, $0x41a0000041a00000
-DATA constant19<>+16(SB)/8, $0x41a0000041a00000
-DATA constant19<>+24(SB)/8, $0x41a0000041a00000
-GLOBL constant19<>(SB), RODATA|NOPTR, $32
+DATA constant32<>+0(SB)/8, $0x41a0000041a00000
+DATA constant32<>+8(SB)/8, $0x41a0000041a00000
+DATA constant32<>+16(SB)/8, $0x41a0000041a00000
+DATA constant32<>+24(SB)/8, $0x41a0000041a00000
+GLOBL constant32<>(SB), RODATA|NOPTR, $32
 
-DATA constant20<>+0(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+8(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+16(SB)/8, $0x4b40007f4b40007f
-DATA constant20<>+24(SB)/8, $0x4b40007f4b40007f
-GLOBL constant20<>(SB), RODATA|NOPTR, $32
+DATA constant33<>+0(SB)/8, $0x4b40007f4b40007f
+DATA constant33<>+8(SB)/8, $0x4b40007f4b40007f
+DATA constant33<>+16(SB)/8, $0x4b40007f4b40007f
+DATA constant33<>+24(SB)/8, $0x4b40007f4b40007f
+GLOBL constant33<>(SB), RODATA|NOPTR, $32
 
-DATA constant21<>+0(SB)/8, $0x4000000040000000
-DATA constant21<>+8(SB)/8, $0x4000000040000000
-DATA constant21<>+16(SB)/8, $0x4000000040000000
-DATA constant21<>+24(SB)/8, $0x4000000040000000
-GLOBL constant21<>(SB), RODATA|NOPTR, $32
+DATA constant34<>+0(SB)/8, $0x4000000040000000
+DATA constant34<>+8(SB)/8, $0x4000000040000000
+DATA constant34<>+16(SB)/8, $0x4000000040000000
+DATA constant34<>+24(SB)/8, $0x4000000040000000
+GLOBL constant34<>(SB), RODATA|NOPTR, $32
 
 // func geluAVX2(dst []float32, x []float32, p float32, q float32)
 // Requires: AVX, AVX2, FMA3
@@ -687,13 +858,13 @@ TEXT ·geluAVX2(SB), $0-56
 loop1:
 	VMOVUPS      (BX)(DX*4), Y0
 	VANDPS       constant2<>+0(SB), Y0, Y1
-	VMINPS       constant22<>+0(SB), Y1, Y1
+	VMINPS       constant35<>+0(SB), Y1, Y1
 	VMOVUPS      constant3<>+0(SB), Y2
-	VMOVUPS      constant23<>+0(SB), Y3
+	VMOVUPS      constant36<>+0(SB), Y3
 	VFMADD213PS  constant3<>+0(SB), Y1, Y3
 	VDIVPS       Y3, Y2, Y2
 	VMULPS       Y1, Y1, Y3
-	VMULPS       constant24<>+0(SB), Y3, Y3
+	VMULPS       constant37<>+0(SB), Y3, Y3
 	VMOVUPS      constant6<>+0(SB), Y4
 	VMOVUPS      constant7<>+0(SB), Y5
 	VMAXPS       Y3, Y4, Y3
@@ -713,16 +884,16 @@ loop1:
 	VMULPS       Y3, Y3, Y6
 	VFMADD213PS  Y3, Y6, Y5
 	VFMADD213PS  Y4, Y4, Y5
-	VMOVUPS      constant25<>+0(SB), Y3
-	VFMADD213PS  constant26<>+0(SB), Y2, Y3
-	VFMADD213PS  constant27<>+0(SB), Y2, Y3
-	VFMADD213PS  constant28<>+0(SB), Y2, Y3
-	VFMADD213PS  constant29<>+0(SB), Y2, Y3
-	VFMADD213PS  constant30<>+0(SB), Y2, Y3
-	VFMADD213PS  constant31<>+0(SB), Y2, Y3
-	VFMADD213PS  constant32<>+0(SB), Y2, Y3
-	VFMADD213PS  constant33<>+0(SB), Y2, Y3
-	VFMADD213PS  constant34<>+0(SB), Y2, Y3
+	VMOVUPS      constant38<>+0(SB), Y3
+	VFMADD213PS  constant39<>+0(SB), Y2, Y3
+	VFMADD213PS  constant40<>+0(SB), Y2, Y3
+	VFMADD213PS  constant41<>+0(SB), Y2, Y3
+	VFMADD213PS  constant42<>+0(SB), Y2, Y3
+	VFMADD213PS  constant43<>+0(SB), Y2, Y3
+	VFMADD213PS  constant44<>+0(SB), Y2, Y3
+	VFMADD213PS  constant45<>+0(SB), Y2, Y3
+	VFMADD213PS  constant46<>+0(SB), Y2, Y3
+	VFMADD213PS  constant47<>+0(SB), Y2, Y3
 	VMULPS       Y3, Y5, Y2
 	VMOVUPS      constant1<>+0(SB), Y3
 	VMAXPS       Y0, Y3, Y0
@@ -741,13 +912,13 @@ done2:
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (BX)(DX*4), Y0, Y1
 	VANDPS       constant2<>+0(SB), Y1, Y2
-	VMINPS       constant22<>+0(SB), Y2, Y2
+	VMINPS       constant35<>+0(SB), Y2, Y2
 	VMOVUPS      constant3<>+0(SB), Y3
-	VMOVUPS      constant23<>+0(SB), Y4
+	VMOVUPS      constant36<>+0(SB), Y4
 	VFMADD213PS  constant3<>+0(SB), Y2, Y4
 	VDIVPS       Y4, Y3, Y3
 	VMULPS       Y2, Y2, Y4
-	VMULPS       constant24<>+0(SB), Y4, Y4
+	VMULPS       constant37<>+0(SB), Y4, Y4
 	VMOVUPS      constant6<>+0(SB), Y5
 	VMOVUPS      constant7<>+0(SB), Y6
 	VMAXPS       Y4, Y5, Y4
@@ -767,16 +938,16 @@ done2:
 	VMULPS       Y4, Y4, Y7
 	VFMADD213PS  Y4, Y7, Y6
 	VFMADD213PS  Y5, Y5, Y6
-	VMOVUPS      constant25<>+0(SB), Y4
-	VFMADD213PS  constant26<>+0(SB), Y3, Y4
-	VFMADD213PS  constant27<>+0(SB), Y3, Y4
-	VFMADD213PS  constant28<>+0(SB), Y3, Y4
-	VFMADD213PS  constant29<>+0(SB), Y3, Y4
-	VFMADD213PS  constant30<>+0(SB), Y3, Y4
-	VFMADD213PS  constant31<>+0(SB), Y3, Y4
-	VFMADD213PS  constant32<>+0(SB), Y3, Y4
-	VFMADD213PS  constant33<>+0(SB), Y3, Y4
-	VFMADD213PS  constant34<>+0(SB), Y3, Y4
+	VMOVUPS      constant38<>+0(SB), Y4
+	VFMADD213PS  constant39<>+0(SB), Y3, Y4
+	VFMADD213PS  constant40<>+0(SB), Y3, Y4
+	VFMADD213PS  constant41<>+0(SB), Y3, Y4
+	VFMADD213PS  constant42<>+0(SB), Y3, Y4
+	VFMADD213PS  constant43<>+0(SB), Y3, Y4
+	VFMADD213PS  constant44<>+0(SB), Y3, Y4
+	VFMADD213PS  constant45<>+0(SB), Y3, Y4
+	VFMADD213PS  constant46<>+0(SB), Y3, Y4
+	VFMADD213PS  constant47<>+0(SB), Y3, Y4
 	VMULPS       Y4, Y6, Y3
 	VMOVUPS      constant1<>+0(SB), Y4
 	VMAXPS       Y1, Y4, Y1
@@ -788,83 +959,83 @@ done3:
 	VZEROUPPER
 	RET
 
-DATA constant22<>+0(SB)/8, $0x4160000041600000
-DATA constant22<>+8(SB)/8, $0x4160000041600000
-DATA constant22<>+16(SB)/8, $0x4160000041600000
-DATA constant22<>+24(SB)/8, $0x4160000041600000
-GLOBL constant22<>(SB), RODATA|NOPTR, $32
+DATA constant35<>+0(SB)/8, $0x4160000041600000
+DATA constant35<>+8(SB)/8, $0x4160000041600000
+DATA constant35<>+16(SB)/8, $0x4160000041600000
+DATA constant35<>+24(SB)/8, $0x4160000041600000
+GLOBL constant35<>(SB), RODATA|NOPTR, $32
 
-DATA constant23<>+0(SB)/8, $0x3e8000003e800000
-DATA constant23<>+8(SB)/8, $0x3e8000003e800000
-DATA constant23<>+16(SB)/8, $0x3e8000003e800000
-DATA constant23<>+24(SB)/8, $0x3e8000003e800000
-GLOBL constant23<>(SB), RODATA|NOPTR, $32
+DATA constant36<>+0(SB)/8, $0x3e8000003e800000
+DATA constant36<>+8(SB)/8, $0x3e8000003e800000
+DATA constant36<>+16(SB)/8, $0x3e8000003e800000
+DATA constant36<>+24(SB)/8, $0x3e8000003e800000
+GLOBL constant36<>(SB), RODATA|NOPTR, $32
 
-DATA constant24<>+0(SB)/8, $0xbf000000bf000000
-DATA constant24<>+8(SB)/8, $0xbf000000bf000000
-DATA constant24<>+16(SB)/8, $0xbf000000bf000000
-DATA constant24<>+24(SB)/8, $0xbf000000bf000000
-GLOBL constant24<>(SB), RODATA|NOPTR, $32
+DATA constant37<>+0(SB)/8, $0xbf000000bf000000
+DATA constant37<>+8(SB)/8, $0xbf000000bf000000
+DATA constant37<>+16(SB)/8, $0xbf000000bf000000
+DATA constant37<>+24(SB)/8, $0xbf000000bf000000
+GLOBL constant37<>(SB), RODATA|NOPTR, $32
 
-DATA constant25<>+0(SB)/8, $0x3d9a47153d9a4715
-DATA constant25<>+8(SB)/8, $0x3d9a47153d9a4715
-DATA constant25<>+16(SB)/8, $0x3d9a47153d9a4715
-DATA constant25<>+24(SB)/8, $0x3d9a47153d9a4715
-GLOBL constant25<>(SB), RODATA|NOPTR, $32
+DATA constant38<>+0(SB)/8, $0x3d9a47153d9a4715
+DATA constant38<>+8(SB)/8, $0x3d9a47153d9a4715
+DATA constant38<>+16(SB)/8, $0x3d9a47153d9a4715
+DATA constant38<>+24(SB)/8, $0x3d9a47153d9a4715
+GLOBL constant38<>(SB), RODATA|NOPTR, $32
 
-DATA constant26<>+0(SB)/8, $0xbedd48e7bedd48e7
-DATA constant26<>+8(SB)/8, $0xbedd48e7bedd48e7
-DATA constant26<>+16(SB)/8, $0xbedd48e7bedd48e7
-DATA constant26<>+24(SB)/8, $0xbedd48e7bedd48e7
-GLOBL constant26<>(SB), RODATA|NOPTR, $32
+DATA constant39<>+0(SB)/8, $0xbedd48e7bedd48e7
+DATA constant39<>+8(SB)/8, $0xbedd48e7bedd48e7
+DATA constant39<>+16(SB)/8, $0xbedd48e7bedd48e7
+DATA constant39<>+24(SB)/8, $0xbedd48e7bedd48e7
+GLOBL constant39<>(SB), RODATA|NOPTR, $32
 
-DATA constant27<>+0(SB)/8, $0x3f61e3c43f61e3c4
-DATA constant27<>+8(SB)/8, $0x3f61e3c43f61e3c4
-DATA constant27<>+16(SB)/8, $0x3f61e3c43f61e3c4
-DATA constant27<>+24(SB)/8, $0x3f61e3c43f61e3c4
-GLOBL constant27<>(SB), RODATA|NOPTR, $32
+DATA constant40<>+0(SB)/8, $0x3f61e3c43f61e3c4
+DATA constant40<>+8(SB)/8, $0x3f61e3c43f61e3c4
+DATA constant40<>+16(SB)/8, $0x3f61e3c43f61e3c4
+DATA constant40<>+24(SB)/8, $0x3f61e3c43f61e3c4
+GLOBL constant40<>(SB), RODATA|NOPTR, $32
 
-DATA constant28<>+0(SB)/8, $0xbf49d3afbf49d3af
-DATA constant28<>+8(SB)/8, $0xbf49d3afbf49d3af
-DATA constant28<>+16(SB)/8, $0xbf49d3afbf49d3af
-DATA constant28<>+24(SB)/8, $0xbf49d3afbf49d3af
-GLOBL constant28<>(SB), RODATA|NOPTR, $32
+DATA constant41<>+0(SB)/8, $0xbf49d3afbf49d3af
+DATA constant41<>+8(SB)/8, $0xbf49d3afbf49d3af
+DATA constant41<>+16(SB)/8, $0xbf49d3afbf49d3af
+DATA constant41<>+24(SB)/8, $0xbf49d3afbf49d3af
+GLOBL constant41<>(SB), RODATA|NOPTR, $32
 
-DATA constant29<>+0(SB)/8, $0x3f3563c43f3563c4
-DATA constant29<>+8(SB)/8, $0x3f3563c43f3563c4
-DATA constant29<>+16(SB)/8, $0x3f3563c43f3563c4
-DATA constant29<>+24(SB)/8, $0x3f3563c43f3563c4
-GLOBL constant29<>(SB), RODATA|NOPTR, $32
+DATA constant42<>+0(SB)/8, $0x3f3563c43f3563c4
+DATA constant42<>+8(SB)/8, $0x3f3563c43f3563c4
+DATA constant42<>+16(SB)/8, $0x3f3563c43f3563c4
+DATA constant42<>+24(SB)/8, $0x3f3563c43f3563c4
+GLOBL constant42<>(SB), RODATA|NOPTR, $32
 
-DATA constant30<>+0(SB)/8, $0xbdbf7373bdbf7373
-DATA constant30<>+8(SB)/8, $0xbdbf7373bdbf7373
-DATA constant30<>+16(SB)/8, $0xbdbf7373bdbf7373
-DATA constant30<>+24(SB)/8, $0xbdbf7373bdbf7373
-GLOBL constant30<>(SB), RODATA|NOPTR, $32
+DATA constant43<>+0(SB)/8, $0xbdbf7373bdbf7373
+DATA constant43<>+8(SB)/8, $0xbdbf7373bdbf7373
+DATA constant43<>+16(SB)/8, $0xbdbf7373bdbf7373
+DATA constant43<>+24(SB)/8, $0xbdbf7373bdbf7373
+GLOBL constant43<>(SB), RODATA|NOPTR, $32
 
-DATA constant31<>+0(SB)/8, $0x3e85b1cc3e85b1cc
-DATA constant31<>+8(SB)/8, $0x3e85b1cc3e85b1cc
-DATA constant31<>+16(SB)/8, $0x3e85b1cc3e85b1cc
-DATA constant31<>+24(SB)/8, $0x3e85b1cc3e85b1cc
-GLOBL constant31<>(SB), RODATA|NOPTR, $32
+DATA constant44<>+0(SB)/8, $0x3e85b1cc3e85b1cc
+DATA constant44<>+8(SB)/8, $0x3e85b1cc3e85b1cc
+DATA constant44<>+16(SB)/8, $0x3e85b1cc3e85b1cc
+DATA constant44<>+24(SB)/8, $0x3e85b1cc3e85b1cc
+GLOBL constant44<>(SB), RODATA|NOPTR, $32
 
-DATA constant32<>+0(SB)/8, $0x3e3e4a863e3e4a86
-DATA constant32<>+8(SB)/8, $0x3e3e4a863e3e4a86
-DATA constant32<>+16(SB)/8, $0x3e3e4a863e3e4a86
-DATA constant32<>+24(SB)/8, $0x3e3e4a863e3e4a86
-GLOBL constant32<>(SB), RODATA|NOPTR, $32
+DATA constant45<>+0(SB)/8, $0x3e3e4a863e3e4a86
+DATA constant45<>+8(SB)/8, $0x3e3e4a863e3e4a86
+DATA constant45<>+16(SB)/8, $0x3e3e4a863e3e4a86
+DATA constant45<>+24(SB)/8, $0x3e3e4a863e3e4a86
+GLOBL constant45<>(SB), RODATA|NOPTR, $32
 
-DATA constant33<>+0(SB)/8, $0x3e4dbbe13e4dbbe1
-DATA constant33<>+8(SB)/8, $0x3e4dbbe13e4dbbe1
-DATA constant33<>+16(SB)/8, $0x3e4dbbe13e4dbbe1
-DATA constant33<>+24(SB)/8, $0x3e4dbbe13e4dbbe1
-GLOBL constant33<>(SB), RODATA|NOPTR, $32
+DATA constant46<>+0(SB)/8, $0x3e4dbbe13e4dbbe1
+DATA constant46<>+8(SB)/8, $0x3e4dbbe13e4dbbe1
+DATA constant46<>+16(SB)/8, $0x3e4dbbe13e4dbbe1
+DATA constant46<>+24(SB)/8, $0x3e4dbbe13e4dbbe1
+GLOBL constant46<>(SB), RODATA|NOPTR, $32
 
-DATA constant34<>+0(SB)/8, $0xb88b3d18b88b3d18
-DATA constant34<>+8(SB)/8, $0xb88b3d18b88b3d18
-DATA constant34<>+16(SB)/8, $0xb88b3d18b88b3d18
-DATA constant34<>+24(SB)/8, $0xb88b3d18b88b3d18
-GLOBL constant34<>(SB), RODATA|NOPTR, $32
+DATA constant47<>+0(SB)/8, $0xb88b3d18b88b3d18
+DATA constant47<>+8(SB)/8, $0xb88b3d18b88b3d18
+DATA constant47<>+16(SB)/8, $0xb88b3d18b88b3d18
+DATA constant47<>+24(SB)/8, $0xb88b3d18b88b3d18
+GLOBL constant47<>(SB), RODATA|NOPTR, $32
 
 // func geluTanhAVX2(dst []float32, x []float32, p float32, q float32)
 // Requires: AVX, AVX2, FMA3
@@ -882,11 +1053,11 @@ TEXT ·geluTanhAVX2(SB), $0-56
 loop1:
 	VMOVUPS      (BX)(DX*4), Y0
 	VMULPS       Y0, Y0, Y1
-	VMOVUPS      constant35<>+0(SB), Y2
-	VFMADD213PS  constant36<>+0(SB), Y1, Y2
+	VMOVUPS      constant48<>+0(SB), Y2
+	VFMADD213PS  constant49<>+0(SB), Y1, Y2
 	VMULPS       Y2, Y0, Y1
 	VMOVUPS      constant16<>+0(SB), Y2
-	VXORPS       constant17<>+0(SB), Y1, Y1
+	VXORPS       constant30<>+0(SB), Y1, Y1
 	VMOVUPS      constant6<>+0(SB), Y3
 	VMOVUPS      constant7<>+0(SB), Y4
 	VMAXPS       Y1, Y3, Y1
@@ -922,11 +1093,11 @@ done2:
 	VPCMPGTD     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPS   (BX)(DX*4), Y0, Y1
 	VMULPS       Y1, Y1, Y2
-	VMOVUPS      constant35<>+0(SB), Y3
-	VFMADD213PS  constant36<>+0(SB), Y2, Y3
+	VMOVUPS      constant48<>+0(SB), Y3
+	VFMADD213PS  constant49<>+0(SB), Y2, Y3
 	VMULPS       Y3, Y1, Y2
 	VMOVUPS      constant16<>+0(SB), Y3
-	VXORPS       constant17<>+0(SB), Y2, Y2
+	VXORPS       constant30<>+0(SB), Y2, Y2
 	VMOVUPS      constant6<>+0(SB), Y4
 	VMOVUPS      constant7<>+0(SB), Y5
 	VMAXPS       Y2, Y4, Y2
@@ -955,17 +1126,17 @@ done3:
 	VZEROUPPER
 	RET
 
-DATA constant35<>+0(SB)/8, $0x3d9222793d922279
-DATA constant35<>+8(SB)/8, $0x3d9222793d922279
-DATA constant35<>+16(SB)/8, $0x3d9222793d922279
-DATA constant35<>+24(SB)/8, $0x3d9222793d922279
-GLOBL constant35<>(SB), RODATA|NOPTR, $32
+DATA constant48<>+0(SB)/8, $0x3d9222793d922279
+DATA constant48<>+8(SB)/8, $0x3d9222793d922279
+DATA constant48<>+16(SB)/8, $0x3d9222793d922279
+DATA constant48<>+24(SB)/8, $0x3d9222793d922279
+GLOBL constant48<>(SB), RODATA|NOPTR, $32
 
-DATA constant36<>+0(SB)/8, $0x3fcc422a3fcc422a
-DATA constant36<>+8(SB)/8, $0x3fcc422a3fcc422a
-DATA constant36<>+16(SB)/8, $0x3fcc422a3fcc422a
-DATA constant36<>+24(SB)/8, $0x3fcc422a3fcc422a
-GLOBL constant36<>(SB), RODATA|NOPTR, $32
+DATA constant49<>+0(SB)/8, $0x3fcc422a3fcc422a
+DATA constant49<>+8(SB)/8, $0x3fcc422a3fcc422a
+DATA constant49<>+16(SB)/8, $0x3fcc422a3fcc422a
+DATA constant49<>+24(SB)/8, $0x3fcc422a3fcc422a
+GLOBL constant49<>(SB), RODATA|NOPTR, $32
 
 // func addAVX2(dst []float32, a []float32, b []float32, lo float32, hi float32)
 // Requires: AVX, AVX2
@@ -2201,10 +2372,10 @@ TEXT ·finiteRangeAVX2(SB), $0-36
 	MOVQ    x_base+0(FP), AX
 	XORQ    CX, CX
 	VMOVUPS constant1<>+0(SB), Y0
-	VMOVUPS constant37<>+0(SB), Y1
-	VMOVUPS constant38<>+0(SB), Y2
-	VMOVUPS constant37<>+0(SB), Y3
-	VMOVUPS constant38<>+0(SB), Y4
+	VMOVUPS constant29<>+0(SB), Y1
+	VMOVUPS constant50<>+0(SB), Y2
+	VMOVUPS constant29<>+0(SB), Y3
+	VMOVUPS constant50<>+0(SB), Y4
 	MOVQ    x_len+8(FP), DX
 	LEAQ    -15(DX), DX
 	CMPQ    CX, DX
@@ -2212,13 +2383,13 @@ TEXT ·finiteRangeAVX2(SB), $0-36
 
 loop1:
 	VMOVUPS     (AX)(CX*4), Y5
-	VFMADD231PS constant17<>+0(SB), Y5, Y5
+	VFMADD231PS constant30<>+0(SB), Y5, Y5
 	VMINPS      Y1, Y5, Y1
 	VMAXPS      Y2, Y5, Y2
 	VCMPPS      $0x03, Y5, Y5, Y5
 	VPSUBD      Y5, Y0, Y0
 	VMOVUPS     32(AX)(CX*4), Y5
-	VFMADD231PS constant17<>+0(SB), Y5, Y5
+	VFMADD231PS constant30<>+0(SB), Y5, Y5
 	VMINPS      Y3, Y5, Y3
 	VMAXPS      Y4, Y5, Y4
 	VCMPPS      $0x03, Y5, Y5, Y5
@@ -2254,17 +2425,11 @@ done2:
 	VZEROUPPER
 	RET
 
-DATA constant37<>+0(SB)/8, $0x7f8000007f800000
-DATA constant37<>+8(SB)/8, $0x7f8000007f800000
-DATA constant37<>+16(SB)/8, $0x7f8000007f800000
-DATA constant37<>+24(SB)/8, $0x7f8000007f800000
-GLOBL constant37<>(SB), RODATA|NOPTR, $32
-
-DATA constant38<>+0(SB)/8, $0xff800000ff800000
-DATA constant38<>+8(SB)/8, $0xff800000ff800000
-DATA constant38<>+16(SB)/8, $0xff800000ff800000
-DATA constant38<>+24(SB)/8, $0xff800000ff800000
-GLOBL constant38<>(SB), RODATA|NOPTR, $32
+DATA constant50<>+0(SB)/8, $0xff800000ff800000
+DATA constant50<>+8(SB)/8, $0xff800000ff800000
+DATA constant50<>+16(SB)/8, $0xff800000ff800000
+DATA constant50<>+24(SB)/8, $0xff800000ff800000
+GLOBL constant50<>(SB), RODATA|NOPTR, $32
 
 // func widenRangesAVX2(lo []float32, hi []float32, x []float32, count int)
 // Requires: AVX, CMOV, FMA3
@@ -2296,19 +2461,19 @@ loop1:
 
 loop3:
 	VMOVUPS     (R10)(DI*4), Y8
-	VFMADD231PS constant17<>+0(SB), Y8, Y8
+	VFMADD231PS constant30<>+0(SB), Y8, Y8
 	VMINPS      Y0, Y8, Y0
 	VMAXPS      Y1, Y8, Y1
 	VMOVUPS     32(R10)(DI*4), Y8
-	VFMADD231PS constant17<>+0(SB), Y8, Y8
+	VFMADD231PS constant30<>+0(SB), Y8, Y8
 	VMINPS      Y2, Y8, Y2
 	VMAXPS      Y3, Y8, Y3
 	VMOVUPS     64(R10)(DI*4), Y8
-	VFMADD231PS constant17<>+0(SB), Y8, Y8
+	VFMADD231PS constant30<>+0(SB), Y8, Y8
 	VMINPS      Y4, Y8, Y4
 	VMAXPS      Y5, Y8, Y5
 	VMOVUPS     96(R10)(DI*4), Y8
-	VFMADD231PS constant17<>+0(SB), Y8, Y8
+	VFMADD231PS constant30<>+0(SB), Y8, Y8
 	VMINPS      Y6, Y8, Y6
 	VMAXPS      Y7, Y8, Y7
 	LEAQ        (R10)(BX*4), R10
@@ -2346,7 +2511,7 @@ loop5:
 
 loop7:
 	VMOVUPS     (R10)(DI*4), Y2
-	VFMADD231PS constant17<>+0(SB), Y2, Y2
+	VFMADD231PS constant30<>+0(SB), Y2, Y2
 	VMINPS      Y0, Y2, Y0
 	VMAXPS      Y1, Y2, Y1
 	LEAQ        (R10)(BX*4), R10
@@ -2383,19 +2548,19 @@ loop1:
 	CMOVQGT      SI, DX
 	VMOVUPS      (AX)(DX*4), Y2
 	VDIVPS       Y0, Y2, Y2
-	VMAXPS       constant39<>+0(SB), Y2, Y2
-	VMINPS       constant40<>+0(SB), Y2, Y2
-	VANDPS       constant17<>+0(SB), Y2, Y3
-	VORPS        constant41<>+0(SB), Y3, Y3
+	VMAXPS       constant51<>+0(SB), Y2, Y2
+	VMINPS       constant52<>+0(SB), Y2, Y2
+	VANDPS       constant30<>+0(SB), Y2, Y3
+	VORPS        constant53<>+0(SB), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VCVTTPS2DQ   Y2, Y2
 	VPADDD       Y1, Y2, Y2
 	VMOVUPS      32(AX)(DX*4), Y3
 	VDIVPS       Y0, Y3, Y3
-	VMAXPS       constant39<>+0(SB), Y3, Y3
-	VMINPS       constant40<>+0(SB), Y3, Y3
-	VANDPS       constant17<>+0(SB), Y3, Y4
-	VORPS        constant41<>+0(SB), Y4, Y4
+	VMAXPS       constant51<>+0(SB), Y3, Y3
+	VMINPS       constant52<>+0(SB), Y3, Y3
+	VANDPS       constant30<>+0(SB), Y3, Y4
+	VORPS        constant53<>+0(SB), Y4, Y4
 	VADDPS       Y4, Y3, Y3
 	VCVTTPS2DQ   Y3, Y3
 	VPADDD       Y1, Y3, Y3
@@ -2412,23 +2577,23 @@ done2:
 	VZEROUPPER
 	RET
 
-DATA constant39<>+0(SB)/8, $0xc8000000c8000000
-DATA constant39<>+8(SB)/8, $0xc8000000c8000000
-DATA constant39<>+16(SB)/8, $0xc8000000c8000000
-DATA constant39<>+24(SB)/8, $0xc8000000c8000000
-GLOBL constant39<>(SB), RODATA|NOPTR, $32
+DATA constant51<>+0(SB)/8, $0xc8000000c8000000
+DATA constant51<>+8(SB)/8, $0xc8000000c8000000
+DATA constant51<>+16(SB)/8, $0xc8000000c8000000
+DATA constant51<>+24(SB)/8, $0xc8000000c8000000
+GLOBL constant51<>(SB), RODATA|NOPTR, $32
 
-DATA constant40<>+0(SB)/8, $0x4800000048000000
-DATA constant40<>+8(SB)/8, $0x4800000048000000
-DATA constant40<>+16(SB)/8, $0x4800000048000000
-DATA constant40<>+24(SB)/8, $0x4800000048000000
-GLOBL constant40<>(SB), RODATA|NOPTR, $32
+DATA constant52<>+0(SB)/8, $0x4800000048000000
+DATA constant52<>+8(SB)/8, $0x4800000048000000
+DATA constant52<>+16(SB)/8, $0x4800000048000000
+DATA constant52<>+24(SB)/8, $0x4800000048000000
+GLOBL constant52<>(SB), RODATA|NOPTR, $32
 
-DATA constant41<>+0(SB)/8, $0x3effffff3effffff
-DATA constant41<>+8(SB)/8, $0x3effffff3effffff
-DATA constant41<>+16(SB)/8, $0x3effffff3effffff
-DATA constant41<>+24(SB)/8, $0x3effffff3effffff
-GLOBL constant41<>(SB), RODATA|NOPTR, $32
+DATA constant53<>+0(SB)/8, $0x3effffff3effffff
+DATA constant53<>+8(SB)/8, $0x3effffff3effffff
+DATA constant53<>+16(SB)/8, $0x3effffff3effffff
+DATA constant53<>+24(SB)/8, $0x3effffff3effffff
+GLOBL constant53<>(SB), RODATA|NOPTR, $32
 
 // func dequantizeInt8AVX2(dst []float32, x []int8, scale float32, zero int32)
 // Requires: AVX, AVX2, CMOV
@@ -2477,19 +2642,19 @@ loop1:
 	CMOVQGT      SI, DX
 	VMOVUPS      (AX)(DX*4), Y2
 	VDIVPS       Y0, Y2, Y2
-	VMAXPS       constant39<>+0(SB), Y2, Y2
-	VMINPS       constant40<>+0(SB), Y2, Y2
-	VANDPS       constant17<>+0(SB), Y2, Y3
-	VORPS        constant41<>+0(SB), Y3, Y3
+	VMAXPS       constant51<>+0(SB), Y2, Y2
+	VMINPS       constant52<>+0(SB), Y2, Y2
+	VANDPS       constant30<>+0(SB), Y2, Y3
+	VORPS        constant53<>+0(SB), Y3, Y3
 	VADDPS       Y3, Y2, Y2
 	VCVTTPS2DQ   Y2, Y2
 	VPADDD       Y1, Y2, Y2
 	VMOVUPS      32(AX)(DX*4), Y3
 	VDIVPS       Y0, Y3, Y3
-	VMAXPS       constant39<>+0(SB), Y3, Y3
-	VMINPS       constant40<>+0(SB), Y3, Y3
-	VANDPS       constant17<>+0(SB), Y3, Y4
-	VORPS        constant41<>+0(SB), Y4, Y4
+	VMAXPS       constant51<>+0(SB), Y3, Y3
+	VMINPS       constant52<>+0(SB), Y3, Y3
+	VANDPS       constant30<>+0(SB), Y3, Y4
+	VORPS        constant53<>+0(SB), Y4, Y4
 	VADDPS       Y4, Y3, Y3
 	VCVTTPS2DQ   Y3, Y3
 	VPADDD       Y1, Y3, Y3
@@ -2553,19 +2718,19 @@ loop1:
 	CMOVQGT    SI, DX
 	VMOVUPS    (AX)(DX*4), Y2
 	VDIVPS     Y0, Y2, Y2
-	VMAXPS     constant39<>+0(SB), Y2, Y2
-	VMINPS     constant40<>+0(SB), Y2, Y2
-	VANDPS     constant17<>+0(SB), Y2, Y3
-	VORPS      constant41<>+0(SB), Y3, Y3
+	VMAXPS     constant51<>+0(SB), Y2, Y2
+	VMINPS     constant52<>+0(SB), Y2, Y2
+	VANDPS     constant30<>+0(SB), Y2, Y3
+	VORPS      constant53<>+0(SB), Y3, Y3
 	VADDPS     Y3, Y2, Y2
 	VCVTTPS2DQ Y2, Y2
 	VPADDD     Y1, Y2, Y2
 	VMOVUPS    32(AX)(DX*4), Y3
 	VDIVPS     Y0, Y3, Y3
-	VMAXPS     constant39<>+0(SB), Y3, Y3
-	VMINPS     constant40<>+0(SB), Y3, Y3
-	VANDPS     constant17<>+0(SB), Y3, Y4
-	VORPS      constant41<>+0(SB), Y4, Y4
+	VMAXPS     constant51<>+0(SB), Y3, Y3
+	VMINPS     constant52<>+0(SB), Y3, Y3
+	VANDPS     constant30<>+0(SB), Y3, Y4
+	VORPS      constant53<>+0(SB), Y4, Y4
 	VADDPS     Y4, Y3, Y3
 	VCVTTPS2DQ Y3, Y3
 	VPADDD     Y1, Y3, Y3
@@ -2611,22 +2776,25 @@ done2:
 
 // func requantizeInt8AVX2(dst []int8, x []int32, offset int32, out [7]int32)
 // Requires: AVX, AVX2, CMOV
-TEXT ·requantizeInt8AVX2(SB), $96-80
+TEXT ·requantizeInt8AVX2(SB), $192-80
 	MOVQ         x_base+24(FP), AX
 	VBROADCASTSS offset+48(FP), Y0
 	VBROADCASTSS out_1+56(FP), Y1
-	VBROADCASTSS out_2+60(FP), Y2
-	VBROADCASTSS out_3+64(FP), Y3
-	VBROADCASTSS out_4+68(FP), Y4
-	VMOVUPS      constant42<>+0(SB), Y5
-	VBROADCASTSS out_0+52(FP), Y6
-	VMOVUPS      Y6, (SP)
-	VBROADCASTSS out_5+72(FP), Y6
-	VPACKSSDW    Y6, Y6, Y6
-	VMOVUPS      Y6, 32(SP)
-	VBROADCASTSS out_6+76(FP), Y6
-	VPACKSSDW    Y6, Y6, Y6
-	VMOVUPS      Y6, 64(SP)
+	VMOVUPS      Y1, (SP)
+	VBROADCASTSS out_3+64(FP), Y1
+	VMOVUPS      Y1, 32(SP)
+	VBROADCASTSS out_4+68(FP), Y1
+	VMOVUPS      Y1, 64(SP)
+	VBROADCASTSS out_2+60(FP), Y1
+	VMOVUPS      constant54<>+0(SB), Y2
+	VBROADCASTSS out_0+52(FP), Y3
+	VMOVUPS      Y3, 96(SP)
+	VBROADCASTSS out_5+72(FP), Y3
+	VPACKSSDW    Y3, Y3, Y3
+	VMOVUPS      Y3, 128(SP)
+	VBROADCASTSS out_6+76(FP), Y3
+	VPACKSSDW    Y3, Y3, Y3
+	VMOVUPS      Y3, 160(SP)
 	MOVQ         dst_base+0(FP), CX
 	XORQ         DX, DX
 	MOVQ         dst_len+8(FP), BX
@@ -2637,43 +2805,43 @@ TEXT ·requantizeInt8AVX2(SB), $96-80
 loop1:
 	CMPQ         DX, SI
 	CMOVQGT      SI, DX
-	VPADDD       (AX)(DX*4), Y0, Y6
-	VPSLLVD      Y1, Y6, Y6
-	VPMULDQ      Y2, Y6, Y7
-	VPADDQ       Y5, Y7, Y7
-	VPSHUFD      $0xf5, Y6, Y6
-	VPMULDQ      Y2, Y6, Y6
-	VPADDQ       Y5, Y6, Y6
-	VPSRLQ       $0x1f, Y7, Y7
-	VPADDQ       Y6, Y6, Y6
-	VPBLENDD     $0xaa, Y6, Y7, Y6
-	VPABSD       Y6, Y7
-	VPADDD       Y3, Y7, Y7
-	VPSRLVD      Y4, Y7, Y7
-	VPSIGND      Y6, Y7, Y6
-	VPADDD       (SP), Y6, Y6
-	VPADDD       32(AX)(DX*4), Y0, Y7
-	VPSLLVD      Y1, Y7, Y7
-	VPMULDQ      Y2, Y7, Y8
-	VPADDQ       Y5, Y8, Y8
-	VPSHUFD      $0xf5, Y7, Y7
-	VPMULDQ      Y2, Y7, Y7
-	VPADDQ       Y5, Y7, Y7
-	VPSRLQ       $0x1f, Y8, Y8
-	VPADDQ       Y7, Y7, Y7
-	VPBLENDD     $0xaa, Y7, Y8, Y7
-	VPABSD       Y7, Y8
-	VPADDD       Y3, Y8, Y8
-	VPSRLVD      Y4, Y8, Y8
-	VPSIGND      Y7, Y8, Y7
-	VPADDD       (SP), Y7, Y7
-	VPACKSSDW    Y7, Y6, Y6
-	VPMAXSW      32(SP), Y6, Y6
-	VPMINSW      64(SP), Y6, Y6
-	VPERMQ       $0xd8, Y6, Y6
-	VEXTRACTI128 $0x01, Y6, X7
-	VPACKSSWB    X7, X6, X7
-	VMOVDQU      X7, (CX)(DX*1)
+	VPADDD       (AX)(DX*4), Y0, Y3
+	VPSLLVD      (SP), Y3, Y3
+	VPMULDQ      Y1, Y3, Y4
+	VPADDQ       Y2, Y4, Y4
+	VPSHUFD      $0xf5, Y3, Y3
+	VPMULDQ      Y1, Y3, Y3
+	VPADDQ       Y2, Y3, Y3
+	VPSRLQ       $0x1f, Y4, Y4
+	VPADDQ       Y3, Y3, Y3
+	VPBLENDD     $0xaa, Y3, Y4, Y3
+	VPABSD       Y3, Y4
+	VPADDD       32(SP), Y4, Y4
+	VPSRLVD      64(SP), Y4, Y4
+	VPSIGND      Y3, Y4, Y3
+	VPADDD       96(SP), Y3, Y3
+	VPADDD       32(AX)(DX*4), Y0, Y4
+	VPSLLVD      (SP), Y4, Y4
+	VPMULDQ      Y1, Y4, Y5
+	VPADDQ       Y2, Y5, Y5
+	VPSHUFD      $0xf5, Y4, Y4
+	VPMULDQ      Y1, Y4, Y4
+	VPADDQ       Y2, Y4, Y4
+	VPSRLQ       $0x1f, Y5, Y5
+	VPADDQ       Y4, Y4, Y4
+	VPBLENDD     $0xaa, Y4, Y5, Y4
+	VPABSD       Y4, Y5
+	VPADDD       32(SP), Y5, Y5
+	VPSRLVD      64(SP), Y5, Y5
+	VPSIGND      Y4, Y5, Y4
+	VPADDD       96(SP), Y4, Y4
+	VPACKSSDW    Y4, Y3, Y3
+	VPMAXSW      128(SP), Y3, Y3
+	VPMINSW      160(SP), Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VPACKSSWB    X4, X3, X4
+	VMOVDQU      X4, (CX)(DX*1)
 	ADDQ         $0x00000010, DX
 	CMPQ         DX, BX
 	JL           loop1
@@ -2682,50 +2850,59 @@ done2:
 	VZEROUPPER
 	RET
 
-DATA constant42<>+0(SB)/8, $0x0000000040000000
-DATA constant42<>+8(SB)/8, $0x0000000040000000
-DATA constant42<>+16(SB)/8, $0x0000000040000000
-DATA constant42<>+24(SB)/8, $0x0000000040000000
-GLOBL constant42<>(SB), RODATA|NOPTR, $32
+DATA constant54<>+0(SB)/8, $0x0000000040000000
+DATA constant54<>+8(SB)/8, $0x0000000040000000
+DATA constant54<>+16(SB)/8, $0x0000000040000000
+DATA constant54<>+24(SB)/8, $0x0000000040000000
+GLOBL constant54<>(SB), RODATA|NOPTR, $32
 
-// func addInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32)
-// Requires: AVX, AVX2, CMOV
-TEXT ·addInt8AVX2(SB), $352-156
+// func addInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32, estimate [4]float32)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·addInt8AVX2(SB), $512-172
 	MOVQ         a_base+24(FP), AX
+	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inA_0+72(FP), Y0
 	VMOVUPS      Y0, (SP)
 	VBROADCASTSS inA_1+76(FP), Y0
 	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS inA_3+84(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	VBROADCASTSS inA_4+88(FP), Y0
+	VMOVUPS      Y0, 96(SP)
 	VBROADCASTSS inA_2+80(FP), Y0
-	VBROADCASTSS inA_3+84(FP), Y1
-	VMOVUPS      Y1, 64(SP)
-	VBROADCASTSS inA_4+88(FP), Y1
-	VMOVUPS      Y1, 96(SP)
-	VMOVUPS      constant42<>+0(SB), Y1
-	MOVQ         b_base+48(FP), CX
+	VMOVUPS      constant54<>+0(SB), Y1
 	VBROADCASTSS inB_0+100(FP), Y2
 	VMOVUPS      Y2, 128(SP)
 	VBROADCASTSS inB_1+104(FP), Y2
 	VMOVUPS      Y2, 160(SP)
+	VBROADCASTSS inB_3+112(FP), Y2
+	VMOVUPS      Y2, 192(SP)
+	VBROADCASTSS inB_4+116(FP), Y2
+	VMOVUPS      Y2, 224(SP)
 	VBROADCASTSS inB_2+108(FP), Y2
-	VBROADCASTSS inB_3+112(FP), Y3
-	VMOVUPS      Y3, 192(SP)
-	VBROADCASTSS inB_4+116(FP), Y3
-	VMOVUPS      Y3, 224(SP)
-	VMOVUPS      constant42<>+0(SB), Y3
+	VMOVUPS      constant54<>+0(SB), Y3
 	VBROADCASTSS out_1+132(FP), Y4
-	VBROADCASTSS out_2+136(FP), Y5
-	VBROADCASTSS out_3+140(FP), Y6
-	VBROADCASTSS out_4+144(FP), Y7
-	VMOVUPS      constant42<>+0(SB), Y8
-	VBROADCASTSS out_0+128(FP), Y9
-	VMOVUPS      Y9, 256(SP)
-	VBROADCASTSS out_5+148(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 288(SP)
-	VBROADCASTSS out_6+152(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 320(SP)
+	VMOVUPS      Y4, 256(SP)
+	VBROADCASTSS out_3+140(FP), Y4
+	VMOVUPS      Y4, 288(SP)
+	VBROADCASTSS out_4+144(FP), Y4
+	VMOVUPS      Y4, 320(SP)
+	VBROADCASTSS out_2+136(FP), Y4
+	VMOVUPS      constant54<>+0(SB), Y5
+	VBROADCASTSS out_0+128(FP), Y6
+	VMOVUPS      Y6, 352(SP)
+	VBROADCASTSS estimate_0+156(FP), Y6
+	VBROADCASTSS estimate_1+160(FP), Y7
+	VBROADCASTSS estimate_2+164(FP), Y8
+	VMOVUPS      Y8, 384(SP)
+	VBROADCASTSS estimate_3+168(FP), Y8
+	VMOVUPS      Y8, 416(SP)
+	VBROADCASTSS out_5+148(FP), Y8
+	VPACKSSDW    Y8, Y8, Y8
+	VMOVUPS      Y8, 448(SP)
+	VBROADCASTSS out_6+152(FP), Y8
+	VPACKSSDW    Y8, Y8, Y8
+	VMOVUPS      Y8, 480(SP)
 	MOVQ         dst_base+0(FP), DX
 	XORQ         BX, BX
 	MOVQ         dst_len+8(FP), SI
@@ -2734,105 +2911,133 @@ TEXT ·addInt8AVX2(SB), $352-156
 	JGE          done2
 
 loop1:
-	CMPQ         BX, DI
-	CMOVQGT      DI, BX
-	VPMOVSXBD    (AX)(BX*1), Y9
-	VPSUBD       (SP), Y9, Y9
-	VPSLLVD      32(SP), Y9, Y9
-	VPMULDQ      Y0, Y9, Y10
-	VPADDQ       Y1, Y10, Y10
-	VPSHUFD      $0xf5, Y9, Y9
-	VPMULDQ      Y0, Y9, Y9
-	VPADDQ       Y1, Y9, Y9
-	VPSRLQ       $0x1f, Y10, Y10
-	VPADDQ       Y9, Y9, Y9
-	VPBLENDD     $0xaa, Y9, Y10, Y9
-	VPABSD       Y9, Y10
-	VPADDD       64(SP), Y10, Y10
-	VPSRLVD      96(SP), Y10, Y10
-	VPSIGND      Y9, Y10, Y9
-	VPMOVSXBD    (CX)(BX*1), Y10
-	VPSUBD       128(SP), Y10, Y10
-	VPSLLVD      160(SP), Y10, Y10
-	VPMULDQ      Y2, Y10, Y11
-	VPADDQ       Y3, Y11, Y11
-	VPSHUFD      $0xf5, Y10, Y10
-	VPMULDQ      Y2, Y10, Y10
-	VPADDQ       Y3, Y10, Y10
-	VPSRLQ       $0x1f, Y11, Y11
-	VPADDQ       Y10, Y10, Y10
-	VPBLENDD     $0xaa, Y10, Y11, Y10
-	VPABSD       Y10, Y11
-	VPADDD       192(SP), Y11, Y11
-	VPSRLVD      224(SP), Y11, Y11
-	VPSIGND      Y10, Y11, Y10
-	VPADDD       Y10, Y9, Y9
-	VPSLLVD      Y4, Y9, Y9
-	VPMULDQ      Y5, Y9, Y10
-	VPADDQ       Y8, Y10, Y10
-	VPSHUFD      $0xf5, Y9, Y9
-	VPMULDQ      Y5, Y9, Y9
-	VPADDQ       Y8, Y9, Y9
-	VPSRLQ       $0x1f, Y10, Y10
-	VPADDQ       Y9, Y9, Y9
-	VPBLENDD     $0xaa, Y9, Y10, Y9
-	VPABSD       Y9, Y10
-	VPADDD       Y6, Y10, Y10
-	VPSRLVD      Y7, Y10, Y10
-	VPSIGND      Y9, Y10, Y9
-	VPADDD       256(SP), Y9, Y9
-	VPMOVSXBD    8(AX)(BX*1), Y10
-	VPSUBD       (SP), Y10, Y10
-	VPSLLVD      32(SP), Y10, Y10
-	VPMULDQ      Y0, Y10, Y11
-	VPADDQ       Y1, Y11, Y11
-	VPSHUFD      $0xf5, Y10, Y10
-	VPMULDQ      Y0, Y10, Y10
-	VPADDQ       Y1, Y10, Y10
-	VPSRLQ       $0x1f, Y11, Y11
-	VPADDQ       Y10, Y10, Y10
-	VPBLENDD     $0xaa, Y10, Y11, Y10
-	VPABSD       Y10, Y11
-	VPADDD       64(SP), Y11, Y11
-	VPSRLVD      96(SP), Y11, Y11
-	VPSIGND      Y10, Y11, Y10
-	VPMOVSXBD    8(CX)(BX*1), Y11
-	VPSUBD       128(SP), Y11, Y11
-	VPSLLVD      160(SP), Y11, Y11
-	VPMULDQ      Y2, Y11, Y12
-	VPADDQ       Y3, Y12, Y12
-	VPSHUFD      $0xf5, Y11, Y11
-	VPMULDQ      Y2, Y11, Y11
-	VPADDQ       Y3, Y11, Y11
-	VPSRLQ       $0x1f, Y12, Y12
-	VPADDQ       Y11, Y11, Y11
-	VPBLENDD     $0xaa, Y11, Y12, Y11
-	VPABSD       Y11, Y12
-	VPADDD       192(SP), Y12, Y12
-	VPSRLVD      224(SP), Y12, Y12
-	VPSIGND      Y11, Y12, Y11
-	VPADDD       Y11, Y10, Y10
-	VPSLLVD      Y4, Y10, Y10
-	VPMULDQ      Y5, Y10, Y11
-	VPADDQ       Y8, Y11, Y11
-	VPSHUFD      $0xf5, Y10, Y10
-	VPMULDQ      Y5, Y10, Y10
-	VPADDQ       Y8, Y10, Y10
-	VPSRLQ       $0x1f, Y11, Y11
-	VPADDQ       Y10, Y10, Y10
-	VPBLENDD     $0xaa, Y10, Y11, Y10
-	VPABSD       Y10, Y11
-	VPADDD       Y6, Y11, Y11
-	VPSRLVD      Y7, Y11, Y11
-	VPSIGND      Y10, Y11, Y10
-	VPADDD       256(SP), Y10, Y10
-	VPACKSSDW    Y10, Y9, Y9
-	VPMAXSW      288(SP), Y9, Y9
-	VPMINSW      320(SP), Y9, Y9
-	VPERMQ       $0xd8, Y9, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKSSWB    X10, X9, X10
-	VMOVDQU      X10, (DX)(BX*1)
+	CMPQ        BX, DI
+	CMOVQGT     DI, BX
+	VPMOVSXBD   (AX)(BX*1), Y8
+	VCVTDQ2PS   Y8, Y8
+	VPMOVSXBD   (CX)(BX*1), Y9
+	VCVTDQ2PS   Y9, Y9
+	VFMADD213PS 384(SP), Y7, Y9
+	VFMADD213PS Y9, Y6, Y8
+	VCVTPS2DQ   Y8, Y9
+	VCVTDQ2PS   Y9, Y10
+	VSUBPS      Y10, Y8, Y8
+	VANDPS      constant2<>+0(SB), Y8, Y8
+	VPMOVSXBD   8(AX)(BX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VPMOVSXBD   8(CX)(BX*1), Y11
+	VCVTDQ2PS   Y11, Y11
+	VFMADD213PS 384(SP), Y7, Y11
+	VFMADD213PS Y11, Y6, Y10
+	VCVTPS2DQ   Y10, Y11
+	VCVTDQ2PS   Y11, Y12
+	VSUBPS      Y12, Y10, Y10
+	VANDPS      constant2<>+0(SB), Y10, Y10
+	VPACKSSDW   Y11, Y9, Y9
+	VMAXPS      Y10, Y8, Y8
+	VCMPPS      $0x05, 416(SP), Y8, Y8
+	VTESTPS     Y8, Y8
+	JZ          sure3
+	VPMOVSXBD   (AX)(BX*1), Y8
+	VPSUBD      (SP), Y8, Y8
+	VPSLLVD     32(SP), Y8, Y8
+	VPMULDQ     Y0, Y8, Y9
+	VPADDQ      Y1, Y9, Y9
+	VPSHUFD     $0xf5, Y8, Y8
+	VPMULDQ     Y0, Y8, Y8
+	VPADDQ      Y1, Y8, Y8
+	VPSRLQ      $0x1f, Y9, Y9
+	VPADDQ      Y8, Y8, Y8
+	VPBLENDD    $0xaa, Y8, Y9, Y8
+	VPABSD      Y8, Y9
+	VPADDD      64(SP), Y9, Y9
+	VPSRLVD     96(SP), Y9, Y9
+	VPSIGND     Y8, Y9, Y8
+	VPMOVSXBD   (CX)(BX*1), Y9
+	VPSUBD      128(SP), Y9, Y9
+	VPSLLVD     160(SP), Y9, Y9
+	VPMULDQ     Y2, Y9, Y10
+	VPADDQ      Y3, Y10, Y10
+	VPSHUFD     $0xf5, Y9, Y9
+	VPMULDQ     Y2, Y9, Y9
+	VPADDQ      Y3, Y9, Y9
+	VPSRLQ      $0x1f, Y10, Y10
+	VPADDQ      Y9, Y9, Y9
+	VPBLENDD    $0xaa, Y9, Y10, Y9
+	VPABSD      Y9, Y10
+	VPADDD      192(SP), Y10, Y10
+	VPSRLVD     224(SP), Y10, Y10
+	VPSIGND     Y9, Y10, Y9
+	VPADDD      Y9, Y8, Y8
+	VPSLLVD     256(SP), Y8, Y8
+	VPMULDQ     Y4, Y8, Y9
+	VPADDQ      Y5, Y9, Y9
+	VPSHUFD     $0xf5, Y8, Y8
+	VPMULDQ     Y4, Y8, Y8
+	VPADDQ      Y5, Y8, Y8
+	VPSRLQ      $0x1f, Y9, Y9
+	VPADDQ      Y8, Y8, Y8
+	VPBLENDD    $0xaa, Y8, Y9, Y8
+	VPABSD      Y8, Y9
+	VPADDD      288(SP), Y9, Y9
+	VPSRLVD     320(SP), Y9, Y9
+	VPSIGND     Y8, Y9, Y8
+	VPADDD      352(SP), Y8, Y8
+	VPMOVSXBD   8(AX)(BX*1), Y9
+	VPSUBD      (SP), Y9, Y9
+	VPSLLVD     32(SP), Y9, Y9
+	VPMULDQ     Y0, Y9, Y10
+	VPADDQ      Y1, Y10, Y10
+	VPSHUFD     $0xf5, Y9, Y9
+	VPMULDQ     Y0, Y9, Y9
+	VPADDQ      Y1, Y9, Y9
+	VPSRLQ      $0x1f, Y10, Y10
+	VPADDQ      Y9, Y9, Y9
+	VPBLENDD    $0xaa, Y9, Y10, Y9
+	VPABSD      Y9, Y10
+	VPADDD      64(SP), Y10, Y10
+	VPSRLVD     96(SP), Y10, Y10
+	VPSIGND     Y9, Y10, Y9
+	VPMOVSXBD   8(CX)(BX*1), Y10
+	VPSUBD      128(SP), Y10, Y10
+	VPSLLVD     160(SP), Y10, Y10
+	VPMULDQ     Y2, Y10, Y11
+	VPADDQ      Y3, Y11, Y11
+	VPSHUFD     $0xf5, Y10, Y10
+	VPMULDQ     Y2, Y10, Y10
+	VPADDQ      Y3, Y10, Y10
+	VPSRLQ      $0x1f, Y11, Y11
+	VPADDQ      Y10, Y10, Y10
+	VPBLENDD    $0xaa, Y10, Y11, Y10
+	VPABSD      Y10, Y11
+	VPADDD      192(SP), Y11, Y11
+	VPSRLVD     224(SP), Y11, Y11
+	VPSIGND     Y10, Y11, Y10
+	VPADDD      Y10, Y9, Y9
+	VPSLLVD     256(SP), Y9, Y9
+	VPMULDQ     Y4, Y9, Y10
+	VPADDQ      Y5, Y10, Y10
+	VPSHUFD     $0xf5, Y9, Y9
+	VPMULDQ     Y4, Y9, Y9
+	VPADDQ      Y5, Y9, Y9
+	VPSRLQ      $0x1f, Y10, Y10
+	VPADDQ      Y9, Y9, Y9
+	VPBLENDD    $0xaa, Y9, Y10, Y9
+	VPABSD      Y9, Y10
+	VPADDD      288(SP), Y10, Y10
+	VPSRLVD     320(SP), Y10, Y10
+	VPSIGND     Y9, Y10, Y9
+	VPADDD      352(SP), Y9, Y9
+	VPACKSSDW   Y9, Y8, Y8
+	VMOVDQU     Y8, Y9
+
+sure3:
+	VPMAXSW      448(SP), Y9, Y8
+	VPMINSW      480(SP), Y8, Y8
+	VPERMQ       $0xd8, Y8, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKSSWB    X9, X8, X9
+	VMOVDQU      X9, (DX)(BX*1)
 	ADDQ         $0x00000010, BX
 	CMPQ         BX, SI
 	JL           loop1
@@ -2841,44 +3046,53 @@ done2:
 	VZEROUPPER
 	RET
 
-// func subInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32)
-// Requires: AVX, AVX2, CMOV
-TEXT ·subInt8AVX2(SB), $352-156
+// func subInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32, estimate [4]float32)
+// Requires: AVX, AVX2, CMOV, FMA3
+TEXT ·subInt8AVX2(SB), $512-172
 	MOVQ         a_base+24(FP), AX
+	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inA_0+72(FP), Y0
 	VMOVUPS      Y0, (SP)
 	VBROADCASTSS inA_1+76(FP), Y0
 	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS inA_3+84(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	VBROADCASTSS inA_4+88(FP), Y0
+	VMOVUPS      Y0, 96(SP)
 	VBROADCASTSS inA_2+80(FP), Y0
-	VBROADCASTSS inA_3+84(FP), Y1
-	VMOVUPS      Y1, 64(SP)
-	VBROADCASTSS inA_4+88(FP), Y1
-	VMOVUPS      Y1, 96(SP)
-	VMOVUPS      constant42<>+0(SB), Y1
-	MOVQ         b_base+48(FP), CX
+	VMOVUPS      constant54<>+0(SB), Y1
 	VBROADCASTSS inB_0+100(FP), Y2
 	VMOVUPS      Y2, 128(SP)
 	VBROADCASTSS inB_1+104(FP), Y2
 	VMOVUPS      Y2, 160(SP)
+	VBROADCASTSS inB_3+112(FP), Y2
+	VMOVUPS      Y2, 192(SP)
+	VBROADCASTSS inB_4+116(FP), Y2
+	VMOVUPS      Y2, 224(SP)
 	VBROADCASTSS inB_2+108(FP), Y2
-	VBROADCASTSS inB_3+112(FP), Y3
-	VMOVUPS      Y3, 192(SP)
-	VBROADCASTSS inB_4+116(FP), Y3
-	VMOVUPS      Y3, 224(SP)
-	VMOVUPS      constant42<>+0(SB), Y3
+	VMOVUPS      constant54<>+0(SB), Y3
 	VBROADCASTSS out_1+132(FP), Y4
-	VBROADCASTSS out_2+136(FP), Y5
-	VBROADCASTSS out_3+140(FP), Y6
-	VBROADCASTSS out_4+144(FP), Y7
-	VMOVUPS      constant42<>+0(SB), Y8
-	VBROADCASTSS out_0+128(FP), Y9
-	VMOVUPS      Y9, 256(SP)
-	VBROADCASTSS out_5+148(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 288(SP)
-	VBROADCASTSS out_6+152(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 320(SP)
+	VMOVUPS      Y4, 256(SP)
+	VBROADCASTSS out_3+140(FP), Y4
+	VMOVUPS      Y4, 288(SP)
+	VBROADCASTSS out_4+144(FP), Y4
+	VMOVUPS      Y4, 320(SP)
+	VBROADCASTSS out_2+136(FP), Y4
+	VMOVUPS      constant54<>+0(SB), Y5
+	VBROADCASTSS out_0+128(FP), Y6
+	VMOVUPS      Y6, 352(SP)
+	VBROADCASTSS estimate_0+156(FP), Y6
+	VBROADCASTSS estimate_1+160(FP), Y7
+	VBROADCASTSS estimate_2+164(FP), Y8
+	VMOVUPS      Y8, 384(SP)
+	VBROADCASTSS estimate_3+168(FP), Y8
+	VMOVUPS      Y8, 416(SP)
+	VBROADCASTSS out_5+148(FP), Y8
+	VPACKSSDW    Y8, Y8, Y8
+	VMOVUPS      Y8, 448(SP)
+	VBROADCASTSS out_6+152(FP), Y8
+	VPACKSSDW    Y8, Y8, Y8
+	VMOVUPS      Y8, 480(SP)
 	MOVQ         dst_base+0(FP), DX
 	XORQ         BX, BX
 	MOVQ         dst_len+8(FP), SI
@@ -2887,105 +3101,133 @@ TEXT ·subInt8AVX2(SB), $352-156
 	JGE          done2
 
 loop1:
-	CMPQ         BX, DI
-	CMOVQGT      DI, BX
-	VPMOVSXBD    (AX)(BX*1), Y9
-	VPSUBD       (SP), Y9, Y9
-	VPSLLVD      32(SP), Y9, Y9
-	VPMULDQ      Y0, Y9, Y10
-	VPADDQ       Y1, Y10, Y10
-	VPSHUFD      $0xf5, Y9, Y9
-	VPMULDQ      Y0, Y9, Y9
-	VPADDQ       Y1, Y9, Y9
-	VPSRLQ       $0x1f, Y10, Y10
-	VPADDQ       Y9, Y9, Y9
-	VPBLENDD     $0xaa, Y9, Y10, Y9
-	VPABSD       Y9, Y10
-	VPADDD       64(SP), Y10, Y10
-	VPSRLVD      96(SP), Y10, Y10
-	VPSIGND      Y9, Y10, Y9
-	VPMOVSXBD    (CX)(BX*1), Y10
-	VPSUBD       128(SP), Y10, Y10
-	VPSLLVD      160(SP), Y10, Y10
-	VPMULDQ      Y2, Y10, Y11
-	VPADDQ       Y3, Y11, Y11
-	VPSHUFD      $0xf5, Y10, Y10
-	VPMULDQ      Y2, Y10, Y10
-	VPADDQ       Y3, Y10, Y10
-	VPSRLQ       $0x1f, Y11, Y11
-	VPADDQ       Y10, Y10, Y10
-	VPBLENDD     $0xaa, Y10, Y11, Y10
-	VPABSD       Y10, Y11
-	VPADDD       192(SP), Y11, Y11
-	VPSRLVD      224(SP), Y11, Y11
-	VPSIGND      Y10, Y11, Y10
-	VPSUBD       Y10, Y9, Y9
-	VPSLLVD      Y4, Y9, Y9
-	VPMULDQ      Y5, Y9, Y10
-	VPADDQ       Y8, Y10, Y10
-	VPSHUFD      $0xf5, Y9, Y9
-	VPMULDQ      Y5, Y9, Y9
-	VPADDQ       Y8, Y9, Y9
-	VPSRLQ       $0x1f, Y10, Y10
-	VPADDQ       Y9, Y9, Y9
-	VPBLENDD     $0xaa, Y9, Y10, Y9
-	VPABSD       Y9, Y10
-	VPADDD       Y6, Y10, Y10
-	VPSRLVD      Y7, Y10, Y10
-	VPSIGND      Y9, Y10, Y9
-	VPADDD       256(SP), Y9, Y9
-	VPMOVSXBD    8(AX)(BX*1), Y10
-	VPSUBD       (SP), Y10, Y10
-	VPSLLVD      32(SP), Y10, Y10
-	VPMULDQ      Y0, Y10, Y11
-	VPADDQ       Y1, Y11, Y11
-	VPSHUFD      $0xf5, Y10, Y10
-	VPMULDQ      Y0, Y10, Y10
-	VPADDQ       Y1, Y10, Y10
-	VPSRLQ       $0x1f, Y11, Y11
-	VPADDQ       Y10, Y10, Y10
-	VPBLENDD     $0xaa, Y10, Y11, Y10
-	VPABSD       Y10, Y11
-	VPADDD       64(SP), Y11, Y11
-	VPSRLVD      96(SP), Y11, Y11
-	VPSIGND      Y10, Y11, Y10
-	VPMOVSXBD    8(CX)(BX*1), Y11
-	VPSUBD       128(SP), Y11, Y11
-	VPSLLVD      160(SP), Y11, Y11
-	VPMULDQ      Y2, Y11, Y12
-	VPADDQ       Y3, Y12, Y12
-	VPSHUFD      $0xf5, Y11, Y11
-	VPMULDQ      Y2, Y11, Y11
-	VPADDQ       Y3, Y11, Y11
-	VPSRLQ       $0x1f, Y12, Y12
-	VPADDQ       Y11, Y11, Y11
-	VPBLENDD     $0xaa, Y11, Y12, Y11
-	VPABSD       Y11, Y12
-	VPADDD       192(SP), Y12, Y12
-	VPSRLVD      224(SP), Y12, Y12
-	VPSIGND      Y11, Y12, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPSLLVD      Y4, Y10, Y10
-	VPMULDQ      Y5, Y10, Y11
-	VPADDQ       Y8, Y11, Y11
-	VPSHUFD      $0xf5, Y10, Y10
-	VPMULDQ      Y5, Y10, Y10
-	VPADDQ       Y8, Y10, Y10
-	VPSRLQ       $0x1f, Y11, Y11
-	VPADDQ       Y10, Y10, Y10
-	VPBLENDD     $0xaa, Y10, Y11, Y10
-	VPABSD       Y10, Y11
-	VPADDD       Y6, Y11, Y11
-	VPSRLVD      Y7, Y11, Y11
-	VPSIGND      Y10, Y11, Y10
-	VPADDD       256(SP), Y10, Y10
-	VPACKSSDW    Y10, Y9, Y9
-	VPMAXSW      288(SP), Y9, Y9
-	VPMINSW      320(SP), Y9, Y9
-	VPERMQ       $0xd8, Y9, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKSSWB    X10, X9, X10
-	VMOVDQU      X10, (DX)(BX*1)
+	CMPQ        BX, DI
+	CMOVQGT     DI, BX
+	VPMOVSXBD   (AX)(BX*1), Y8
+	VCVTDQ2PS   Y8, Y8
+	VPMOVSXBD   (CX)(BX*1), Y9
+	VCVTDQ2PS   Y9, Y9
+	VFMADD213PS 384(SP), Y7, Y9
+	VFMADD213PS Y9, Y6, Y8
+	VCVTPS2DQ   Y8, Y9
+	VCVTDQ2PS   Y9, Y10
+	VSUBPS      Y10, Y8, Y8
+	VANDPS      constant2<>+0(SB), Y8, Y8
+	VPMOVSXBD   8(AX)(BX*1), Y10
+	VCVTDQ2PS   Y10, Y10
+	VPMOVSXBD   8(CX)(BX*1), Y11
+	VCVTDQ2PS   Y11, Y11
+	VFMADD213PS 384(SP), Y7, Y11
+	VFMADD213PS Y11, Y6, Y10
+	VCVTPS2DQ   Y10, Y11
+	VCVTDQ2PS   Y11, Y12
+	VSUBPS      Y12, Y10, Y10
+	VANDPS      constant2<>+0(SB), Y10, Y10
+	VPACKSSDW   Y11, Y9, Y9
+	VMAXPS      Y10, Y8, Y8
+	VCMPPS      $0x05, 416(SP), Y8, Y8
+	VTESTPS     Y8, Y8
+	JZ          sure3
+	VPMOVSXBD   (AX)(BX*1), Y8
+	VPSUBD      (SP), Y8, Y8
+	VPSLLVD     32(SP), Y8, Y8
+	VPMULDQ     Y0, Y8, Y9
+	VPADDQ      Y1, Y9, Y9
+	VPSHUFD     $0xf5, Y8, Y8
+	VPMULDQ     Y0, Y8, Y8
+	VPADDQ      Y1, Y8, Y8
+	VPSRLQ      $0x1f, Y9, Y9
+	VPADDQ      Y8, Y8, Y8
+	VPBLENDD    $0xaa, Y8, Y9, Y8
+	VPABSD      Y8, Y9
+	VPADDD      64(SP), Y9, Y9
+	VPSRLVD     96(SP), Y9, Y9
+	VPSIGND     Y8, Y9, Y8
+	VPMOVSXBD   (CX)(BX*1), Y9
+	VPSUBD      128(SP), Y9, Y9
+	VPSLLVD     160(SP), Y9, Y9
+	VPMULDQ     Y2, Y9, Y10
+	VPADDQ      Y3, Y10, Y10
+	VPSHUFD     $0xf5, Y9, Y9
+	VPMULDQ     Y2, Y9, Y9
+	VPADDQ      Y3, Y9, Y9
+	VPSRLQ      $0x1f, Y10, Y10
+	VPADDQ      Y9, Y9, Y9
+	VPBLENDD    $0xaa, Y9, Y10, Y9
+	VPABSD      Y9, Y10
+	VPADDD      192(SP), Y10, Y10
+	VPSRLVD     224(SP), Y10, Y10
+	VPSIGND     Y9, Y10, Y9
+	VPSUBD      Y9, Y8, Y8
+	VPSLLVD     256(SP), Y8, Y8
+	VPMULDQ     Y4, Y8, Y9
+	VPADDQ      Y5, Y9, Y9
+	VPSHUFD     $0xf5, Y8, Y8
+	VPMULDQ     Y4, Y8, Y8
+	VPADDQ      Y5, Y8, Y8
+	VPSRLQ      $0x1f, Y9, Y9
+	VPADDQ      Y8, Y8, Y8
+	VPBLENDD    $0xaa, Y8, Y9, Y8
+	VPABSD      Y8, Y9
+	VPADDD      288(SP), Y9, Y9
+	VPSRLVD     320(SP), Y9, Y9
+	VPSIGND     Y8, Y9, Y8
+	VPADDD      352(SP), Y8, Y8
+	VPMOVSXBD   8(AX)(BX*1), Y9
+	VPSUBD      (SP), Y9, Y9
+	VPSLLVD     32(SP), Y9, Y9
+	VPMULDQ     Y0, Y9, Y10
+	VPADDQ      Y1, Y10, Y10
+	VPSHUFD     $0xf5, Y9, Y9
+	VPMULDQ     Y0, Y9, Y9
+	VPADDQ      Y1, Y9, Y9
+	VPSRLQ      $0x1f, Y10, Y10
+	VPADDQ      Y9, Y9, Y9
+	VPBLENDD    $0xaa, Y9, Y10, Y9
+	VPABSD      Y9, Y10
+	VPADDD      64(SP), Y10, Y10
+	VPSRLVD     96(SP), Y10, Y10
+	VPSIGND     Y9, Y10, Y9
+	VPMOVSXBD   8(CX)(BX*1), Y10
+	VPSUBD      128(SP), Y10, Y10
+	VPSLLVD     160(SP), Y10, Y10
+	VPMULDQ     Y2, Y10, Y11
+	VPADDQ      Y3, Y11, Y11
+	VPSHUFD     $0xf5, Y10, Y10
+	VPMULDQ     Y2, Y10, Y10
+	VPADDQ      Y3, Y10, Y10
+	VPSRLQ      $0x1f, Y11, Y11
+	VPADDQ      Y10, Y10, Y10
+	VPBLENDD    $0xaa, Y10, Y11, Y10
+	VPABSD      Y10, Y11
+	VPADDD      192(SP), Y11, Y11
+	VPSRLVD     224(SP), Y11, Y11
+	VPSIGND     Y10, Y11, Y10
+	VPSUBD      Y10, Y9, Y9
+	VPSLLVD     256(SP), Y9, Y9
+	VPMULDQ     Y4, Y9, Y10
+	VPADDQ      Y5, Y10, Y10
+	VPSHUFD     $0xf5, Y9, Y9
+	VPMULDQ     Y4, Y9, Y9
+	VPADDQ      Y5, Y9, Y9
+	VPSRLQ      $0x1f, Y10, Y10
+	VPADDQ      Y9, Y9, Y9
+	VPBLENDD    $0xaa, Y9, Y10, Y9
+	VPABSD      Y9, Y10
+	VPADDD      288(SP), Y10, Y10
+	VPSRLVD     320(SP), Y10, Y10
+	VPSIGND     Y9, Y10, Y9
+	VPADDD      352(SP), Y9, Y9
+	VPACKSSDW   Y9, Y8, Y8
+	VMOVDQU     Y8, Y9
+
+sure3:
+	VPMAXSW      448(SP), Y9, Y8
+	VPMINSW      480(SP), Y8, Y8
+	VPERMQ       $0xd8, Y8, Y8
+	VEXTRACTI128 $0x01, Y8, X9
+	VPACKSSWB    X9, X8, X9
+	VMOVDQU      X9, (DX)(BX*1)
 	ADDQ         $0x00000010, BX
 	CMPQ         BX, SI
 	JL           loop1
@@ -2996,26 +3238,29 @@ done2:
 
 // func mulInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32)
 // Requires: AVX, AVX2, CMOV
-TEXT ·mulInt8AVX2(SB), $160-156
+TEXT ·mulInt8AVX2(SB), $256-156
 	MOVQ         a_base+24(FP), AX
+	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inA_0+72(FP), Y0
 	VMOVUPS      Y0, (SP)
-	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inB_0+100(FP), Y0
 	VMOVUPS      Y0, 32(SP)
 	VBROADCASTSS out_1+132(FP), Y0
-	VBROADCASTSS out_2+136(FP), Y1
-	VBROADCASTSS out_3+140(FP), Y2
-	VBROADCASTSS out_4+144(FP), Y3
-	VMOVUPS      constant42<>+0(SB), Y4
-	VBROADCASTSS out_0+128(FP), Y5
-	VMOVUPS      Y5, 64(SP)
-	VBROADCASTSS out_5+148(FP), Y5
-	VPACKSSDW    Y5, Y5, Y5
-	VMOVUPS      Y5, 96(SP)
-	VBROADCASTSS out_6+152(FP), Y5
-	VPACKSSDW    Y5, Y5, Y5
-	VMOVUPS      Y5, 128(SP)
+	VMOVUPS      Y0, 64(SP)
+	VBROADCASTSS out_3+140(FP), Y0
+	VMOVUPS      Y0, 96(SP)
+	VBROADCASTSS out_4+144(FP), Y0
+	VMOVUPS      Y0, 128(SP)
+	VBROADCASTSS out_2+136(FP), Y0
+	VMOVUPS      constant54<>+0(SB), Y1
+	VBROADCASTSS out_0+128(FP), Y2
+	VMOVUPS      Y2, 160(SP)
+	VBROADCASTSS out_5+148(FP), Y2
+	VPACKSSDW    Y2, Y2, Y2
+	VMOVUPS      Y2, 192(SP)
+	VBROADCASTSS out_6+152(FP), Y2
+	VPACKSSDW    Y2, Y2, Y2
+	VMOVUPS      Y2, 224(SP)
 	MOVQ         dst_base+0(FP), DX
 	XORQ         BX, BX
 	MOVQ         dst_len+8(FP), SI
@@ -3026,51 +3271,51 @@ TEXT ·mulInt8AVX2(SB), $160-156
 loop1:
 	CMPQ         BX, DI
 	CMOVQGT      DI, BX
-	VPMOVSXBD    (AX)(BX*1), Y5
-	VPSUBD       (SP), Y5, Y5
-	VPMOVSXBD    (CX)(BX*1), Y6
-	VPSUBD       32(SP), Y6, Y6
-	VPMULLD      Y6, Y5, Y5
-	VPSLLVD      Y0, Y5, Y5
-	VPMULDQ      Y1, Y5, Y6
-	VPADDQ       Y4, Y6, Y6
-	VPSHUFD      $0xf5, Y5, Y5
-	VPMULDQ      Y1, Y5, Y5
-	VPADDQ       Y4, Y5, Y5
-	VPSRLQ       $0x1f, Y6, Y6
-	VPADDQ       Y5, Y5, Y5
-	VPBLENDD     $0xaa, Y5, Y6, Y5
-	VPABSD       Y5, Y6
-	VPADDD       Y2, Y6, Y6
-	VPSRLVD      Y3, Y6, Y6
-	VPSIGND      Y5, Y6, Y5
-	VPADDD       64(SP), Y5, Y5
-	VPMOVSXBD    8(AX)(BX*1), Y6
-	VPSUBD       (SP), Y6, Y6
-	VPMOVSXBD    8(CX)(BX*1), Y7
-	VPSUBD       32(SP), Y7, Y7
-	VPMULLD      Y7, Y6, Y6
-	VPSLLVD      Y0, Y6, Y6
-	VPMULDQ      Y1, Y6, Y7
-	VPADDQ       Y4, Y7, Y7
-	VPSHUFD      $0xf5, Y6, Y6
-	VPMULDQ      Y1, Y6, Y6
-	VPADDQ       Y4, Y6, Y6
-	VPSRLQ       $0x1f, Y7, Y7
-	VPADDQ       Y6, Y6, Y6
-	VPBLENDD     $0xaa, Y6, Y7, Y6
-	VPABSD       Y6, Y7
-	VPADDD       Y2, Y7, Y7
-	VPSRLVD      Y3, Y7, Y7
-	VPSIGND      Y6, Y7, Y6
-	VPADDD       64(SP), Y6, Y6
-	VPACKSSDW    Y6, Y5, Y5
-	VPMAXSW      96(SP), Y5, Y5
-	VPMINSW      128(SP), Y5, Y5
-	VPERMQ       $0xd8, Y5, Y5
-	VEXTRACTI128 $0x01, Y5, X6
-	VPACKSSWB    X6, X5, X6
-	VMOVDQU      X6, (DX)(BX*1)
+	VPMOVSXBD    (AX)(BX*1), Y2
+	VPSUBD       (SP), Y2, Y2
+	VPMOVSXBD    (CX)(BX*1), Y3
+	VPSUBD       32(SP), Y3, Y3
+	VPMULLD      Y3, Y2, Y2
+	VPSLLVD      64(SP), Y2, Y2
+	VPMULDQ      Y0, Y2, Y3
+	VPADDQ       Y1, Y3, Y3
+	VPSHUFD      $0xf5, Y2, Y2
+	VPMULDQ      Y0, Y2, Y2
+	VPADDQ       Y1, Y2, Y2
+	VPSRLQ       $0x1f, Y3, Y3
+	VPADDQ       Y2, Y2, Y2
+	VPBLENDD     $0xaa, Y2, Y3, Y2
+	VPABSD       Y2, Y3
+	VPADDD       96(SP), Y3, Y3
+	VPSRLVD      128(SP), Y3, Y3
+	VPSIGND      Y2, Y3, Y2
+	VPADDD       160(SP), Y2, Y2
+	VPMOVSXBD    8(AX)(BX*1), Y3
+	VPSUBD       (SP), Y3, Y3
+	VPMOVSXBD    8(CX)(BX*1), Y4
+	VPSUBD       32(SP), Y4, Y4
+	VPMULLD      Y4, Y3, Y3
+	VPSLLVD      64(SP), Y3, Y3
+	VPMULDQ      Y0, Y3, Y4
+	VPADDQ       Y1, Y4, Y4
+	VPSHUFD      $0xf5, Y3, Y3
+	VPMULDQ      Y0, Y3, Y3
+	VPADDQ       Y1, Y3, Y3
+	VPSRLQ       $0x1f, Y4, Y4
+	VPADDQ       Y3, Y3, Y3
+	VPBLENDD     $0xaa, Y3, Y4, Y3
+	VPABSD       Y3, Y4
+	VPADDD       96(SP), Y4, Y4
+	VPSRLVD      128(SP), Y4, Y4
+	VPSIGND      Y3, Y4, Y3
+	VPADDD       160(SP), Y3, Y3
+	VPACKSSDW    Y3, Y2, Y2
+	VPMAXSW      192(SP), Y2, Y2
+	VPMINSW      224(SP), Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPACKSSWB    X3, X2, X3
+	VMOVDQU      X3, (DX)(BX*1)
 	ADDQ         $0x00000010, BX
 	CMPQ         BX, SI
 	JL           loop1
@@ -3081,42 +3326,45 @@ done2:
 
 // func squaredDifferenceInt8AVX2(dst []int8, a []int8, b []int8, inA [7]int32, inB [7]int32, out [7]int32)
 // Requires: AVX, AVX2, CMOV
-TEXT ·squaredDifferenceInt8AVX2(SB), $352-156
+TEXT ·squaredDifferenceInt8AVX2(SB), $448-156
 	MOVQ         a_base+24(FP), AX
+	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inA_0+72(FP), Y0
 	VMOVUPS      Y0, (SP)
 	VBROADCASTSS inA_1+76(FP), Y0
 	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS inA_3+84(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	VBROADCASTSS inA_4+88(FP), Y0
+	VMOVUPS      Y0, 96(SP)
 	VBROADCASTSS inA_2+80(FP), Y0
-	VBROADCASTSS inA_3+84(FP), Y1
-	VMOVUPS      Y1, 64(SP)
-	VBROADCASTSS inA_4+88(FP), Y1
-	VMOVUPS      Y1, 96(SP)
-	VMOVUPS      constant42<>+0(SB), Y1
-	MOVQ         b_base+48(FP), CX
+	VMOVUPS      constant54<>+0(SB), Y1
 	VBROADCASTSS inB_0+100(FP), Y2
 	VMOVUPS      Y2, 128(SP)
 	VBROADCASTSS inB_1+104(FP), Y2
 	VMOVUPS      Y2, 160(SP)
+	VBROADCASTSS inB_3+112(FP), Y2
+	VMOVUPS      Y2, 192(SP)
+	VBROADCASTSS inB_4+116(FP), Y2
+	VMOVUPS      Y2, 224(SP)
 	VBROADCASTSS inB_2+108(FP), Y2
-	VBROADCASTSS inB_3+112(FP), Y3
-	VMOVUPS      Y3, 192(SP)
-	VBROADCASTSS inB_4+116(FP), Y3
-	VMOVUPS      Y3, 224(SP)
-	VMOVUPS      constant42<>+0(SB), Y3
+	VMOVUPS      constant54<>+0(SB), Y3
 	VBROADCASTSS out_1+132(FP), Y4
-	VBROADCASTSS out_2+136(FP), Y5
-	VBROADCASTSS out_3+140(FP), Y6
-	VBROADCASTSS out_4+144(FP), Y7
-	VMOVUPS      constant42<>+0(SB), Y8
-	VBROADCASTSS out_0+128(FP), Y9
-	VMOVUPS      Y9, 256(SP)
-	VBROADCASTSS out_5+148(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 288(SP)
-	VBROADCASTSS out_6+152(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 320(SP)
+	VMOVUPS      Y4, 256(SP)
+	VBROADCASTSS out_3+140(FP), Y4
+	VMOVUPS      Y4, 288(SP)
+	VBROADCASTSS out_4+144(FP), Y4
+	VMOVUPS      Y4, 320(SP)
+	VBROADCASTSS out_2+136(FP), Y4
+	VMOVUPS      constant54<>+0(SB), Y5
+	VBROADCASTSS out_0+128(FP), Y6
+	VMOVUPS      Y6, 352(SP)
+	VBROADCASTSS out_5+148(FP), Y6
+	VPACKSSDW    Y6, Y6, Y6
+	VMOVUPS      Y6, 384(SP)
+	VBROADCASTSS out_6+152(FP), Y6
+	VPACKSSDW    Y6, Y6, Y6
+	VMOVUPS      Y6, 416(SP)
 	MOVQ         dst_base+0(FP), DX
 	XORQ         BX, BX
 	MOVQ         dst_len+8(FP), SI
@@ -3127,105 +3375,105 @@ TEXT ·squaredDifferenceInt8AVX2(SB), $352-156
 loop1:
 	CMPQ         BX, DI
 	CMOVQGT      DI, BX
-	VPMOVSXBD    (AX)(BX*1), Y9
-	VPSUBD       (SP), Y9, Y9
-	VPSLLVD      32(SP), Y9, Y9
-	VPMULDQ      Y0, Y9, Y10
-	VPADDQ       Y1, Y10, Y10
-	VPSHUFD      $0xf5, Y9, Y9
-	VPMULDQ      Y0, Y9, Y9
-	VPADDQ       Y1, Y9, Y9
-	VPSRLQ       $0x1f, Y10, Y10
-	VPADDQ       Y9, Y9, Y9
-	VPBLENDD     $0xaa, Y9, Y10, Y9
-	VPABSD       Y9, Y10
-	VPADDD       64(SP), Y10, Y10
-	VPSRLVD      96(SP), Y10, Y10
-	VPSIGND      Y9, Y10, Y9
-	VPMOVSXBD    (CX)(BX*1), Y10
-	VPSUBD       128(SP), Y10, Y10
-	VPSLLVD      160(SP), Y10, Y10
-	VPMULDQ      Y2, Y10, Y11
-	VPADDQ       Y3, Y11, Y11
-	VPSHUFD      $0xf5, Y10, Y10
-	VPMULDQ      Y2, Y10, Y10
-	VPADDQ       Y3, Y10, Y10
-	VPSRLQ       $0x1f, Y11, Y11
-	VPADDQ       Y10, Y10, Y10
-	VPBLENDD     $0xaa, Y10, Y11, Y10
-	VPABSD       Y10, Y11
-	VPADDD       192(SP), Y11, Y11
-	VPSRLVD      224(SP), Y11, Y11
-	VPSIGND      Y10, Y11, Y10
-	VPSUBD       Y10, Y9, Y9
-	VPMULLD      Y9, Y9, Y9
-	VPSLLVD      Y4, Y9, Y9
-	VPMULDQ      Y5, Y9, Y10
-	VPADDQ       Y8, Y10, Y10
-	VPSHUFD      $0xf5, Y9, Y9
-	VPMULDQ      Y5, Y9, Y9
-	VPADDQ       Y8, Y9, Y9
-	VPSRLQ       $0x1f, Y10, Y10
-	VPADDQ       Y9, Y9, Y9
-	VPBLENDD     $0xaa, Y9, Y10, Y9
-	VPABSD       Y9, Y10
-	VPADDD       Y6, Y10, Y10
-	VPSRLVD      Y7, Y10, Y10
-	VPSIGND      Y9, Y10, Y9
-	VPADDD       256(SP), Y9, Y9
-	VPMOVSXBD    8(AX)(BX*1), Y10
-	VPSUBD       (SP), Y10, Y10
-	VPSLLVD      32(SP), Y10, Y10
-	VPMULDQ      Y0, Y10, Y11
-	VPADDQ       Y1, Y11, Y11
-	VPSHUFD      $0xf5, Y10, Y10
-	VPMULDQ      Y0, Y10, Y10
-	VPADDQ       Y1, Y10, Y10
-	VPSRLQ       $0x1f, Y11, Y11
-	VPADDQ       Y10, Y10, Y10
-	VPBLENDD     $0xaa, Y10, Y11, Y10
-	VPABSD       Y10, Y11
-	VPADDD       64(SP), Y11, Y11
-	VPSRLVD      96(SP), Y11, Y11
-	VPSIGND      Y10, Y11, Y10
-	VPMOVSXBD    8(CX)(BX*1), Y11
-	VPSUBD       128(SP), Y11, Y11
-	VPSLLVD      160(SP), Y11, Y11
-	VPMULDQ      Y2, Y11, Y12
-	VPADDQ       Y3, Y12, Y12
-	VPSHUFD      $0xf5, Y11, Y11
-	VPMULDQ      Y2, Y11, Y11
-	VPADDQ       Y3, Y11, Y11
-	VPSRLQ       $0x1f, Y12, Y12
-	VPADDQ       Y11, Y11, Y11
-	VPBLENDD     $0xaa, Y11, Y12, Y11
-	VPABSD       Y11, Y12
-	VPADDD       192(SP), Y12, Y12
-	VPSRLVD      224(SP), Y12, Y12
-	VPSIGND      Y11, Y12, Y11
-	VPSUBD       Y11, Y10, Y10
-	VPMULLD      Y10, Y10, Y10
-	VPSLLVD      Y4, Y10, Y10
-	VPMULDQ      Y5, Y10, Y11
-	VPADDQ       Y8, Y11, Y11
-	VPSHUFD      $0xf5, Y10, Y10
-	VPMULDQ      Y5, Y10, Y10
-	VPADDQ       Y8, Y10, Y10
-	VPSRLQ       $0x1f, Y11, Y11
-	VPADDQ       Y10, Y10, Y10
-	VPBLENDD     $0xaa, Y10, Y11, Y10
-	VPABSD       Y10, Y11
-	VPADDD       Y6, Y11, Y11
-	VPSRLVD      Y7, Y11, Y11
-	VPSIGND      Y10, Y11, Y10
-	VPADDD       256(SP), Y10, Y10
-	VPACKSSDW    Y10, Y9, Y9
-	VPMAXSW      288(SP), Y9, Y9
-	VPMINSW      320(SP), Y9, Y9
-	VPERMQ       $0xd8, Y9, Y9
-	VEXTRACTI128 $0x01, Y9, X10
-	VPACKSSWB    X10, X9, X10
-	VMOVDQU      X10, (DX)(BX*1)
+	VPMOVSXBD    (AX)(BX*1), Y6
+	VPSUBD       (SP), Y6, Y6
+	VPSLLVD      32(SP), Y6, Y6
+	VPMULDQ      Y0, Y6, Y7
+	VPADDQ       Y1, Y7, Y7
+	VPSHUFD      $0xf5, Y6, Y6
+	VPMULDQ      Y0, Y6, Y6
+	VPADDQ       Y1, Y6, Y6
+	VPSRLQ       $0x1f, Y7, Y7
+	VPADDQ       Y6, Y6, Y6
+	VPBLENDD     $0xaa, Y6, Y7, Y6
+	VPABSD       Y6, Y7
+	VPADDD       64(SP), Y7, Y7
+	VPSRLVD      96(SP), Y7, Y7
+	VPSIGND      Y6, Y7, Y6
+	VPMOVSXBD    (CX)(BX*1), Y7
+	VPSUBD       128(SP), Y7, Y7
+	VPSLLVD      160(SP), Y7, Y7
+	VPMULDQ      Y2, Y7, Y8
+	VPADDQ       Y3, Y8, Y8
+	VPSHUFD      $0xf5, Y7, Y7
+	VPMULDQ      Y2, Y7, Y7
+	VPADDQ       Y3, Y7, Y7
+	VPSRLQ       $0x1f, Y8, Y8
+	VPADDQ       Y7, Y7, Y7
+	VPBLENDD     $0xaa, Y7, Y8, Y7
+	VPABSD       Y7, Y8
+	VPADDD       192(SP), Y8, Y8
+	VPSRLVD      224(SP), Y8, Y8
+	VPSIGND      Y7, Y8, Y7
+	VPSUBD       Y7, Y6, Y6
+	VPMULLD      Y6, Y6, Y6
+	VPSLLVD      256(SP), Y6, Y6
+	VPMULDQ      Y4, Y6, Y7
+	VPADDQ       Y5, Y7, Y7
+	VPSHUFD      $0xf5, Y6, Y6
+	VPMULDQ      Y4, Y6, Y6
+	VPADDQ       Y5, Y6, Y6
+	VPSRLQ       $0x1f, Y7, Y7
+	VPADDQ       Y6, Y6, Y6
+	VPBLENDD     $0xaa, Y6, Y7, Y6
+	VPABSD       Y6, Y7
+	VPADDD       288(SP), Y7, Y7
+	VPSRLVD      320(SP), Y7, Y7
+	VPSIGND      Y6, Y7, Y6
+	VPADDD       352(SP), Y6, Y6
+	VPMOVSXBD    8(AX)(BX*1), Y7
+	VPSUBD       (SP), Y7, Y7
+	VPSLLVD      32(SP), Y7, Y7
+	VPMULDQ      Y0, Y7, Y8
+	VPADDQ       Y1, Y8, Y8
+	VPSHUFD      $0xf5, Y7, Y7
+	VPMULDQ      Y0, Y7, Y7
+	VPADDQ       Y1, Y7, Y7
+	VPSRLQ       $0x1f, Y8, Y8
+	VPADDQ       Y7, Y7, Y7
+	VPBLENDD     $0xaa, Y7, Y8, Y7
+	VPABSD       Y7, Y8
+	VPADDD       64(SP), Y8, Y8
+	VPSRLVD      96(SP), Y8, Y8
+	VPSIGND      Y7, Y8, Y7
+	VPMOVSXBD    8(CX)(BX*1), Y8
+	VPSUBD       128(SP), Y8, Y8
+	VPSLLVD      160(SP), Y8, Y8
+	VPMULDQ      Y2, Y8, Y9
+	VPADDQ       Y3, Y9, Y9
+	VPSHUFD      $0xf5, Y8, Y8
+	VPMULDQ      Y2, Y8, Y8
+	VPADDQ       Y3, Y8, Y8
+	VPSRLQ       $0x1f, Y9, Y9
+	VPADDQ       Y8, Y8, Y8
+	VPBLENDD     $0xaa, Y8, Y9, Y8
+	VPABSD       Y8, Y9
+	VPADDD       192(SP), Y9, Y9
+	VPSRLVD      224(SP), Y9, Y9
+	VPSIGND      Y8, Y9, Y8
+	VPSUBD       Y8, Y7, Y7
+	VPMULLD      Y7, Y7, Y7
+	VPSLLVD      256(SP), Y7, Y7
+	VPMULDQ      Y4, Y7, Y8
+	VPADDQ       Y5, Y8, Y8
+	VPSHUFD      $0xf5, Y7, Y7
+	VPMULDQ      Y4, Y7, Y7
+	VPADDQ       Y5, Y7, Y7
+	VPSRLQ       $0x1f, Y8, Y8
+	VPADDQ       Y7, Y7, Y7
+	VPBLENDD     $0xaa, Y7, Y8, Y7
+	VPABSD       Y7, Y8
+	VPADDD       288(SP), Y8, Y8
+	VPSRLVD      320(SP), Y8, Y8
+	VPSIGND      Y7, Y8, Y7
+	VPADDD       352(SP), Y7, Y7
+	VPACKSSDW    Y7, Y6, Y6
+	VPMAXSW      384(SP), Y6, Y6
+	VPMINSW      416(SP), Y6, Y6
+	VPERMQ       $0xd8, Y6, Y6
+	VEXTRACTI128 $0x01, Y6, X7
+	VPACKSSWB    X7, X6, X7
+	VMOVDQU      X7, (DX)(BX*1)
 	ADDQ         $0x00000010, BX
 	CMPQ         BX, SI
 	JL           loop1
@@ -3236,22 +3484,25 @@ done2:
 
 // func requantizeInt16AVX2(dst []int16, x []int32, offset int32, out [7]int32)
 // Requires: AVX, AVX2, CMOV
-TEXT ·requantizeInt16AVX2(SB), $96-80
+TEXT ·requantizeInt16AVX2(SB), $192-80
 	MOVQ         x_base+24(FP), AX
 	VBROADCASTSS offset+48(FP), Y0
 	VBROADCASTSS out_1+56(FP), Y1
-	VBROADCASTSS out_2+60(FP), Y2
-	VBROADCASTSS out_3+64(FP), Y3
-	VBROADCASTSS out_4+68(FP), Y4
-	VMOVUPS      constant42<>+0(SB), Y5
-	VBROADCASTSS out_0+52(FP), Y6
-	VMOVUPS      Y6, (SP)
-	VBROADCASTSS out_5+72(FP), Y6
-	VPACKSSDW    Y6, Y6, Y6
-	VMOVUPS      Y6, 32(SP)
-	VBROADCASTSS out_6+76(FP), Y6
-	VPACKSSDW    Y6, Y6, Y6
-	VMOVUPS      Y6, 64(SP)
+	VMOVUPS      Y1, (SP)
+	VBROADCASTSS out_3+64(FP), Y1
+	VMOVUPS      Y1, 32(SP)
+	VBROADCASTSS out_4+68(FP), Y1
+	VMOVUPS      Y1, 64(SP)
+	VBROADCASTSS out_2+60(FP), Y1
+	VMOVUPS      constant54<>+0(SB), Y2
+	VBROADCASTSS out_0+52(FP), Y3
+	VMOVUPS      Y3, 96(SP)
+	VBROADCASTSS out_5+72(FP), Y3
+	VPACKSSDW    Y3, Y3, Y3
+	VMOVUPS      Y3, 128(SP)
+	VBROADCASTSS out_6+76(FP), Y3
+	VPACKSSDW    Y3, Y3, Y3
+	VMOVUPS      Y3, 160(SP)
 	MOVQ         dst_base+0(FP), CX
 	XORQ         DX, DX
 	MOVQ         dst_len+8(FP), BX
@@ -3262,41 +3513,41 @@ TEXT ·requantizeInt16AVX2(SB), $96-80
 loop1:
 	CMPQ      DX, SI
 	CMOVQGT   SI, DX
-	VPADDD    (AX)(DX*4), Y0, Y6
-	VPSLLVD   Y1, Y6, Y6
-	VPMULDQ   Y2, Y6, Y7
-	VPADDQ    Y5, Y7, Y7
-	VPSHUFD   $0xf5, Y6, Y6
-	VPMULDQ   Y2, Y6, Y6
-	VPADDQ    Y5, Y6, Y6
-	VPSRLQ    $0x1f, Y7, Y7
-	VPADDQ    Y6, Y6, Y6
-	VPBLENDD  $0xaa, Y6, Y7, Y6
-	VPABSD    Y6, Y7
-	VPADDD    Y3, Y7, Y7
-	VPSRLVD   Y4, Y7, Y7
-	VPSIGND   Y6, Y7, Y6
-	VPADDD    (SP), Y6, Y6
-	VPADDD    32(AX)(DX*4), Y0, Y7
-	VPSLLVD   Y1, Y7, Y7
-	VPMULDQ   Y2, Y7, Y8
-	VPADDQ    Y5, Y8, Y8
-	VPSHUFD   $0xf5, Y7, Y7
-	VPMULDQ   Y2, Y7, Y7
-	VPADDQ    Y5, Y7, Y7
-	VPSRLQ    $0x1f, Y8, Y8
-	VPADDQ    Y7, Y7, Y7
-	VPBLENDD  $0xaa, Y7, Y8, Y7
-	VPABSD    Y7, Y8
-	VPADDD    Y3, Y8, Y8
-	VPSRLVD   Y4, Y8, Y8
-	VPSIGND   Y7, Y8, Y7
-	VPADDD    (SP), Y7, Y7
-	VPACKSSDW Y7, Y6, Y6
-	VPMAXSW   32(SP), Y6, Y6
-	VPMINSW   64(SP), Y6, Y6
-	VPERMQ    $0xd8, Y6, Y6
-	VMOVDQU   Y6, (CX)(DX*2)
+	VPADDD    (AX)(DX*4), Y0, Y3
+	VPSLLVD   (SP), Y3, Y3
+	VPMULDQ   Y1, Y3, Y4
+	VPADDQ    Y2, Y4, Y4
+	VPSHUFD   $0xf5, Y3, Y3
+	VPMULDQ   Y1, Y3, Y3
+	VPADDQ    Y2, Y3, Y3
+	VPSRLQ    $0x1f, Y4, Y4
+	VPADDQ    Y3, Y3, Y3
+	VPBLENDD  $0xaa, Y3, Y4, Y3
+	VPABSD    Y3, Y4
+	VPADDD    32(SP), Y4, Y4
+	VPSRLVD   64(SP), Y4, Y4
+	VPSIGND   Y3, Y4, Y3
+	VPADDD    96(SP), Y3, Y3
+	VPADDD    32(AX)(DX*4), Y0, Y4
+	VPSLLVD   (SP), Y4, Y4
+	VPMULDQ   Y1, Y4, Y5
+	VPADDQ    Y2, Y5, Y5
+	VPSHUFD   $0xf5, Y4, Y4
+	VPMULDQ   Y1, Y4, Y4
+	VPADDQ    Y2, Y4, Y4
+	VPSRLQ    $0x1f, Y5, Y5
+	VPADDQ    Y4, Y4, Y4
+	VPBLENDD  $0xaa, Y4, Y5, Y4
+	VPABSD    Y4, Y5
+	VPADDD    32(SP), Y5, Y5
+	VPSRLVD   64(SP), Y5, Y5
+	VPSIGND   Y4, Y5, Y4
+	VPADDD    96(SP), Y4, Y4
+	VPACKSSDW Y4, Y3, Y3
+	VPMAXSW   128(SP), Y3, Y3
+	VPMINSW   160(SP), Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VMOVDQU   Y3, (CX)(DX*2)
 	ADDQ      $0x00000010, DX
 	CMPQ      DX, BX
 	JL        loop1
@@ -3307,42 +3558,45 @@ done2:
 
 // func addInt16AVX2(dst []int16, a []int16, b []int16, inA [7]int32, inB [7]int32, out [7]int32)
 // Requires: AVX, AVX2, CMOV
-TEXT ·addInt16AVX2(SB), $352-156
+TEXT ·addInt16AVX2(SB), $448-156
 	MOVQ         a_base+24(FP), AX
+	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inA_0+72(FP), Y0
 	VMOVUPS      Y0, (SP)
 	VBROADCASTSS inA_1+76(FP), Y0
 	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS inA_3+84(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	VBROADCASTSS inA_4+88(FP), Y0
+	VMOVUPS      Y0, 96(SP)
 	VBROADCASTSS inA_2+80(FP), Y0
-	VBROADCASTSS inA_3+84(FP), Y1
-	VMOVUPS      Y1, 64(SP)
-	VBROADCASTSS inA_4+88(FP), Y1
-	VMOVUPS      Y1, 96(SP)
-	VMOVUPS      constant42<>+0(SB), Y1
-	MOVQ         b_base+48(FP), CX
+	VMOVUPS      constant54<>+0(SB), Y1
 	VBROADCASTSS inB_0+100(FP), Y2
 	VMOVUPS      Y2, 128(SP)
 	VBROADCASTSS inB_1+104(FP), Y2
 	VMOVUPS      Y2, 160(SP)
+	VBROADCASTSS inB_3+112(FP), Y2
+	VMOVUPS      Y2, 192(SP)
+	VBROADCASTSS inB_4+116(FP), Y2
+	VMOVUPS      Y2, 224(SP)
 	VBROADCASTSS inB_2+108(FP), Y2
-	VBROADCASTSS inB_3+112(FP), Y3
-	VMOVUPS      Y3, 192(SP)
-	VBROADCASTSS inB_4+116(FP), Y3
-	VMOVUPS      Y3, 224(SP)
-	VMOVUPS      constant42<>+0(SB), Y3
+	VMOVUPS      constant54<>+0(SB), Y3
 	VBROADCASTSS out_1+132(FP), Y4
-	VBROADCASTSS out_2+136(FP), Y5
-	VBROADCASTSS out_3+140(FP), Y6
-	VBROADCASTSS out_4+144(FP), Y7
-	VMOVUPS      constant42<>+0(SB), Y8
-	VBROADCASTSS out_0+128(FP), Y9
-	VMOVUPS      Y9, 256(SP)
-	VBROADCASTSS out_5+148(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 288(SP)
-	VBROADCASTSS out_6+152(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 320(SP)
+	VMOVUPS      Y4, 256(SP)
+	VBROADCASTSS out_3+140(FP), Y4
+	VMOVUPS      Y4, 288(SP)
+	VBROADCASTSS out_4+144(FP), Y4
+	VMOVUPS      Y4, 320(SP)
+	VBROADCASTSS out_2+136(FP), Y4
+	VMOVUPS      constant54<>+0(SB), Y5
+	VBROADCASTSS out_0+128(FP), Y6
+	VMOVUPS      Y6, 352(SP)
+	VBROADCASTSS out_5+148(FP), Y6
+	VPACKSSDW    Y6, Y6, Y6
+	VMOVUPS      Y6, 384(SP)
+	VBROADCASTSS out_6+152(FP), Y6
+	VPACKSSDW    Y6, Y6, Y6
+	VMOVUPS      Y6, 416(SP)
 	MOVQ         dst_base+0(FP), DX
 	XORQ         BX, BX
 	MOVQ         dst_len+8(FP), SI
@@ -3353,101 +3607,101 @@ TEXT ·addInt16AVX2(SB), $352-156
 loop1:
 	CMPQ      BX, DI
 	CMOVQGT   DI, BX
-	VPMOVSXWD (AX)(BX*2), Y9
-	VPSUBD    (SP), Y9, Y9
-	VPSLLVD   32(SP), Y9, Y9
-	VPMULDQ   Y0, Y9, Y10
-	VPADDQ    Y1, Y10, Y10
-	VPSHUFD   $0xf5, Y9, Y9
-	VPMULDQ   Y0, Y9, Y9
-	VPADDQ    Y1, Y9, Y9
-	VPSRLQ    $0x1f, Y10, Y10
-	VPADDQ    Y9, Y9, Y9
-	VPBLENDD  $0xaa, Y9, Y10, Y9
-	VPABSD    Y9, Y10
-	VPADDD    64(SP), Y10, Y10
-	VPSRLVD   96(SP), Y10, Y10
-	VPSIGND   Y9, Y10, Y9
-	VPMOVSXWD (CX)(BX*2), Y10
-	VPSUBD    128(SP), Y10, Y10
-	VPSLLVD   160(SP), Y10, Y10
-	VPMULDQ   Y2, Y10, Y11
-	VPADDQ    Y3, Y11, Y11
-	VPSHUFD   $0xf5, Y10, Y10
-	VPMULDQ   Y2, Y10, Y10
-	VPADDQ    Y3, Y10, Y10
-	VPSRLQ    $0x1f, Y11, Y11
-	VPADDQ    Y10, Y10, Y10
-	VPBLENDD  $0xaa, Y10, Y11, Y10
-	VPABSD    Y10, Y11
-	VPADDD    192(SP), Y11, Y11
-	VPSRLVD   224(SP), Y11, Y11
-	VPSIGND   Y10, Y11, Y10
-	VPADDD    Y10, Y9, Y9
-	VPSLLVD   Y4, Y9, Y9
-	VPMULDQ   Y5, Y9, Y10
-	VPADDQ    Y8, Y10, Y10
-	VPSHUFD   $0xf5, Y9, Y9
-	VPMULDQ   Y5, Y9, Y9
-	VPADDQ    Y8, Y9, Y9
-	VPSRLQ    $0x1f, Y10, Y10
-	VPADDQ    Y9, Y9, Y9
-	VPBLENDD  $0xaa, Y9, Y10, Y9
-	VPABSD    Y9, Y10
-	VPADDD    Y6, Y10, Y10
-	VPSRLVD   Y7, Y10, Y10
-	VPSIGND   Y9, Y10, Y9
-	VPADDD    256(SP), Y9, Y9
-	VPMOVSXWD 16(AX)(BX*2), Y10
-	VPSUBD    (SP), Y10, Y10
-	VPSLLVD   32(SP), Y10, Y10
-	VPMULDQ   Y0, Y10, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPSHUFD   $0xf5, Y10, Y10
-	VPMULDQ   Y0, Y10, Y10
-	VPADDQ    Y1, Y10, Y10
-	VPSRLQ    $0x1f, Y11, Y11
-	VPADDQ    Y10, Y10, Y10
-	VPBLENDD  $0xaa, Y10, Y11, Y10
-	VPABSD    Y10, Y11
-	VPADDD    64(SP), Y11, Y11
-	VPSRLVD   96(SP), Y11, Y11
-	VPSIGND   Y10, Y11, Y10
-	VPMOVSXWD 16(CX)(BX*2), Y11
-	VPSUBD    128(SP), Y11, Y11
-	VPSLLVD   160(SP), Y11, Y11
-	VPMULDQ   Y2, Y11, Y12
-	VPADDQ    Y3, Y12, Y12
-	VPSHUFD   $0xf5, Y11, Y11
-	VPMULDQ   Y2, Y11, Y11
-	VPADDQ    Y3, Y11, Y11
-	VPSRLQ    $0x1f, Y12, Y12
-	VPADDQ    Y11, Y11, Y11
-	VPBLENDD  $0xaa, Y11, Y12, Y11
-	VPABSD    Y11, Y12
-	VPADDD    192(SP), Y12, Y12
-	VPSRLVD   224(SP), Y12, Y12
-	VPSIGND   Y11, Y12, Y11
-	VPADDD    Y11, Y10, Y10
-	VPSLLVD   Y4, Y10, Y10
-	VPMULDQ   Y5, Y10, Y11
-	VPADDQ    Y8, Y11, Y11
-	VPSHUFD   $0xf5, Y10, Y10
-	VPMULDQ   Y5, Y10, Y10
-	VPADDQ    Y8, Y10, Y10
-	VPSRLQ    $0x1f, Y11, Y11
-	VPADDQ    Y10, Y10, Y10
-	VPBLENDD  $0xaa, Y10, Y11, Y10
-	VPABSD    Y10, Y11
-	VPADDD    Y6, Y11, Y11
-	VPSRLVD   Y7, Y11, Y11
-	VPSIGND   Y10, Y11, Y10
-	VPADDD    256(SP), Y10, Y10
-	VPACKSSDW Y10, Y9, Y9
-	VPMAXSW   288(SP), Y9, Y9
-	VPMINSW   320(SP), Y9, Y9
-	VPERMQ    $0xd8, Y9, Y9
-	VMOVDQU   Y9, (DX)(BX*2)
+	VPMOVSXWD (AX)(BX*2), Y6
+	VPSUBD    (SP), Y6, Y6
+	VPSLLVD   32(SP), Y6, Y6
+	VPMULDQ   Y0, Y6, Y7
+	VPADDQ    Y1, Y7, Y7
+	VPSHUFD   $0xf5, Y6, Y6
+	VPMULDQ   Y0, Y6, Y6
+	VPADDQ    Y1, Y6, Y6
+	VPSRLQ    $0x1f, Y7, Y7
+	VPADDQ    Y6, Y6, Y6
+	VPBLENDD  $0xaa, Y6, Y7, Y6
+	VPABSD    Y6, Y7
+	VPADDD    64(SP), Y7, Y7
+	VPSRLVD   96(SP), Y7, Y7
+	VPSIGND   Y6, Y7, Y6
+	VPMOVSXWD (CX)(BX*2), Y7
+	VPSUBD    128(SP), Y7, Y7
+	VPSLLVD   160(SP), Y7, Y7
+	VPMULDQ   Y2, Y7, Y8
+	VPADDQ    Y3, Y8, Y8
+	VPSHUFD   $0xf5, Y7, Y7
+	VPMULDQ   Y2, Y7, Y7
+	VPADDQ    Y3, Y7, Y7
+	VPSRLQ    $0x1f, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPBLENDD  $0xaa, Y7, Y8, Y7
+	VPABSD    Y7, Y8
+	VPADDD    192(SP), Y8, Y8
+	VPSRLVD   224(SP), Y8, Y8
+	VPSIGND   Y7, Y8, Y7
+	VPADDD    Y7, Y6, Y6
+	VPSLLVD   256(SP), Y6, Y6
+	VPMULDQ   Y4, Y6, Y7
+	VPADDQ    Y5, Y7, Y7
+	VPSHUFD   $0xf5, Y6, Y6
+	VPMULDQ   Y4, Y6, Y6
+	VPADDQ    Y5, Y6, Y6
+	VPSRLQ    $0x1f, Y7, Y7
+	VPADDQ    Y6, Y6, Y6
+	VPBLENDD  $0xaa, Y6, Y7, Y6
+	VPABSD    Y6, Y7
+	VPADDD    288(SP), Y7, Y7
+	VPSRLVD   320(SP), Y7, Y7
+	VPSIGND   Y6, Y7, Y6
+	VPADDD    352(SP), Y6, Y6
+	VPMOVSXWD 16(AX)(BX*2), Y7
+	VPSUBD    (SP), Y7, Y7
+	VPSLLVD   32(SP), Y7, Y7
+	VPMULDQ   Y0, Y7, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPSHUFD   $0xf5, Y7, Y7
+	VPMULDQ   Y0, Y7, Y7
+	VPADDQ    Y1, Y7, Y7
+	VPSRLQ    $0x1f, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPBLENDD  $0xaa, Y7, Y8, Y7
+	VPABSD    Y7, Y8
+	VPADDD    64(SP), Y8, Y8
+	VPSRLVD   96(SP), Y8, Y8
+	VPSIGND   Y7, Y8, Y7
+	VPMOVSXWD 16(CX)(BX*2), Y8
+	VPSUBD    128(SP), Y8, Y8
+	VPSLLVD   160(SP), Y8, Y8
+	VPMULDQ   Y2, Y8, Y9
+	VPADDQ    Y3, Y9, Y9
+	VPSHUFD   $0xf5, Y8, Y8
+	VPMULDQ   Y2, Y8, Y8
+	VPADDQ    Y3, Y8, Y8
+	VPSRLQ    $0x1f, Y9, Y9
+	VPADDQ    Y8, Y8, Y8
+	VPBLENDD  $0xaa, Y8, Y9, Y8
+	VPABSD    Y8, Y9
+	VPADDD    192(SP), Y9, Y9
+	VPSRLVD   224(SP), Y9, Y9
+	VPSIGND   Y8, Y9, Y8
+	VPADDD    Y8, Y7, Y7
+	VPSLLVD   256(SP), Y7, Y7
+	VPMULDQ   Y4, Y7, Y8
+	VPADDQ    Y5, Y8, Y8
+	VPSHUFD   $0xf5, Y7, Y7
+	VPMULDQ   Y4, Y7, Y7
+	VPADDQ    Y5, Y7, Y7
+	VPSRLQ    $0x1f, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPBLENDD  $0xaa, Y7, Y8, Y7
+	VPABSD    Y7, Y8
+	VPADDD    288(SP), Y8, Y8
+	VPSRLVD   320(SP), Y8, Y8
+	VPSIGND   Y7, Y8, Y7
+	VPADDD    352(SP), Y7, Y7
+	VPACKSSDW Y7, Y6, Y6
+	VPMAXSW   384(SP), Y6, Y6
+	VPMINSW   416(SP), Y6, Y6
+	VPERMQ    $0xd8, Y6, Y6
+	VMOVDQU   Y6, (DX)(BX*2)
 	ADDQ      $0x00000010, BX
 	CMPQ      BX, SI
 	JL        loop1
@@ -3458,42 +3712,45 @@ done2:
 
 // func subInt16AVX2(dst []int16, a []int16, b []int16, inA [7]int32, inB [7]int32, out [7]int32)
 // Requires: AVX, AVX2, CMOV
-TEXT ·subInt16AVX2(SB), $352-156
+TEXT ·subInt16AVX2(SB), $448-156
 	MOVQ         a_base+24(FP), AX
+	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inA_0+72(FP), Y0
 	VMOVUPS      Y0, (SP)
 	VBROADCASTSS inA_1+76(FP), Y0
 	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS inA_3+84(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	VBROADCASTSS inA_4+88(FP), Y0
+	VMOVUPS      Y0, 96(SP)
 	VBROADCASTSS inA_2+80(FP), Y0
-	VBROADCASTSS inA_3+84(FP), Y1
-	VMOVUPS      Y1, 64(SP)
-	VBROADCASTSS inA_4+88(FP), Y1
-	VMOVUPS      Y1, 96(SP)
-	VMOVUPS      constant42<>+0(SB), Y1
-	MOVQ         b_base+48(FP), CX
+	VMOVUPS      constant54<>+0(SB), Y1
 	VBROADCASTSS inB_0+100(FP), Y2
 	VMOVUPS      Y2, 128(SP)
 	VBROADCASTSS inB_1+104(FP), Y2
 	VMOVUPS      Y2, 160(SP)
+	VBROADCASTSS inB_3+112(FP), Y2
+	VMOVUPS      Y2, 192(SP)
+	VBROADCASTSS inB_4+116(FP), Y2
+	VMOVUPS      Y2, 224(SP)
 	VBROADCASTSS inB_2+108(FP), Y2
-	VBROADCASTSS inB_3+112(FP), Y3
-	VMOVUPS      Y3, 192(SP)
-	VBROADCASTSS inB_4+116(FP), Y3
-	VMOVUPS      Y3, 224(SP)
-	VMOVUPS      constant42<>+0(SB), Y3
+	VMOVUPS      constant54<>+0(SB), Y3
 	VBROADCASTSS out_1+132(FP), Y4
-	VBROADCASTSS out_2+136(FP), Y5
-	VBROADCASTSS out_3+140(FP), Y6
-	VBROADCASTSS out_4+144(FP), Y7
-	VMOVUPS      constant42<>+0(SB), Y8
-	VBROADCASTSS out_0+128(FP), Y9
-	VMOVUPS      Y9, 256(SP)
-	VBROADCASTSS out_5+148(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 288(SP)
-	VBROADCASTSS out_6+152(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 320(SP)
+	VMOVUPS      Y4, 256(SP)
+	VBROADCASTSS out_3+140(FP), Y4
+	VMOVUPS      Y4, 288(SP)
+	VBROADCASTSS out_4+144(FP), Y4
+	VMOVUPS      Y4, 320(SP)
+	VBROADCASTSS out_2+136(FP), Y4
+	VMOVUPS      constant54<>+0(SB), Y5
+	VBROADCASTSS out_0+128(FP), Y6
+	VMOVUPS      Y6, 352(SP)
+	VBROADCASTSS out_5+148(FP), Y6
+	VPACKSSDW    Y6, Y6, Y6
+	VMOVUPS      Y6, 384(SP)
+	VBROADCASTSS out_6+152(FP), Y6
+	VPACKSSDW    Y6, Y6, Y6
+	VMOVUPS      Y6, 416(SP)
 	MOVQ         dst_base+0(FP), DX
 	XORQ         BX, BX
 	MOVQ         dst_len+8(FP), SI
@@ -3504,101 +3761,101 @@ TEXT ·subInt16AVX2(SB), $352-156
 loop1:
 	CMPQ      BX, DI
 	CMOVQGT   DI, BX
-	VPMOVSXWD (AX)(BX*2), Y9
-	VPSUBD    (SP), Y9, Y9
-	VPSLLVD   32(SP), Y9, Y9
-	VPMULDQ   Y0, Y9, Y10
-	VPADDQ    Y1, Y10, Y10
-	VPSHUFD   $0xf5, Y9, Y9
-	VPMULDQ   Y0, Y9, Y9
-	VPADDQ    Y1, Y9, Y9
-	VPSRLQ    $0x1f, Y10, Y10
-	VPADDQ    Y9, Y9, Y9
-	VPBLENDD  $0xaa, Y9, Y10, Y9
-	VPABSD    Y9, Y10
-	VPADDD    64(SP), Y10, Y10
-	VPSRLVD   96(SP), Y10, Y10
-	VPSIGND   Y9, Y10, Y9
-	VPMOVSXWD (CX)(BX*2), Y10
-	VPSUBD    128(SP), Y10, Y10
-	VPSLLVD   160(SP), Y10, Y10
-	VPMULDQ   Y2, Y10, Y11
-	VPADDQ    Y3, Y11, Y11
-	VPSHUFD   $0xf5, Y10, Y10
-	VPMULDQ   Y2, Y10, Y10
-	VPADDQ    Y3, Y10, Y10
-	VPSRLQ    $0x1f, Y11, Y11
-	VPADDQ    Y10, Y10, Y10
-	VPBLENDD  $0xaa, Y10, Y11, Y10
-	VPABSD    Y10, Y11
-	VPADDD    192(SP), Y11, Y11
-	VPSRLVD   224(SP), Y11, Y11
-	VPSIGND   Y10, Y11, Y10
-	VPSUBD    Y10, Y9, Y9
-	VPSLLVD   Y4, Y9, Y9
-	VPMULDQ   Y5, Y9, Y10
-	VPADDQ    Y8, Y10, Y10
-	VPSHUFD   $0xf5, Y9, Y9
-	VPMULDQ   Y5, Y9, Y9
-	VPADDQ    Y8, Y9, Y9
-	VPSRLQ    $0x1f, Y10, Y10
-	VPADDQ    Y9, Y9, Y9
-	VPBLENDD  $0xaa, Y9, Y10, Y9
-	VPABSD    Y9, Y10
-	VPADDD    Y6, Y10, Y10
-	VPSRLVD   Y7, Y10, Y10
-	VPSIGND   Y9, Y10, Y9
-	VPADDD    256(SP), Y9, Y9
-	VPMOVSXWD 16(AX)(BX*2), Y10
-	VPSUBD    (SP), Y10, Y10
-	VPSLLVD   32(SP), Y10, Y10
-	VPMULDQ   Y0, Y10, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPSHUFD   $0xf5, Y10, Y10
-	VPMULDQ   Y0, Y10, Y10
-	VPADDQ    Y1, Y10, Y10
-	VPSRLQ    $0x1f, Y11, Y11
-	VPADDQ    Y10, Y10, Y10
-	VPBLENDD  $0xaa, Y10, Y11, Y10
-	VPABSD    Y10, Y11
-	VPADDD    64(SP), Y11, Y11
-	VPSRLVD   96(SP), Y11, Y11
-	VPSIGND   Y10, Y11, Y10
-	VPMOVSXWD 16(CX)(BX*2), Y11
-	VPSUBD    128(SP), Y11, Y11
-	VPSLLVD   160(SP), Y11, Y11
-	VPMULDQ   Y2, Y11, Y12
-	VPADDQ    Y3, Y12, Y12
-	VPSHUFD   $0xf5, Y11, Y11
-	VPMULDQ   Y2, Y11, Y11
-	VPADDQ    Y3, Y11, Y11
-	VPSRLQ    $0x1f, Y12, Y12
-	VPADDQ    Y11, Y11, Y11
-	VPBLENDD  $0xaa, Y11, Y12, Y11
-	VPABSD    Y11, Y12
-	VPADDD    192(SP), Y12, Y12
-	VPSRLVD   224(SP), Y12, Y12
-	VPSIGND   Y11, Y12, Y11
-	VPSUBD    Y11, Y10, Y10
-	VPSLLVD   Y4, Y10, Y10
-	VPMULDQ   Y5, Y10, Y11
-	VPADDQ    Y8, Y11, Y11
-	VPSHUFD   $0xf5, Y10, Y10
-	VPMULDQ   Y5, Y10, Y10
-	VPADDQ    Y8, Y10, Y10
-	VPSRLQ    $0x1f, Y11, Y11
-	VPADDQ    Y10, Y10, Y10
-	VPBLENDD  $0xaa, Y10, Y11, Y10
-	VPABSD    Y10, Y11
-	VPADDD    Y6, Y11, Y11
-	VPSRLVD   Y7, Y11, Y11
-	VPSIGND   Y10, Y11, Y10
-	VPADDD    256(SP), Y10, Y10
-	VPACKSSDW Y10, Y9, Y9
-	VPMAXSW   288(SP), Y9, Y9
-	VPMINSW   320(SP), Y9, Y9
-	VPERMQ    $0xd8, Y9, Y9
-	VMOVDQU   Y9, (DX)(BX*2)
+	VPMOVSXWD (AX)(BX*2), Y6
+	VPSUBD    (SP), Y6, Y6
+	VPSLLVD   32(SP), Y6, Y6
+	VPMULDQ   Y0, Y6, Y7
+	VPADDQ    Y1, Y7, Y7
+	VPSHUFD   $0xf5, Y6, Y6
+	VPMULDQ   Y0, Y6, Y6
+	VPADDQ    Y1, Y6, Y6
+	VPSRLQ    $0x1f, Y7, Y7
+	VPADDQ    Y6, Y6, Y6
+	VPBLENDD  $0xaa, Y6, Y7, Y6
+	VPABSD    Y6, Y7
+	VPADDD    64(SP), Y7, Y7
+	VPSRLVD   96(SP), Y7, Y7
+	VPSIGND   Y6, Y7, Y6
+	VPMOVSXWD (CX)(BX*2), Y7
+	VPSUBD    128(SP), Y7, Y7
+	VPSLLVD   160(SP), Y7, Y7
+	VPMULDQ   Y2, Y7, Y8
+	VPADDQ    Y3, Y8, Y8
+	VPSHUFD   $0xf5, Y7, Y7
+	VPMULDQ   Y2, Y7, Y7
+	VPADDQ    Y3, Y7, Y7
+	VPSRLQ    $0x1f, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPBLENDD  $0xaa, Y7, Y8, Y7
+	VPABSD    Y7, Y8
+	VPADDD    192(SP), Y8, Y8
+	VPSRLVD   224(SP), Y8, Y8
+	VPSIGND   Y7, Y8, Y7
+	VPSUBD    Y7, Y6, Y6
+	VPSLLVD   256(SP), Y6, Y6
+	VPMULDQ   Y4, Y6, Y7
+	VPADDQ    Y5, Y7, Y7
+	VPSHUFD   $0xf5, Y6, Y6
+	VPMULDQ   Y4, Y6, Y6
+	VPADDQ    Y5, Y6, Y6
+	VPSRLQ    $0x1f, Y7, Y7
+	VPADDQ    Y6, Y6, Y6
+	VPBLENDD  $0xaa, Y6, Y7, Y6
+	VPABSD    Y6, Y7
+	VPADDD    288(SP), Y7, Y7
+	VPSRLVD   320(SP), Y7, Y7
+	VPSIGND   Y6, Y7, Y6
+	VPADDD    352(SP), Y6, Y6
+	VPMOVSXWD 16(AX)(BX*2), Y7
+	VPSUBD    (SP), Y7, Y7
+	VPSLLVD   32(SP), Y7, Y7
+	VPMULDQ   Y0, Y7, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPSHUFD   $0xf5, Y7, Y7
+	VPMULDQ   Y0, Y7, Y7
+	VPADDQ    Y1, Y7, Y7
+	VPSRLQ    $0x1f, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPBLENDD  $0xaa, Y7, Y8, Y7
+	VPABSD    Y7, Y8
+	VPADDD    64(SP), Y8, Y8
+	VPSRLVD   96(SP), Y8, Y8
+	VPSIGND   Y7, Y8, Y7
+	VPMOVSXWD 16(CX)(BX*2), Y8
+	VPSUBD    128(SP), Y8, Y8
+	VPSLLVD   160(SP), Y8, Y8
+	VPMULDQ   Y2, Y8, Y9
+	VPADDQ    Y3, Y9, Y9
+	VPSHUFD   $0xf5, Y8, Y8
+	VPMULDQ   Y2, Y8, Y8
+	VPADDQ    Y3, Y8, Y8
+	VPSRLQ    $0x1f, Y9, Y9
+	VPADDQ    Y8, Y8, Y8
+	VPBLENDD  $0xaa, Y8, Y9, Y8
+	VPABSD    Y8, Y9
+	VPADDD    192(SP), Y9, Y9
+	VPSRLVD   224(SP), Y9, Y9
+	VPSIGND   Y8, Y9, Y8
+	VPSUBD    Y8, Y7, Y7
+	VPSLLVD   256(SP), Y7, Y7
+	VPMULDQ   Y4, Y7, Y8
+	VPADDQ    Y5, Y8, Y8
+	VPSHUFD   $0xf5, Y7, Y7
+	VPMULDQ   Y4, Y7, Y7
+	VPADDQ    Y5, Y7, Y7
+	VPSRLQ    $0x1f, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPBLENDD  $0xaa, Y7, Y8, Y7
+	VPABSD    Y7, Y8
+	VPADDD    288(SP), Y8, Y8
+	VPSRLVD   320(SP), Y8, Y8
+	VPSIGND   Y7, Y8, Y7
+	VPADDD    352(SP), Y7, Y7
+	VPACKSSDW Y7, Y6, Y6
+	VPMAXSW   384(SP), Y6, Y6
+	VPMINSW   416(SP), Y6, Y6
+	VPERMQ    $0xd8, Y6, Y6
+	VMOVDQU   Y6, (DX)(BX*2)
 	ADDQ      $0x00000010, BX
 	CMPQ      BX, SI
 	JL        loop1
@@ -3609,26 +3866,29 @@ done2:
 
 // func mulInt16AVX2(dst []int16, a []int16, b []int16, inA [7]int32, inB [7]int32, out [7]int32)
 // Requires: AVX, AVX2, CMOV
-TEXT ·mulInt16AVX2(SB), $160-156
+TEXT ·mulInt16AVX2(SB), $256-156
 	MOVQ         a_base+24(FP), AX
+	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inA_0+72(FP), Y0
 	VMOVUPS      Y0, (SP)
-	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inB_0+100(FP), Y0
 	VMOVUPS      Y0, 32(SP)
 	VBROADCASTSS out_1+132(FP), Y0
-	VBROADCASTSS out_2+136(FP), Y1
-	VBROADCASTSS out_3+140(FP), Y2
-	VBROADCASTSS out_4+144(FP), Y3
-	VMOVUPS      constant42<>+0(SB), Y4
-	VBROADCASTSS out_0+128(FP), Y5
-	VMOVUPS      Y5, 64(SP)
-	VBROADCASTSS out_5+148(FP), Y5
-	VPACKSSDW    Y5, Y5, Y5
-	VMOVUPS      Y5, 96(SP)
-	VBROADCASTSS out_6+152(FP), Y5
-	VPACKSSDW    Y5, Y5, Y5
-	VMOVUPS      Y5, 128(SP)
+	VMOVUPS      Y0, 64(SP)
+	VBROADCASTSS out_3+140(FP), Y0
+	VMOVUPS      Y0, 96(SP)
+	VBROADCASTSS out_4+144(FP), Y0
+	VMOVUPS      Y0, 128(SP)
+	VBROADCASTSS out_2+136(FP), Y0
+	VMOVUPS      constant54<>+0(SB), Y1
+	VBROADCASTSS out_0+128(FP), Y2
+	VMOVUPS      Y2, 160(SP)
+	VBROADCASTSS out_5+148(FP), Y2
+	VPACKSSDW    Y2, Y2, Y2
+	VMOVUPS      Y2, 192(SP)
+	VBROADCASTSS out_6+152(FP), Y2
+	VPACKSSDW    Y2, Y2, Y2
+	VMOVUPS      Y2, 224(SP)
 	MOVQ         dst_base+0(FP), DX
 	XORQ         BX, BX
 	MOVQ         dst_len+8(FP), SI
@@ -3639,49 +3899,49 @@ TEXT ·mulInt16AVX2(SB), $160-156
 loop1:
 	CMPQ      BX, DI
 	CMOVQGT   DI, BX
-	VPMOVSXWD (AX)(BX*2), Y5
-	VPSUBD    (SP), Y5, Y5
-	VPMOVSXWD (CX)(BX*2), Y6
-	VPSUBD    32(SP), Y6, Y6
-	VPMULLD   Y6, Y5, Y5
-	VPSLLVD   Y0, Y5, Y5
-	VPMULDQ   Y1, Y5, Y6
-	VPADDQ    Y4, Y6, Y6
-	VPSHUFD   $0xf5, Y5, Y5
-	VPMULDQ   Y1, Y5, Y5
-	VPADDQ    Y4, Y5, Y5
-	VPSRLQ    $0x1f, Y6, Y6
-	VPADDQ    Y5, Y5, Y5
-	VPBLENDD  $0xaa, Y5, Y6, Y5
-	VPABSD    Y5, Y6
-	VPADDD    Y2, Y6, Y6
-	VPSRLVD   Y3, Y6, Y6
-	VPSIGND   Y5, Y6, Y5
-	VPADDD    64(SP), Y5, Y5
-	VPMOVSXWD 16(AX)(BX*2), Y6
-	VPSUBD    (SP), Y6, Y6
-	VPMOVSXWD 16(CX)(BX*2), Y7
-	VPSUBD    32(SP), Y7, Y7
-	VPMULLD   Y7, Y6, Y6
-	VPSLLVD   Y0, Y6, Y6
-	VPMULDQ   Y1, Y6, Y7
-	VPADDQ    Y4, Y7, Y7
-	VPSHUFD   $0xf5, Y6, Y6
-	VPMULDQ   Y1, Y6, Y6
-	VPADDQ    Y4, Y6, Y6
-	VPSRLQ    $0x1f, Y7, Y7
-	VPADDQ    Y6, Y6, Y6
-	VPBLENDD  $0xaa, Y6, Y7, Y6
-	VPABSD    Y6, Y7
-	VPADDD    Y2, Y7, Y7
-	VPSRLVD   Y3, Y7, Y7
-	VPSIGND   Y6, Y7, Y6
-	VPADDD    64(SP), Y6, Y6
-	VPACKSSDW Y6, Y5, Y5
-	VPMAXSW   96(SP), Y5, Y5
-	VPMINSW   128(SP), Y5, Y5
-	VPERMQ    $0xd8, Y5, Y5
-	VMOVDQU   Y5, (DX)(BX*2)
+	VPMOVSXWD (AX)(BX*2), Y2
+	VPSUBD    (SP), Y2, Y2
+	VPMOVSXWD (CX)(BX*2), Y3
+	VPSUBD    32(SP), Y3, Y3
+	VPMULLD   Y3, Y2, Y2
+	VPSLLVD   64(SP), Y2, Y2
+	VPMULDQ   Y0, Y2, Y3
+	VPADDQ    Y1, Y3, Y3
+	VPSHUFD   $0xf5, Y2, Y2
+	VPMULDQ   Y0, Y2, Y2
+	VPADDQ    Y1, Y2, Y2
+	VPSRLQ    $0x1f, Y3, Y3
+	VPADDQ    Y2, Y2, Y2
+	VPBLENDD  $0xaa, Y2, Y3, Y2
+	VPABSD    Y2, Y3
+	VPADDD    96(SP), Y3, Y3
+	VPSRLVD   128(SP), Y3, Y3
+	VPSIGND   Y2, Y3, Y2
+	VPADDD    160(SP), Y2, Y2
+	VPMOVSXWD 16(AX)(BX*2), Y3
+	VPSUBD    (SP), Y3, Y3
+	VPMOVSXWD 16(CX)(BX*2), Y4
+	VPSUBD    32(SP), Y4, Y4
+	VPMULLD   Y4, Y3, Y3
+	VPSLLVD   64(SP), Y3, Y3
+	VPMULDQ   Y0, Y3, Y4
+	VPADDQ    Y1, Y4, Y4
+	VPSHUFD   $0xf5, Y3, Y3
+	VPMULDQ   Y0, Y3, Y3
+	VPADDQ    Y1, Y3, Y3
+	VPSRLQ    $0x1f, Y4, Y4
+	VPADDQ    Y3, Y3, Y3
+	VPBLENDD  $0xaa, Y3, Y4, Y3
+	VPABSD    Y3, Y4
+	VPADDD    96(SP), Y4, Y4
+	VPSRLVD   128(SP), Y4, Y4
+	VPSIGND   Y3, Y4, Y3
+	VPADDD    160(SP), Y3, Y3
+	VPACKSSDW Y3, Y2, Y2
+	VPMAXSW   192(SP), Y2, Y2
+	VPMINSW   224(SP), Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y2, (DX)(BX*2)
 	ADDQ      $0x00000010, BX
 	CMPQ      BX, SI
 	JL        loop1
@@ -3692,42 +3952,45 @@ done2:
 
 // func squaredDifferenceInt16AVX2(dst []int16, a []int16, b []int16, inA [7]int32, inB [7]int32, out [7]int32)
 // Requires: AVX, AVX2, CMOV
-TEXT ·squaredDifferenceInt16AVX2(SB), $352-156
+TEXT ·squaredDifferenceInt16AVX2(SB), $448-156
 	MOVQ         a_base+24(FP), AX
+	MOVQ         b_base+48(FP), CX
 	VBROADCASTSS inA_0+72(FP), Y0
 	VMOVUPS      Y0, (SP)
 	VBROADCASTSS inA_1+76(FP), Y0
 	VMOVUPS      Y0, 32(SP)
+	VBROADCASTSS inA_3+84(FP), Y0
+	VMOVUPS      Y0, 64(SP)
+	VBROADCASTSS inA_4+88(FP), Y0
+	VMOVUPS      Y0, 96(SP)
 	VBROADCASTSS inA_2+80(FP), Y0
-	VBROADCASTSS inA_3+84(FP), Y1
-	VMOVUPS      Y1, 64(SP)
-	VBROADCASTSS inA_4+88(FP), Y1
-	VMOVUPS      Y1, 96(SP)
-	VMOVUPS      constant42<>+0(SB), Y1
-	MOVQ         b_base+48(FP), CX
+	VMOVUPS      constant54<>+0(SB), Y1
 	VBROADCASTSS inB_0+100(FP), Y2
 	VMOVUPS      Y2, 128(SP)
 	VBROADCASTSS inB_1+104(FP), Y2
 	VMOVUPS      Y2, 160(SP)
+	VBROADCASTSS inB_3+112(FP), Y2
+	VMOVUPS      Y2, 192(SP)
+	VBROADCASTSS inB_4+116(FP), Y2
+	VMOVUPS      Y2, 224(SP)
 	VBROADCASTSS inB_2+108(FP), Y2
-	VBROADCASTSS inB_3+112(FP), Y3
-	VMOVUPS      Y3, 192(SP)
-	VBROADCASTSS inB_4+116(FP), Y3
-	VMOVUPS      Y3, 224(SP)
-	VMOVUPS      constant42<>+0(SB), Y3
+	VMOVUPS      constant54<>+0(SB), Y3
 	VBROADCASTSS out_1+132(FP), Y4
-	VBROADCASTSS out_2+136(FP), Y5
-	VBROADCASTSS out_3+140(FP), Y6
-	VBROADCASTSS out_4+144(FP), Y7
-	VMOVUPS      constant42<>+0(SB), Y8
-	VBROADCASTSS out_0+128(FP), Y9
-	VMOVUPS      Y9, 256(SP)
-	VBROADCASTSS out_5+148(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 288(SP)
-	VBROADCASTSS out_6+152(FP), Y9
-	VPACKSSDW    Y9, Y9, Y9
-	VMOVUPS      Y9, 320(SP)
+	VMOVUPS      Y4, 256(SP)
+	VBROADCASTSS out_3+140(FP), Y4
+	VMOVUPS      Y4, 288(SP)
+	VBROADCASTSS out_4+144(FP), Y4
+	VMOVUPS      Y4, 320(SP)
+	VBROADCASTSS out_2+136(FP), Y4
+	VMOVUPS      constant54<>+0(SB), Y5
+	VBROADCASTSS out_0+128(FP), Y6
+	VMOVUPS      Y6, 352(SP)
+	VBROADCASTSS out_5+148(FP), Y6
+	VPACKSSDW    Y6, Y6, Y6
+	VMOVUPS      Y6, 384(SP)
+	VBROADCASTSS out_6+152(FP), Y6
+	VPACKSSDW    Y6, Y6, Y6
+	VMOVUPS      Y6, 416(SP)
 	MOVQ         dst_base+0(FP), DX
 	XORQ         BX, BX
 	MOVQ         dst_len+8(FP), SI
@@ -3738,103 +4001,103 @@ TEXT ·squaredDifferenceInt16AVX2(SB), $352-156
 loop1:
 	CMPQ      BX, DI
 	CMOVQGT   DI, BX
-	VPMOVSXWD (AX)(BX*2), Y9
-	VPSUBD    (SP), Y9, Y9
-	VPSLLVD   32(SP), Y9, Y9
-	VPMULDQ   Y0, Y9, Y10
-	VPADDQ    Y1, Y10, Y10
-	VPSHUFD   $0xf5, Y9, Y9
-	VPMULDQ   Y0, Y9, Y9
-	VPADDQ    Y1, Y9, Y9
-	VPSRLQ    $0x1f, Y10, Y10
-	VPADDQ    Y9, Y9, Y9
-	VPBLENDD  $0xaa, Y9, Y10, Y9
-	VPABSD    Y9, Y10
-	VPADDD    64(SP), Y10, Y10
-	VPSRLVD   96(SP), Y10, Y10
-	VPSIGND   Y9, Y10, Y9
-	VPMOVSXWD (CX)(BX*2), Y10
-	VPSUBD    128(SP), Y10, Y10
-	VPSLLVD   160(SP), Y10, Y10
-	VPMULDQ   Y2, Y10, Y11
-	VPADDQ    Y3, Y11, Y11
-	VPSHUFD   $0xf5, Y10, Y10
-	VPMULDQ   Y2, Y10, Y10
-	VPADDQ    Y3, Y10, Y10
-	VPSRLQ    $0x1f, Y11, Y11
-	VPADDQ    Y10, Y10, Y10
-	VPBLENDD  $0xaa, Y10, Y11, Y10
-	VPABSD    Y10, Y11
-	VPADDD    192(SP), Y11, Y11
-	VPSRLVD   224(SP), Y11, Y11
-	VPSIGND   Y10, Y11, Y10
-	VPSUBD    Y10, Y9, Y9
-	VPMULLD   Y9, Y9, Y9
-	VPSLLVD   Y4, Y9, Y9
-	VPMULDQ   Y5, Y9, Y10
-	VPADDQ    Y8, Y10, Y10
-	VPSHUFD   $0xf5, Y9, Y9
-	VPMULDQ   Y5, Y9, Y9
-	VPADDQ    Y8, Y9, Y9
-	VPSRLQ    $0x1f, Y10, Y10
-	VPADDQ    Y9, Y9, Y9
-	VPBLENDD  $0xaa, Y9, Y10, Y9
-	VPABSD    Y9, Y10
-	VPADDD    Y6, Y10, Y10
-	VPSRLVD   Y7, Y10, Y10
-	VPSIGND   Y9, Y10, Y9
-	VPADDD    256(SP), Y9, Y9
-	VPMOVSXWD 16(AX)(BX*2), Y10
-	VPSUBD    (SP), Y10, Y10
-	VPSLLVD   32(SP), Y10, Y10
-	VPMULDQ   Y0, Y10, Y11
-	VPADDQ    Y1, Y11, Y11
-	VPSHUFD   $0xf5, Y10, Y10
-	VPMULDQ   Y0, Y10, Y10
-	VPADDQ    Y1, Y10, Y10
-	VPSRLQ    $0x1f, Y11, Y11
-	VPADDQ    Y10, Y10, Y10
-	VPBLENDD  $0xaa, Y10, Y11, Y10
-	VPABSD    Y10, Y11
-	VPADDD    64(SP), Y11, Y11
-	VPSRLVD   96(SP), Y11, Y11
-	VPSIGND   Y10, Y11, Y10
-	VPMOVSXWD 16(CX)(BX*2), Y11
-	VPSUBD    128(SP), Y11, Y11
-	VPSLLVD   160(SP), Y11, Y11
-	VPMULDQ   Y2, Y11, Y12
-	VPADDQ    Y3, Y12, Y12
-	VPSHUFD   $0xf5, Y11, Y11
-	VPMULDQ   Y2, Y11, Y11
-	VPADDQ    Y3, Y11, Y11
-	VPSRLQ    $0x1f, Y12, Y12
-	VPADDQ    Y11, Y11, Y11
-	VPBLENDD  $0xaa, Y11, Y12, Y11
-	VPABSD    Y11, Y12
-	VPADDD    192(SP), Y12, Y12
-	VPSRLVD   224(SP), Y12, Y12
-	VPSIGND   Y11, Y12, Y11
-	VPSUBD    Y11, Y10, Y10
-	VPMULLD   Y10, Y10, Y10
-	VPSLLVD   Y4, Y10, Y10
-	VPMULDQ   Y5, Y10, Y11
-	VPADDQ    Y8, Y11, Y11
-	VPSHUFD   $0xf5, Y10, Y10
-	VPMULDQ   Y5, Y10, Y10
-	VPADDQ    Y8, Y10, Y10
-	VPSRLQ    $0x1f, Y11, Y11
-	VPADDQ    Y10, Y10, Y10
-	VPBLENDD  $0xaa, Y10, Y11, Y10
-	VPABSD    Y10, Y11
-	VPADDD    Y6, Y11, Y11
-	VPSRLVD   Y7, Y11, Y11
-	VPSIGND   Y10, Y11, Y10
-	VPADDD    256(SP), Y10, Y10
-	VPACKSSDW Y10, Y9, Y9
-	VPMAXSW   288(SP), Y9, Y9
-	VPMINSW   320(SP), Y9, Y9
-	VPERMQ    $0xd8, Y9, Y9
-	VMOVDQU   Y9, (DX)(BX*2)
+	VPMOVSXWD (AX)(BX*2), Y6
+	VPSUBD    (SP), Y6, Y6
+	VPSLLVD   32(SP), Y6, Y6
+	VPMULDQ   Y0, Y6, Y7
+	VPADDQ    Y1, Y7, Y7
+	VPSHUFD   $0xf5, Y6, Y6
+	VPMULDQ   Y0, Y6, Y6
+	VPADDQ    Y1, Y6, Y6
+	VPSRLQ    $0x1f, Y7, Y7
+	VPADDQ    Y6, Y6, Y6
+	VPBLENDD  $0xaa, Y6, Y7, Y6
+	VPABSD    Y6, Y7
+	VPADDD    64(SP), Y7, Y7
+	VPSRLVD   96(SP), Y7, Y7
+	VPSIGND   Y6, Y7, Y6
+	VPMOVSXWD (CX)(BX*2), Y7
+	VPSUBD    128(SP), Y7, Y7
+	VPSLLVD   160(SP), Y7, Y7
+	VPMULDQ   Y2, Y7, Y8
+	VPADDQ    Y3, Y8, Y8
+	VPSHUFD   $0xf5, Y7, Y7
+	VPMULDQ   Y2, Y7, Y7
+	VPADDQ    Y3, Y7, Y7
+	VPSRLQ    $0x1f, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPBLENDD  $0xaa, Y7, Y8, Y7
+	VPABSD    Y7, Y8
+	VPADDD    192(SP), Y8, Y8
+	VPSRLVD   224(SP), Y8, Y8
+	VPSIGND   Y7, Y8, Y7
+	VPSUBD    Y7, Y6, Y6
+	VPMULLD   Y6, Y6, Y6
+	VPSLLVD   256(SP), Y6, Y6
+	VPMULDQ   Y4, Y6, Y7
+	VPADDQ    Y5, Y7, Y7
+	VPSHUFD   $0xf5, Y6, Y6
+	VPMULDQ   Y4, Y6, Y6
+	VPADDQ    Y5, Y6, Y6
+	VPSRLQ    $0x1f, Y7, Y7
+	VPADDQ    Y6, Y6, Y6
+	VPBLENDD  $0xaa, Y6, Y7, Y6
+	VPABSD    Y6, Y7
+	VPADDD    288(SP), Y7, Y7
+	VPSRLVD   320(SP), Y7, Y7
+	VPSIGND   Y6, Y7, Y6
+	VPADDD    352(SP), Y6, Y6
+	VPMOVSXWD 16(AX)(BX*2), Y7
+	VPSUBD    (SP), Y7, Y7
+	VPSLLVD   32(SP), Y7, Y7
+	VPMULDQ   Y0, Y7, Y8
+	VPADDQ    Y1, Y8, Y8
+	VPSHUFD   $0xf5, Y7, Y7
+	VPMULDQ   Y0, Y7, Y7
+	VPADDQ    Y1, Y7, Y7
+	VPSRLQ    $0x1f, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPBLENDD  $0xaa, Y7, Y8, Y7
+	VPABSD    Y7, Y8
+	VPADDD    64(SP), Y8, Y8
+	VPSRLVD   96(SP), Y8, Y8
+	VPSIGND   Y7, Y8, Y7
+	VPMOVSXWD 16(CX)(BX*2), Y8
+	VPSUBD    128(SP), Y8, Y8
+	VPSLLVD   160(SP), Y8, Y8
+	VPMULDQ   Y2, Y8, Y9
+	VPADDQ    Y3, Y9, Y9
+	VPSHUFD   $0xf5, Y8, Y8
+	VPMULDQ   Y2, Y8, Y8
+	VPADDQ    Y3, Y8, Y8
+	VPSRLQ    $0x1f, Y9, Y9
+	VPADDQ    Y8, Y8, Y8
+	VPBLENDD  $0xaa, Y8, Y9, Y8
+	VPABSD    Y8, Y9
+	VPADDD    192(SP), Y9, Y9
+	VPSRLVD   224(SP), Y9, Y9
+	VPSIGND   Y8, Y9, Y8
+	VPSUBD    Y8, Y7, Y7
+	VPMULLD   Y7, Y7, Y7
+	VPSLLVD   256(SP), Y7, Y7
+	VPMULDQ   Y4, Y7, Y8
+	VPADDQ    Y5, Y8, Y8
+	VPSHUFD   $0xf5, Y7, Y7
+	VPMULDQ   Y4, Y7, Y7
+	VPADDQ    Y5, Y7, Y7
+	VPSRLQ    $0x1f, Y8, Y8
+	VPADDQ    Y7, Y7, Y7
+	VPBLENDD  $0xaa, Y7, Y8, Y7
+	VPABSD    Y7, Y8
+	VPADDD    288(SP), Y8, Y8
+	VPSRLVD   320(SP), Y8, Y8
+	VPSIGND   Y7, Y8, Y7
+	VPADDD    352(SP), Y7, Y7
+	VPACKSSDW Y7, Y6, Y6
+	VPMAXSW   384(SP), Y6, Y6
+	VPMINSW   416(SP), Y6, Y6
+	VPERMQ    $0xd8, Y6, Y6
+	VMOVDQU   Y6, (DX)(BX*2)
 	ADDQ      $0x00000010, BX
 	CMPQ      BX, SI
 	JL        loop1
@@ -3900,7 +4163,7 @@ TEXT ·lookupAVX2(SB), $512-56
 	MOVQ           dst_base+0(FP), AX
 	MOVQ           x_base+24(FP), CX
 	XORQ           DX, DX
-	VMOVUPS        constant43<>+0(SB), Y0
+	VMOVUPS        constant55<>+0(SB), Y0
 	MOVQ           dst_len+8(FP), BX
 	LEAQ           -32(BX), SI
 	CMPQ           DX, BX
@@ -3910,7 +4173,7 @@ loop1:
 	CMPQ      DX, SI
 	CMOVQGT   SI, DX
 	VMOVUPS   (CX)(DX*1), Y1
-	VPAND     constant44<>+0(SB), Y1, Y2
+	VPAND     constant56<>+0(SB), Y1, Y2
 	VMOVUPS   (SP), Y3
 	VPSHUFB   Y2, Y3, Y3
 	VMOVUPS   256(SP), Y4
@@ -3974,17 +4237,17 @@ done2:
 	VZEROUPPER
 	RET
 
-DATA constant43<>+0(SB)/8, $0x1010101010101010
-DATA constant43<>+8(SB)/8, $0x1010101010101010
-DATA constant43<>+16(SB)/8, $0x1010101010101010
-DATA constant43<>+24(SB)/8, $0x1010101010101010
-GLOBL constant43<>(SB), RODATA|NOPTR, $32
+DATA constant55<>+0(SB)/8, $0x1010101010101010
+DATA constant55<>+8(SB)/8, $0x1010101010101010
+DATA constant55<>+16(SB)/8, $0x1010101010101010
+DATA constant55<>+24(SB)/8, $0x1010101010101010
+GLOBL constant55<>(SB), RODATA|NOPTR, $32
 
-DATA constant44<>+0(SB)/8, $0x7f7f7f7f7f7f7f7f
-DATA constant44<>+8(SB)/8, $0x7f7f7f7f7f7f7f7f
-DATA constant44<>+16(SB)/8, $0x7f7f7f7f7f7f7f7f
-DATA constant44<>+24(SB)/8, $0x7f7f7f7f7f7f7f7f
-GLOBL constant44<>(SB), RODATA|NOPTR, $32
+DATA constant56<>+0(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA constant56<>+8(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA constant56<>+16(SB)/8, $0x7f7f7f7f7f7f7f7f
+DATA constant56<>+24(SB)/8, $0x7f7f7f7f7f7f7f7f
+GLOBL constant56<>(SB), RODATA|NOPTR, $32
 
 // func repeatInt8AVX2(dst []int8, x []int8, times int)
 // Requires: AVX, AVX2, CMOV

@@ -18,7 +18,7 @@ const longest = 150 // past the edge of every vector and strip
 
 var (
 	nan      = float32(math.NaN())
-	specials = []float32{0, float32(math.Copysign(0, -1)), nan, infinity, -infinity, math.MaxFloat32, -math.MaxFloat32, 1e-30}
+	specials = []float32{0, float32(math.Copysign(0, -1)), nan, infinity, -infinity, math.MaxFloat32, -math.MaxFloat32, 1e-40}
 )
 
 // draw returns n values between fences of further values, which would change a result if a loop read them.
@@ -87,12 +87,12 @@ var unaries = map[string]struct {
 }{
 	"clamp": {Clamp(-1, 2), 0}, "affine": {Affine(0.3, -2), 0}, "leaky": {Leaky(0.2), 0}, "abs": {Abs, 0},
 	"square": {Square, 0}, "sqrt": {Sqrt, 0}, "rsqrt": {Rsqrt, 0}, "hardSwish": {HardSwish, 0},
-	"exp": {Exp, 1e-31}, "logistic": {Logistic, 1e-31}, "tanh": {Tanh, 0}, "gelu": {Gelu, 0.1}, "geluTanh": {GeluTanh, 1},
+	"exp": {Exp, 1e-31}, "log": {Log, 0}, "logistic": {Logistic, 1e-31}, "tanh": {Tanh, 0}, "gelu": {Gelu, 0.1}, "geluTanh": {GeluTanh, 1},
 }
 
 func TestUnary(t *testing.T) {
 	var wide []float32
-	for size := 1e-20; size < 1e10; size *= 1.001 {
+	for size := 1e-30; size < 1e10; size *= 1.001 {
 		wide = append(wide, float32(size), float32(-size))
 	}
 	for name, u := range unaries {
@@ -203,6 +203,21 @@ func TestQuantized(t *testing.T) {
 	t.Run("int8", testQuantized[int8])
 	t.Run("uint8", testQuantized[uint8])
 	t.Run("int16", testQuantized[int16])
+}
+
+// The int8 sum is estimated in floats, so this tries every pair of bytes, at scales with many ties and with none.
+func TestEverySum(t *testing.T) {
+	a, b := make([]int8, 1<<16), make([]int8, 1<<16)
+	for i := range a {
+		a[i], b[i] = int8(i), int8(i>>8)
+	}
+	r := rand.New(rand.NewPCG(3, 4))
+	for round := range 100 {
+		out := drawOutput[int8](r, -21+r.Int32N(8))
+		other := drawOutput[int8](r, -1-r.Int32N(4))
+		p := &Arithmetic{Input{other.Zero, other.Scale}, Input{out.Zero / 2, fixed.NewMultiplier(0.5)}, 20, out}
+		twins(t, *p, len(a), 0, 0, func(dst []int8) { Combine(Add+Binary(round%2), dst, a, b, p) })
+	}
 }
 
 func TestLookup(t *testing.T) {

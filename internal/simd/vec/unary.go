@@ -16,6 +16,7 @@ var (
 	Rsqrt     = Unary{op: opRsqrt}
 	HardSwish = Unary{op: opHardSwish}
 	Exp       = Unary{op: opExp}
+	Log       = Unary{op: opLog}
 	Logistic  = Unary{op: opLogistic}
 	Tanh      = Unary{op: opTanh}
 	Gelu      = Unary{op: opGelu}
@@ -63,6 +64,8 @@ func (u Unary) Exact(dst, x []float32) {
 		each(dst, x, func(x float32) float32 { return x * min(max(x+3, 0), 6) / 6 })
 	case opExp:
 		each(dst, x, func(x float32) float32 { return narrowed(math.Exp, x) })
+	case opLog:
+		each(dst, x, func(x float32) float32 { return narrowed(math.Log, x) })
 	case opLogistic:
 		each(dst, x, func(x float32) float32 { return 1 / (1 + narrowed(math.Exp, -x)) })
 	case opTanh:

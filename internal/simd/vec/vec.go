@@ -28,6 +28,7 @@ const (
 	opRsqrt
 	opHardSwish
 	opExp
+	opLog
 	opLogistic
 	opTanh
 	opGelu

@@ -22,6 +22,7 @@ var unaries = []struct {
 	{"rsqrt", alone(func(x vector) vector { return do(x86.VDIVPS, load(float(1)), do(x86.VSQRTPS, x)) })},
 	{"hardSwish", alone(func(x vector) vector { return mul(x, within(mul(add(x, float(3)), float(1.0/6)), 0, 1)) })},
 	{"exp", alone(func(x vector) vector { half := halfExp(x); return add(half, half) })},
+	{"log", alone(log)},
 	{"logistic", alone(logistic)},
 	{"tanh", alone(tanh)},
 	{"gelu", alone(gelu)},
@@ -81,8 +82,7 @@ func clamp(x, lo, hi vector) vector { return do(x86.VMINPS, hi, do(x86.VMAXPS, l
 func within(x vector, lo, hi float64) vector { return clamp(x, load(float(lo)), load(float(hi))) }
 
 func leak(x, slope vector) vector {
-	const lessThan = 1
-	return do(x86.VBLENDVPS, x, mul(x, slope), do(x86.VCMPPS, x, float(0), operand.U8(lessThan)))
+	return do(x86.VBLENDVPS, x, mul(x, slope), do(x86.VCMPPS, x, float(0), less))
 }
 
 // splitExp returns scale and rest such that e^x * 2^power = scale + scale*rest, where scale is a power of two.
@@ -111,6 +111,22 @@ func expTail(r float64) float64 {
 func halfExp(x vector) vector {
 	scale, rest := splitExp(within(x, -87.3, 89), -1)
 	return mulAdd(rest, scale, scale)
+}
+
+// log takes x as (1+f) * 2^e, with 1+f between the roots of a half and of two.
+func log(x vector) vector {
+	const lift = 24 // doublings that make any float normal
+	tiny := do(x86.VCMPPS, x, float(0x1p-126), less)
+	normal := do(x86.VBLENDVPS, x, mul(x, float(1<<lift)), tiny)
+	e := do(x86.VPSRAD, do(x86.VPSUBD, normal, float(math.Sqrt2/2)), operand.U8(23))
+	f := sub(do(x86.VPSUBD, normal, do(x86.VPSLLD, e, operand.U8(23))), float(1))
+	series := interpolate(func(f float64) float64 { return (math.Log1p(f) - f) / (f * f) }, math.Sqrt2/2-1, math.Sqrt2-1, 7)
+	doublings := do(x86.VCVTDQ2PS, do(x86.VPSUBD, e, do(x86.VPAND, tiny, constant(lift))))
+	y := mulAdd(doublings, load(float(math.Ln2)), mulAdd(polynomial(f, series...), square(f), f))
+
+	// This equals the logarithm at 0, at infinity, and wherever that is NaN.
+	edge := sub(do(x86.VSQRTPS, x), do(x86.VRSQRTPS, abs(normal)))
+	return do(x86.VBLENDVPS, edge, y, do(x86.VCMPPS, abs(edge), float(math.Inf(1)), less))
 }
 
 func logistic(x vector) vector {

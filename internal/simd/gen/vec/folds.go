@@ -103,7 +103,6 @@ func widen(lo, hi, x vector) vector {
 
 // finiteRange covers whole pairs of vectors only.
 func finiteRange() {
-	const unordered = 3
 	x, i, count := param("x", float32s), zero(), load(constant(0))
 	var lo, hi [2]vector
 	for k := range lo {
@@ -112,7 +111,7 @@ func finiteRange() {
 	whole(i, length("x"), 2*lanes, func() {
 		for k := range lo {
 			v := widen(lo[k], hi[k], x.load(i, k*lanes))
-			x86.VPSUBD(do(x86.VCMPPS, v, v, operand.U8(unordered)), count, count)
+			x86.VPSUBD(do(x86.VCMPPS, v, v, unordered), count, count)
 		}
 	})
 	for k, total := range []vector{

@@ -16,10 +16,18 @@ func main() {
 	emitFloats()
 	emitFolds()
 	emitQuantized()
+	emitMoves()
 	x86.Generate()
 }
 
 const lanes = 8
+
+// The predicates of VCMPPS.
+const (
+	less      = operand.U8(1)
+	unordered = operand.U8(3)
+	notLess   = operand.U8(5)
+)
 
 type (
 	vector = reg.VecVirtual

@@ -9,16 +9,18 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// combinations says how each op joins two operands, and whether they are scaled first.
-var combinations = []struct {
-	name   string
-	scaled bool
-	f      func(a, b vector) vector
-}{
-	{"add", true, by(x86.VPADDD)},
-	{"sub", true, by(x86.VPSUBD)},
-	{"mul", false, by(x86.VPMULLD)},
-	{"squaredDifference", true, func(a, b vector) vector { d := do(x86.VPSUBD, a, b); return do(x86.VPMULLD, d, d) }},
+// combination is an op on two quantized operands, which it may scale first.
+type combination struct {
+	name           string
+	scaled, linear bool
+	f              func(a, b vector) vector
+}
+
+var combinations = []combination{
+	{"add", true, true, by(x86.VPADDD)},
+	{"sub", true, true, by(x86.VPSUBD)},
+	{"mul", false, false, by(x86.VPMULLD)},
+	{"squaredDifference", true, false, func(a, b vector) vector { d := do(x86.VPSUBD, a, b); return do(x86.VPMULLD, d, d) }},
 }
 
 func emitQuantized() {
@@ -29,21 +31,21 @@ func emitQuantized() {
 	for _, e := range []element{int8s, int16s} {
 		function("requantize"+e.title(), fmt.Sprintf("(dst []%s, x []int32, offset int32, out [7]int32)", e.name), func() {
 			x, offset := param("x", int32s), splat("offset")
-			e.requantize(func(i reg.Register, at int) vector { return do(x86.VPADDD, offset, x.at(i, at)) })
+			e.requantize(packed(requantized(func(i reg.Register, at int) vector { return do(x86.VPADDD, offset, x.at(i, at)) })))
 		})
 		for _, op := range combinations {
+			if e.size == 1 && op.linear {
+				function(op.name+e.title(), "(dst, a, b []int8, inA, inB, out [7]int32, estimate [4]float32)", func() {
+					a, b := param("a", e), param("b", e)
+					e.requantize(estimated(a, b, op.exact(a, b)))
+				})
+				continue
+			}
 			function(op.name+e.title(), fmt.Sprintf("(dst, a, b []%s, inA, inB, out [7]int32)", e.name), func() {
-				a, b := e.input("a", "inA", op.scaled), e.input("b", "inB", op.scaled)
-				e.requantize(func(i reg.Register, at int) vector { return op.f(a(i, at), b(i, at)) })
+				e.requantize(op.exact(param("a", e), param("b", e)))
 			})
 		}
 	}
-	function("lookup", "(dst, x []byte, table *[256]byte)", lookup)
-	emitRepeat(int8s, x86.VPBROADCASTB)
-	emitRepeat(float32s, x86.VPBROADCASTD)
-	emitMix(float32s, float32s, x86.VMULPS, x86.VADDPS)
-	emitMix(int32s, int32s, x86.VPMULLD, x86.VPADDD)
-	emitMix(int32s, int8s, x86.VPMULLD, x86.VPADDD)
 }
 
 // The elements of a stage parameter, as package vec lays them out.
@@ -57,11 +59,13 @@ const (
 	stageHi
 )
 
-// rescaler loads a stage's multiplier, and returns what applies it. The values that hold moves stay in memory.
-func rescaler(stage string, hold func(vector) source) func(vector) vector {
-	field := func(i int) source { return hold(splat(stage, i)) }
-	left, m, half, right := field(stageLeft), splat(stage, stageMultiplier), field(stageHalf), field(stageRight)
-	nudge := load(constant(1<<30, 0))
+// field returns memory that holds an element of an array parameter in every lane.
+func field(name string, i int) source { return spill(splat(name, i)) }
+
+// rescaler returns what applies a stage's multiplier.
+func rescaler(stage string) func(vector) vector {
+	left, half, right := field(stage, stageLeft), field(stage, stageHalf), field(stage, stageRight)
+	m, nudge := splat(stage, stageMultiplier), load(constant(1<<30, 0))
 	return func(x vector) vector {
 		x = do(x86.VPSLLVD, x, left)
 		product := func(x vector) vector { return do(x86.VPADDQ, do(x86.VPMULDQ, x, m), nudge) }
@@ -71,42 +75,77 @@ func rescaler(stage string, hold func(vector) source) func(vector) vector {
 	}
 }
 
-// computation gives the vector for the elements from i + at on.
-type computation func(i reg.Register, at int) vector
+type (
+	// computation gives the 8 elements from i + at on.
+	computation func(i reg.Register, at int) vector
+	// words gives the 16 elements from i on, saturated to 16 bits, in the order that VPACKSSDW leaves them in.
+	words func(i reg.Register) vector
+)
 
-func (e element) input(name, stage string, scaled bool) computation {
-	x, zero := param(name, e), spill(splat(stage, stageZero))
-	rescale := func(x vector) vector { return x }
-	if scaled {
-		rescale = rescaler(stage, func(v vector) source { return spill(v) })
+func packed(f computation) words {
+	return func(i reg.Register) vector { return do(x86.VPACKSSDW, f(i, 0), f(i, lanes)) }
+}
+
+func requantized(sum computation) computation {
+	rescale, zero := rescaler("out"), field("out", stageZero)
+	return func(i reg.Register, at int) vector { return do(x86.VPADDD, rescale(sum(i, at)), zero) }
+}
+
+func (op combination) exact(a, b slice) words {
+	input := func(x slice, stage string) computation {
+		zero, rescale := field(stage, stageZero), func(x vector) vector { return x }
+		if op.scaled {
+			rescale = rescaler(stage)
+		}
+		return func(i reg.Register, at int) vector { return rescale(do(x86.VPSUBD, x.load(i, at), zero)) }
 	}
-	return func(i reg.Register, at int) vector { return rescale(do(x86.VPSUBD, x.load(i, at), zero)) }
+	left, right := input(a, "inA"), input(b, "inB")
+	return packed(requantized(func(i reg.Register, at int) vector { return op.f(left(i, at), right(i, at)) }))
 }
 
-// requantize fills dst from sums, by the stage out.
-func (e element) requantize(sum computation) {
-	rescale, zero := rescaler("out", func(v vector) source { return v }), spill(splat("out", stageZero))
-	bound := func(i int) source { v := splat("out", i); return spill(do(x86.VPACKSSDW, v, v)) }
-	lo, hi := bound(stageLo), bound(stageHi)
-	e.store(func(i reg.Register, at int) vector { return do(x86.VPADDD, rescale(sum(i, at)), zero) },
-		func(words vector) vector { return do(x86.VPMINSW, do(x86.VPMAXSW, words, lo), hi) })
+// estimated rounds a*estimate[0] + b*estimate[1] + estimate[2]. It falls back on exact
+// if any of those is as far as estimate[3] from its integer.
+func estimated(a, b slice, exact words) words {
+	wa, wb, offset, safe := splat("estimate", 0), splat("estimate", 1), field("estimate", 2), field("estimate", 3)
+	return func(i reg.Register) vector {
+		var misses []vector
+		result := packed(func(i reg.Register, at int) vector {
+			y := mulAdd(do(x86.VCVTDQ2PS, a.load(i, at)), wa, mulAdd(do(x86.VCVTDQ2PS, b.load(i, at)), wb, offset))
+			nearest := do(x86.VCVTPS2DQ, y)
+			misses = append(misses, abs(sub(y, do(x86.VCVTDQ2PS, nearest))))
+			return nearest
+		})(i)
+		doubts, sure := do(x86.VCMPPS, do(x86.VMAXPS, misses[0], misses[1]), safe, notLess), label("sure")
+		x86.VTESTPS(doubts, doubts)
+		x86.JZ(sure)
+		x86.VMOVDQU(exact(i), result)
+		x86.Label(string(sure))
+		return result
+	}
 }
 
-// store fills dst with the results of f, saturated, 16 at a time. On the way, limit sees them as 16-bit words.
-func (e element) store(f computation, limit func(words vector) vector) {
+// requantize fills dst from f, within the limits of the stage out.
+func (e element) requantize(f words) {
+	limit := func(i int) source { v := splat("out", i); return spill(do(x86.VPACKSSDW, v, v)) }
+	lo, hi := limit(stageLo), limit(stageHi)
+	e.store(func(i reg.Register) vector { return do(x86.VPMINSW, do(x86.VPMAXSW, f(i), lo), hi) })
+}
+
+// store fills dst from f, saturated.
+func (e element) store(f words) {
 	dst, i := param("dst", e), zero()
 	stepping(i, length("dst"), 2*lanes, func() {
-		words := do(x86.VPERMQ, limit(do(x86.VPACKSSDW, f(i, 0), f(i, lanes))), operand.U8(0b11011000))
+		ordered := do(x86.VPERMQ, f(i), operand.U8(0b11011000))
 		if e.size == 2 {
-			x86.VMOVDQU(words, dst.at(i, 0))
+			x86.VMOVDQU(ordered, dst.at(i, 0))
 			return
 		}
 		pack, upper := x86.VPACKSSWB, x86.XMM()
 		if e.name == "uint8" {
 			pack = x86.VPACKUSWB
 		}
-		x86.VEXTRACTI128(operand.U8(1), words, upper)
-		pack(upper, words.AsX(), upper)
+		x86.VEXTRACTI128(operand.U8(1), ordered, upper)
+		pack(upper, ordered.AsX(), upper)
 		x86.VMOVDQU(upper, dst.at(i, 0))
 	})
 }
@@ -115,11 +154,11 @@ func (e element) store(f computation, limit func(words vector) vector) {
 func (e element) quantize() {
 	const beyond = 1 << 17
 	x, scale, zero := param("x", float32s), splat("scale"), splat("zero")
-	e.store(func(i reg.Register, at int) vector {
+	e.store(packed(func(i reg.Register, at int) vector {
 		steps := do(x86.VMINPS, do(x86.VMAXPS, do(x86.VDIVPS, x.load(i, at), scale), float(-beyond)), float(beyond))
 		half := do(x86.VORPS, do(x86.VANDPS, steps, constant(signBit)), constant(math.Float32bits(0.5)-1))
 		return do(x86.VPADDD, do(x86.VCVTTPS2DQ, add(steps, half)), zero)
-	}, func(words vector) vector { return words })
+	}))
 }
 
 // fill sets the 32-bit elements of dst to the results of f.
@@ -131,53 +170,4 @@ func fill(e element, f func(i reg.Register) vector) {
 func (e element) dequantize() {
 	x, scale, zero := param("x", e), splat("scale"), splat("zero")
 	fill(float32s, func(i reg.Register) vector { return mul(do(x86.VCVTDQ2PS, do(x86.VPSUBD, x.load(i, 0), zero)), scale) })
-}
-
-func emitMix(to, from element, times, plus instruction) {
-	function("mix"+from.title(), fmt.Sprintf("(dst []%[1]s, a, b []%[2]s, wa, wb %[1]s)", to.name, from.name), func() {
-		a, b, wa, wb := param("a", from), param("b", from), splat("wa"), splat("wb")
-		fill(to, func(i reg.Register) vector { return do(plus, do(times, a.load(i, 0), wa), do(times, b.load(i, 0), wb)) })
-	})
-}
-
-func emitRepeat(e element, broadcast instruction) {
-	function("repeat"+e.title(), fmt.Sprintf("(dst, x []%s, times int)", e.name), func() {
-		dst, x, times, run := param("dst", e), param("x", e), integer("times"), zero()
-		while(run, length("x"), 1, func() {
-			v := do(broadcast, x.at(run, 0))
-			strips(times, 4*lanes/e.size, func(i reg.Register, offsets []int) {
-				for _, offset := range offsets {
-					x86.VMOVUPS(v, dst.at(i, offset))
-				}
-			})
-			dst.advance(times)
-		})
-	})
-}
-
-// lookup cuts each half of the table into 8 rows of 16, and keeps the XOR of each row with the one before.
-// A shuffle gives 0 for a negative index, so with the index lowered by 16 for each row, the XOR of all
-// the shuffles stops at the row that is wanted.
-func lookup() {
-	table := operand.Mem{Base: integer("table")}
-	var rows [2][8]source
-	for half := range rows {
-		before := load(constant(0))
-		for k := range rows[half] {
-			row := do(x86.VBROADCASTI128, table.Offset(128*half+16*k))
-			rows[half][k], before = spill(do(x86.VPXOR, row, before)), row
-		}
-	}
-	dst, x, i, sixteen := param("dst", uint8s), param("x", uint8s), zero(), load(constant(0x10101010))
-	stepping(i, length("dst"), 4*lanes, func() {
-		keys := load(x.at(i, 0))
-		index := do(x86.VPAND, keys, constant(0x7f7f7f7f))
-		low, high := do(x86.VPSHUFB, load(rows[0][0]), index), do(x86.VPSHUFB, load(rows[1][0]), index)
-		for k := 1; k < len(rows[0]); k++ {
-			index = do(x86.VPSUBB, index, sixteen)
-			low = do(x86.VPXOR, low, do(x86.VPSHUFB, load(rows[0][k]), index))
-			high = do(x86.VPXOR, high, do(x86.VPSHUFB, load(rows[1][k]), index))
-		}
-		x86.VMOVDQU(do(x86.VPBLENDVB, low, high, keys), dst.at(i, 0))
-	})
 }
