@@ -3,6 +3,7 @@ package dataset
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,13 +21,13 @@ func (l *loader) readArrays(t *table, file *io.SectionReader, _ []input) error {
 	if err != nil {
 		return err
 	}
-	series := map[string][]func() (*npy.Array, error){}
+	byName := map[string][]func() (*npy.Array, error){}
 	for member := range arrays {
 		if name, ok := strings.CutSuffix(member, "/0"); ok && arrays[name] == nil {
-			series[name] = nil
+			byName[name] = nil
 		}
 	}
-	for name, members := range series {
+	for name, members := range byName {
 		for member := name + "/0"; arrays[member] != nil; member = name + "/" + strconv.Itoa(len(members)) {
 			members = append(members, arrays[member])
 			delete(arrays, member)
@@ -39,17 +40,63 @@ func (l *loader) readArrays(t *table, file *io.SectionReader, _ []input) error {
 	return nil
 }
 
-// openSeries makes a column of the arrays NAME/0, NAME/1 and so on, each of which is a sample of its own shape.
+// arrayFor takes an array's rows as samples of an input, or else the whole array as one.
+func arrayFor(array *npy.Array, in input) (column, error) {
+	switch rowShape := array.Shape[min(1, len(array.Shape)):]; {
+	case array.Len() == 0:
+		return array, nil
+	case array.Shape.Elements() == 0:
+		return nil, fmt.Errorf("the samples are empty: the array has shape %s", array.Shape)
+	case in.fits(rowShape):
+		return array, in.accepts(array.DType)
+	case in.fits(array.Shape):
+		return array.AsRow(), in.accepts(array.DType)
+	default:
+		return nil, in.shapeError(rowShape)
+	}
+}
+
+// series is the arrays NAME/0, NAME/1 and so on. Each is a sample of its own shape.
+type series []*npy.Array
+
 func openSeries(members []func() (*npy.Array, error)) (column, error) {
-	samples := make([]*npy.Array, len(members))
+	s := make(series, len(members))
 	for i, open := range members {
-		array, err := open()
-		if err != nil {
+		var err error
+		if s[i], err = open(); err != nil {
 			return nil, fmt.Errorf("sample %d: %w", i, err)
 		}
-		samples[i] = array.AsRow()
 	}
-	return computed{len(samples), func(i int, buffer []byte) (ir.Tensor, error) { return samples[i].Row(0, buffer) }}, nil
+	return s, nil
+}
+
+func (s series) Len() int { return len(s) }
+
+func (s series) Row(i int, buffer []byte) (ir.Tensor, error) { return s[i].AsRow().Row(0, buffer) }
+
+// samplesFor takes the arrays as samples of an input, or else as batches of them.
+func (s series) samplesFor(in input) (column, error) {
+	misfit := slices.IndexFunc(s, func(a *npy.Array) bool { return !in.fits(a.Shape) })
+	if misfit < 0 {
+		return s, nil
+	}
+	if slices.ContainsFunc(s, func(a *npy.Array) bool { return len(a.Shape) == 0 || !in.fits(a.Shape[1:]) }) {
+		return nil, fmt.Errorf("at index %d, %w", misfit, in.shapeError(s[misfit].Shape))
+	}
+	return s.unbatched(), nil
+}
+
+// unbatched returns the column of all the arrays' rows.
+func (s series) unbatched() column {
+	ends, total := make([]int, len(s)), 0
+	for i, array := range s {
+		total += min(array.Len(), array.Shape.Elements())
+		ends[i] = total
+	}
+	return computed{total, func(row int, buffer []byte) (ir.Tensor, error) {
+		i, _ := slices.BinarySearch(ends, row+1)
+		return s[i].Row(row-ends[i]+s[i].Len(), buffer)
+	}}
 }
 
 // readRaw reads a file of whole samples, as the input stores them.

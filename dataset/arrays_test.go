@@ -28,6 +28,7 @@ func TestArrays(t *testing.T) {
 		{name: "one sample", model: pair, files: one(arrays{"x": ramp(2)}), want: "[1,2][0 1]"},
 		{name: "dynamic", model: "x: float32[?,?,2]", files: one(arrays{"x": ramp(1, 3, 2)}), want: "[1,3,2][0 1 2 3 4 5]"},
 		{name: "varying", model: "x: float32[1,?]", files: one(arrays{"x/0": ramp(1), "x/1": ramp(1, 3)}), want: "[1,1][0]; [1,3][0 1 2]"},
+		{name: "batches", model: pair, files: one(arrays{"x/0": ramp(2, 2), "x/1": ramp(1, 2), "labels/0": list[int8](4, 5), "labels/1": list[int8](6)}), want: "[1,2][0 1] is 4; [1,2][2 3] is 5; [1,2][0 1] is 6"},
 		{name: "port and tensor names", model: renamed, files: one(arrays{"a": list[float32](7), "t1": list[uint8](8)}), want: "s [1][7] [1][8]"},
 		{name: "positions", model: renamed, files: one(arrays{"arr_0": list[int8](8), "arr_1": list[int8](7)}), want: `s [1][7] [1][8]; note: ...arr_1 to "a"...`},
 		{name: "strings", model: "x: string[1,2]", files: one(arrays{"x": ir.NewStrings(ir.Shape{1, 2}, []string{"a", "bc"})}), want: `[1,2]["a" "bc"]`},

@@ -102,28 +102,22 @@ func named(name string) func(input) bool {
 	return func(in input) bool { return name == in.port || name == in.Name }
 }
 
-// open returns the column for an input. An array that fits the input only as a whole is one sample.
+// open returns the column for an input. One that is not named after the input may be meant for another signature.
 func (t table) open(name string, in input) (column, error) {
 	c, err := t.columns[name]()
-	array, ok := c.(*npy.Array)
-	if err != nil || !ok || array.Len() == 0 {
-		return c, err
+	if err != nil {
+		return nil, err
 	}
-	if array.Shape.Elements() == 0 {
-		return nil, fmt.Errorf("the samples are empty: the array has shape %s", array.Shape)
-	}
-	err = in.accepts(array.DType)
-	rowShape := array.Shape[min(1, len(array.Shape)):]
-	if _, ok := in.fit(rowShape); !ok {
-		array = array.AsRow()
-		if _, ok := in.fit(array.Shape[1:]); !ok {
-			err = in.shapeError(rowShape)
-		}
+	switch stored := c.(type) {
+	case *npy.Array:
+		c, err = arrayFor(stored, in)
+	case series:
+		c, err = stored.samplesFor(in)
 	}
 	if err != nil && !named(name)(in) {
 		err = unfit{err}
 	}
-	return array, err
+	return c, err
 }
 
 // quoted lists names for a message.

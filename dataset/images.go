@@ -98,10 +98,13 @@ func (l *loader) newImageReader(in input) (*imageReader, error) {
 	r := &imageReader{raster: layout, bgr: o.BGR && layout.channels > 1}
 	r.frame = picture.Frame{Size: layout.size, Fit: fit, Background: o.PadValue, MaxPixels: cmp.Or(o.MaxPixels, DefaultMaxPixels)}
 	// A converter stores 1 for a size that it leaves open.
-	if _, open := in.fit(raster{image.Pt(2, layout.size.Y), layout.channels, layout.channelsFirst}.shape()); open && layout.size.X == 1 {
+	takes := func(x, y int) bool {
+		return in.fits(raster{image.Pt(x, y), layout.channels, layout.channelsFirst}.shape())
+	}
+	if layout.size.X == 1 && takes(2, layout.size.Y) {
 		r.frame.Size.X = 0
 	}
-	if _, open := in.fit(raster{image.Pt(layout.size.X, 2), layout.channels, layout.channelsFirst}.shape()); open && layout.size.Y == 1 {
+	if layout.size.Y == 1 && takes(layout.size.X, 2) {
 		r.frame.Size.Y = 0
 	}
 	norm, err := l.normalization(in)

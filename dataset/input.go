@@ -56,6 +56,11 @@ func (in input) fit(shape ir.Shape) (ir.Shape, bool) {
 	return fitted, len(sizes) == 0
 }
 
+func (in input) fits(shape ir.Shape) bool {
+	_, ok := in.fit(shape)
+	return ok
+}
+
 func matches(shape, pattern ir.Shape) bool {
 	return slices.EqualFunc(shape, pattern, func(size, wanted int) bool { return size == wanted || wanted < 0 })
 }
@@ -90,11 +95,9 @@ func (in input) folded(t ir.Tensor) ir.Tensor {
 func (in input) shapeError(shape ir.Shape) error {
 	remedy := "prepare the samples in the model's shape, with the sample axis first"
 	if n := len(shape); n >= 3 {
-		_, channelsLast := in.fit(slices.Concat(shape[n-2:], shape[n-3:n-2]))
-		_, channelsFirst := in.fit(slices.Concat(shape[n-1:], shape[n-3:n-1]))
-		if channelsLast {
+		if in.fits(slices.Concat(shape[n-2:], shape[n-3:n-2])) {
 			remedy = "move the channels last, with numpy.moveaxis(samples, -3, -1)"
-		} else if channelsFirst {
+		} else if in.fits(slices.Concat(shape[n-1:], shape[n-3:n-1])) {
 			remedy = "move the channels first, with numpy.moveaxis(samples, -1, -3)"
 		}
 	}

@@ -28,6 +28,9 @@ func (l *loader) readLabels(p *part) error {
 	if array, ok := p.targets.(*npy.Array); ok && p.rows == 1 && array.Len() > 1 {
 		p.targets = array.AsRow()
 	}
+	if s, ok := p.targets.(series); ok && s.Len() != p.rows {
+		p.targets = s.unbatched()
+	}
 	if p.targets.Len() != p.rows {
 		return fmt.Errorf("found %d labels for %d samples; give one for each", p.targets.Len(), p.rows)
 	}

@@ -51,6 +51,5 @@ func (in input) window(sound *wav.Sound) (frames, channels int, ok bool) {
 	case len(sizes) == 2 && sizes[1] == sound.Channels:
 		frames, channels = sizes[0], sound.Channels
 	}
-	_, ok = in.fit(ir.Shape{frames, channels})
-	return frames, channels, ok && frames > 0
+	return frames, channels, frames > 0 && in.fits(ir.Shape{frames, channels})
 }

@@ -60,9 +60,21 @@ func (c *call) openData(m *ir.Module, flag string) (dataset.Data, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := dataset.Open(m, sources, opts)
-	c.warn(data.Notes()...)
-	return data, err
+	// Unpacking a large file takes a while, and Ctrl-C should not wait for it.
+	var data dataset.Data
+	opened := make(chan error, 1)
+	go func() {
+		var err error
+		data, err = dataset.Open(m, sources, opts)
+		opened <- err
+	}()
+	select {
+	case <-c.ctx.Done():
+		return nil, c.ctx.Err()
+	case err := <-opened:
+		c.warn(data.Notes()...)
+		return data, err
+	}
 }
 
 func (c *call) dataOptions(flag string) (opts dataset.Options, err error) {

@@ -1,0 +1,31 @@
+"""Quantizes TFLite models, and checks what it cost.
+
+    result = qtool.quantize("model.tflite", representative_dataset=generator)
+    result.save("model_int8.tflite")
+    print(result)
+
+Each function runs the command of its name in the `qtool` program, and takes that command's flags as keywords.
+"""
+
+from ._commands import calibrate, compare, inspect, merge, quantize, run
+from ._errors import Error, MissedError, QtoolWarning, UsageError
+from ._results import Comparison, Inspection, Outputs, Quantization, Result, Statistics
+
+__all__ = [
+    "Comparison",
+    "Error",
+    "Inspection",
+    "MissedError",
+    "Outputs",
+    "QtoolWarning",
+    "Quantization",
+    "Result",
+    "Statistics",
+    "UsageError",
+    "calibrate",
+    "compare",
+    "inspect",
+    "merge",
+    "quantize",
+    "run",
+]

@@ -1,0 +1,123 @@
+"""One run of a command: Python values to arguments and files, and its ending to fields or an exception."""
+
+import json
+import os
+import re
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from numbers import Number
+from pathlib import Path
+from typing import Any, SupportsBytes
+
+from ._errors import Error, MissedError, QtoolWarning, UsageError
+from ._process import Progress, execute, show_progress
+from ._results import AnyResult, decode
+from ._samples import to_sources
+from .options import REPEATED
+
+_USAGE, _MISSED = 2, 3
+
+
+class Call:
+    def __init__(self, command: str, options: Mapping[str, Any], folder: Path) -> None:
+        self._command, self._folder = command, folder
+        self._options = {keyword: value for keyword, value in options.items() if value is not None}
+        self._files: list[str] = []
+        self._sources: list[str] = []
+        self._names: dict[str, str] = {}  # what the user knows each temporary file as
+        self._missed = ""
+
+    def add_file(self, name: str, file: Any) -> None:
+        self._files.append(self._path(name, file))
+
+    def add_samples(self, flag: str, name: str, samples: Any) -> None:
+        if samples is None:
+            return
+        folder = self._folder / flag
+        folder.mkdir()
+        self._sources += [f"--{flag}={source}" for source in to_sources(samples, folder)]
+        self._names |= {str(path): name for path in folder.iterdir()}
+
+    def output(self, keyword: str, name: str, suffix: str) -> Path:
+        """Returns the file that the user gave for a keyword, or else sets it to a temporary one."""
+        if keyword not in self._options:
+            self._options[keyword] = self._temporary(name, suffix)
+        return Path(self._options[keyword])
+
+    def run(self, progress: Progress | None, *flags: str) -> str:
+        """Returns what the command prints."""
+        arguments = [self._command, *flags, *self._flags(), *self._sources, "--", *self._files]
+        ending = execute(arguments, progress or show_progress)
+        before, *errors = re.split(r"^qtool: ", self._renamed(ending.messages), maxsplit=1, flags=re.MULTILINE)
+        other, *warned = re.split(r"^warning: ", before, flags=re.MULTILINE)
+        for warning in warned:
+            warnings.warn(warning.strip(), QtoolWarning, stacklevel=3)
+        if ending.status == _MISSED and errors:
+            self._missed = errors[0].strip()
+        elif ending.status != 0 and errors:
+            raise (UsageError if ending.status == _USAGE else Error)(errors[0].strip())
+        elif ending.status != 0:
+            raise Error(f"qtool ended with status {ending.status}\n{other}".strip())
+        print(other, end="", file=sys.stderr)
+        return ending.output
+
+    def result(self, kind: type[AnyResult], output: str, **known: Any) -> AnyResult:
+        """Makes the result from what --json printed, and raises MissedError with it if the command said to."""
+        fields = json.loads(output) | known
+        result = decode(kind, fields | {"text": self._renamed(fields["text"]).rstrip()})
+        if self._missed:
+            error = MissedError(self._missed)
+            error.result = result
+            raise error
+        return result
+
+    def _flags(self) -> Iterator[str]:
+        for keyword, given in self._options.items():
+            for value in _values(given) if keyword in REPEATED else [given]:
+                if isinstance(value, bytes | bytearray | memoryview) or hasattr(value, "save"):
+                    value = self._path(keyword, value)
+                yield f"--{keyword.replace('_', '-')}={_text(value)}"
+
+    def _path(self, name: str, file: Any) -> str:
+        if isinstance(file, str | os.PathLike):
+            return str(os.fspath(file))
+        if not isinstance(file, bytearray | memoryview | bytes | SupportsBytes):
+            raise UsageError(f"{name} must be a path or the bytes of a file, not a {type(file).__name__}")
+        path = self._temporary(name, "")
+        path.write_bytes(bytes(file))
+        return str(path)
+
+    def _temporary(self, name: str, suffix: str) -> Path:
+        path = self._folder / f"{len(self._names)}.file{suffix}"
+        self._names[str(path)] = name
+        return path
+
+    def _renamed(self, text: str) -> str:
+        for path, name in self._names.items():
+            text = text.replace(path, name)
+        return text
+
+
+@contextmanager
+def calling(command: str, options: Mapping[str, Any]) -> Iterator[Call]:
+    with tempfile.TemporaryDirectory(prefix="qtool-") as folder:
+        yield Call(command, options, Path(folder))
+
+
+def _values(given: Any) -> list[Any]:
+    """Lists the values of a repeated flag. Numbers together, such as a range, are one value."""
+    if isinstance(given, Mapping):
+        return [f"{name}={_text(value)}" for name, value in given.items()]
+    values = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    return [values] if values and all(isinstance(value, Number) for value in values) else values
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, os.PathLike):
+        return str(os.fspath(value))
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return ",".join(map(_text, value))
+    return str(value)

@@ -1,0 +1,120 @@
+"""A function for each command."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+
+from ._call import Call, calling
+from ._errors import UsageError
+from ._process import Progress, in_notebook
+from ._results import Comparison, Inspection, Outputs, Quantization, Statistics
+from ._values import File, Samples
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from .options import CalibrateOptions, CompareOptions, InspectOptions, MergeOptions, QuantizeOptions, RunOptions
+
+
+def quantize(
+    model: File,
+    data: Samples | None = None,
+    *,
+    representative_dataset: Samples | None = None,
+    eval: Samples | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[QuantizeOptions],
+) -> Quantization:
+    """Calibrates a float model on `data`, quantizes it, and measures on `eval` what was lost.
+
+    `representative_dataset` is TFLiteConverter's name for `data`.
+    """
+    if data is not None and representative_dataset is not None:
+        raise UsageError("give either data or representative_dataset")
+    with calling("quantize", options) as call:
+        call.add_file("model", model)
+        call.add_samples("data", "data", data)
+        call.add_samples("data", "representative_dataset", representative_dataset)
+        call.add_samples("eval", "eval", eval)
+        written = call.output("output", "result.model", ".tflite")
+        page = _page(call, options)
+        printed = call.run(progress, "--json")
+        return call.result(Quantization, printed, model=written.read_bytes(), html=_read(page))
+
+
+def calibrate(
+    model: File, data: Samples, *, progress: Progress | None = None, **options: Unpack[CalibrateOptions]
+) -> Statistics:
+    """Measures a float model's values on the samples, or with `shard="K/N"` on a part of them."""
+    with calling("calibrate", options) as call:
+        call.add_file("model", model)
+        call.add_samples("data", "data", data)
+        written = call.output("output", "the statistics", ".json")
+        printed = call.run(progress, "--json")
+        return call.result(Statistics, printed, contents=written.read_bytes())
+
+
+def merge(*statistics: File, **options: Unpack[MergeOptions]) -> Statistics:
+    """Joins the statistics of shards."""
+    with calling("merge", options) as call:
+        for position, part in enumerate(statistics):
+            call.add_file(f"statistics[{position}]", part)
+        written = call.output("output", "the statistics", ".json")
+        printed = call.run(None, "--json")
+        return call.result(Statistics, printed, contents=written.read_bytes())
+
+
+def compare(
+    model: File, quantized: File, data: Samples, *, progress: Progress | None = None, **options: Unpack[CompareOptions]
+) -> Comparison:
+    """Measures a quantized model, from any tool, against its float original."""
+    with calling("compare", options) as call:
+        call.add_file("model", model)
+        call.add_file("quantized", quantized)
+        call.add_samples("data", "data", data)
+        page = _page(call, options)
+        printed = call.run(progress, "--json")
+        return call.result(Comparison, printed, html=_read(page))
+
+
+def run(model: File, data: Samples, *, progress: Progress | None = None, **options: Unpack[RunOptions]) -> Outputs:
+    """Runs a model on the samples. Outputs are real values, unless `raw=True`."""
+    with calling("run", options) as call:
+        call.add_file("model", model)
+        call.add_samples("data", "data", data)
+        written = call.output("output", "the outputs", ".npz")
+        printed = call.run(progress, "--json")
+        return call.result(Outputs, printed, arrays=_arrays(written, json.loads(printed)["outputs"]))
+
+
+@overload
+def inspect(model: File, *, ir: Literal[True]) -> str: ...
+@overload
+def inspect(model: File, *, ir: Literal[False] = False, **options: Unpack[InspectOptions]) -> Inspection: ...
+def inspect(model: File, *, ir: bool = False, **options: Unpack[InspectOptions]) -> Inspection | str:
+    """Describes a model, or with `ir=True` returns its graph as text."""
+    with calling("inspect", options) as call:
+        call.add_file("model", model)
+        return call.run(None, "--ir") if ir else call.result(Inspection, call.run(None, "--json"))
+
+
+def _page(call: Call, options: Mapping[str, object]) -> Path | None:
+    """The report page takes time to make, so it is made only on request or where it will be seen."""
+    return call.output("html", "result.html", ".html") if options.get("html") or in_notebook() else None
+
+
+def _read(page: Path | None) -> str | None:
+    return page.read_text(encoding="utf-8") if page and page.exists() else None
+
+
+def _arrays(path: Path, outputs: list[dict[str, Any]]) -> dict[str, Any]:
+    with np.load(path) as archive:
+        return {
+            name: archive[name] if name in archive else [archive[f"{name}/{i}"] for i in range(samples)]
+            for name, samples in ((output["name"], output["samples"]) for output in outputs)
+        }

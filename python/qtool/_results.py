@@ -1,0 +1,119 @@
+"""What the functions return."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import types
+import typing
+import uuid
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from . import fields
+from ._values import Location
+
+
+@dataclass(frozen=True)
+class Result:
+    """Prints as the command does. In a notebook it shows the report page, where there is one."""
+
+    text: str
+    html: str | None
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        if self.html is None:
+            return f"<pre>{escape(self.text)}</pre>"
+        return f'<iframe sandbox="allow-scripts" width="100%" height="720" srcdoc="{escape(self.html)}"></iframe>'
+
+
+class _Stored:
+    """A result that stands for a file."""
+
+    def __bytes__(self) -> bytes:
+        raise NotImplementedError
+
+    def save(self, path: Location) -> None:
+        """Writes the file. If that fails, an earlier one is left as it was."""
+        target = Path(path).resolve()
+        partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+        try:
+            with partial.open("xb") as file:
+                file.write(bytes(self))
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+@dataclass(frozen=True, repr=False)
+class Quantization(Result, fields.Verdict, _Stored):
+    """A quantized model, and the verdict on it."""
+
+    model: bytes
+
+    def __bytes__(self) -> bytes:
+        return self.model
+
+
+@dataclass(frozen=True, repr=False)
+class Statistics(Result, fields.StatsResult, _Stored):
+    """What calibration measured, for `merge` and for `quantize(stats=...)`."""
+
+    contents: bytes
+
+    def __bytes__(self) -> bytes:
+        return self.contents
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Result, fields.Comparison):
+    """A quantized model, measured against its float original."""
+
+
+@dataclass(frozen=True, repr=False)
+class Inspection(Result, fields.InspectSummary):
+    """What a model holds."""
+
+
+@dataclass(frozen=True, repr=False)
+class Outputs(Result, fields.RunResult):
+    """A model's outputs by name, with the sample axis first. One whose shape varies is a list of arrays."""
+
+    arrays: dict[str, NDArray[Any] | list[NDArray[Any]]]
+
+    def __getitem__(self, name: str) -> Any:
+        return self.arrays[name]
+
+
+AnyResult = TypeVar("AnyResult", bound=Result)
+T = TypeVar("T")
+
+
+def decode(kind: type[T], values: dict[str, Any]) -> T:
+    """Makes a dataclass from JSON. A field that was left out is None, or an empty list."""
+    hints = typing.get_type_hints(kind)
+    return kind(**{name: _convert(hint, values.get(name.removesuffix("_"))) for name, hint in hints.items()})
+
+
+def _convert(hint: Any, value: Any) -> Any:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is list:
+        return [_convert(arguments[0], item) for item in value or []]
+    if value is None:
+        return None
+    if origin is dict:
+        return {key: _convert(arguments[1], item) for key, item in value.items()}
+    if origin is types.UnionType:
+        return _convert(arguments[0], value)
+    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
+        return decode(hint, value)
+    return float(value) if hint is float else value
