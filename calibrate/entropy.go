@@ -64,7 +64,9 @@ func divergence(density []float64, kept, levels int) float64 {
 				filled++
 			}
 		}
-		q := sum(density[from:to]) / filled / all // Not renormalized, or keeping one cell would be perfect.
+		// An empty level counts as one value, so that a range may end in a gap.
+		// What is kept is not renormalized, or else keeping a single cell would lose nothing.
+		q := max(sum(density[from:to]), min(sum(clipped[from:to]), 1)) / filled / all
 		for _, p := range clipped[from:to] {
 			if p > 0 {
 				total += p / all * math.Log(p/all/q)

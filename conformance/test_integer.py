@@ -5,7 +5,7 @@ import pytest
 
 from harness import litert
 from harness.environments import MAIN, TENSORFLOW
-from harness.expose import expose
+from harness.expose import expose, kinds
 
 JUDGES = {"float": MAIN, "double": TENSORFLOW}
 
@@ -41,8 +41,9 @@ def test_our_files_match_bit_for_bit(qtool, model, tmp_path):
     quantized, samples = tmp_path / "int8.tflite", few_samples(model)
     data = model.write_samples("calibration", tmp_path, 8)
     qtool("quantize", model.path, "--data", data, "--effort", "fast", "--io", "int8", "-o", quantized)
-    for rounding in JUDGES:
-        assert_same(qtool, quantized, samples, rounding, tmp_path)
+    assert_same(qtool, quantized, samples, "float", tmp_path)
+    if "SUM" not in kinds(quantized):  # The reference SUM of TensorFlow 2.19 ignores quantization.
+        assert_same(qtool, quantized, samples, "double", tmp_path)
 
 
 @pytest.mark.models(where=lambda model: (model.folder / "published-int8.tflite").exists())

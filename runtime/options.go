@@ -8,8 +8,8 @@ import (
 
 // Options says how to run models. The zero value is ready to use.
 type Options struct {
-	// FloatRounding makes integer dense layers round as the reference kernels of LiteRT 1.3 and later do,
-	// and not as those of TFLite Micro and TensorFlow 2.19.
+	// FloatRounding follows the reference kernels of current LiteRT, and not those of TensorFlow 2.19, where they
+	// differ: in how integer dense layers round, and in the precision of some elementwise ops' multipliers.
 	FloatRounding bool
 	// Threads is how many samples of a dataset run at once; 0 means one for each core. One run uses one thread.
 	Threads int

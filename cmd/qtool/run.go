@@ -54,7 +54,7 @@ type runOutput struct {
 func (r runResult) String() string {
 	rows := [][]string{{"Output", "Samples", "Each"}}
 	for _, o := range r.Outputs {
-		rows = append(rows, []string{o.Name, strconv.Itoa(o.Samples), fmt.Sprint(o.Type, o.Shape)})
+		rows = append(rows, []string{o.Name, strconv.Itoa(o.Samples), o.Type.String() + o.Shape.String()})
 	}
 	return display.Table(rows)
 }

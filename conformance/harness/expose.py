@@ -8,19 +8,24 @@ from ai_edge_litert import schema_py_generated as schema
 _KINDS = {code: kind for kind, code in vars(schema.BuiltinOperator).items() if kind.isupper()}
 
 
+def kinds(source: Path) -> list[str]:
+    """Returns the kind of each of the model's operator codes."""
+    model = schema.Model.GetRootAs(source.read_bytes())
+    codes = map(model.OperatorCodes, range(model.OperatorCodesLength()))
+    return [_KINDS[max(code.BuiltinCode(), code.DeprecatedBuiltinCode())] for code in codes]
+
+
 def expose(source: Path, target: Path) -> None:
     """Each signature, or else the main function, gets one output for each result of an op, named in their order."""
-    model = schema.ModelT.InitFromPackedBuf(source.read_bytes())
+    model, kind_of = schema.ModelT.InitFromPackedBuf(source.read_bytes()), kinds(source)
     for signature in model.signatureDefs or [schema.SignatureDefT()]:
         graph = model.subgraphs[signature.subgraphIndex]
         graph.outputs, signature.outputs = [], []
         for position, op in enumerate(graph.operators):
-            code = model.operatorCodes[op.opcodeIndex]
-            kind = _KINDS[max(code.builtinCode, code.deprecatedBuiltinCode)]
             for index in op.outputs if op.outputs is not None else ():
                 tensor = graph.tensors[index]
                 if tensor.type != schema.TensorType.RESOURCE:
-                    tensor.name = f"op {position:05} {kind} tensor {index}"
+                    tensor.name = f"op {position:05} {kind_of[op.opcodeIndex]} tensor {index}"
                     graph.outputs.append(index)
                     signature.outputs.append(schema.TensorMapT(name=tensor.name, tensorIndex=index))
     builder = flatbuffers.Builder(1024)

@@ -15,6 +15,8 @@ type Table map[string]Prepare
 
 // Prepare checks an op's operands, assigns the Shape of each output, and returns the computation.
 // The verifier has checked only that the required operands are there and that each is sound in itself.
+// Only DENSIFY is given a sparse constant. Shapes are never changed in place. The interpreter checks the size of
+// the outputs afterwards, so Prepare must not allocate in proportion to one that an operand gave.
 // An error says what was found and what was wanted; the interpreter adds the place.
 type Prepare func(n *Node) (Eval, error)
 
@@ -28,7 +30,7 @@ type Node struct {
 	Host
 	// In holds nil for an absent operand. Each tensor of Out arrives with its declared DType and Quant.
 	In, Out []*ir.Tensor
-	// FloatRounding makes integer dense layers round as the reference kernels of LiteRT 1.3 and later do.
+	// FloatRounding follows the reference kernels of current LiteRT where those of TensorFlow 2.19 differ.
 	FloatRounding bool
 }
 
