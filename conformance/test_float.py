@@ -3,7 +3,7 @@
 import pytest
 
 from harness import litert
-from harness.environments import MAIN, RemoteError
+from harness.environments import MAIN
 from harness.measures import worst_sqnr
 
 SAMPLES = 4
@@ -13,14 +13,12 @@ HYBRID_DB = 40
 
 
 def test_outputs_match(qtool, model):
-    hybrid = qtool.json("inspect", model.path)["quantization"] == "dynamic"
+    summary = qtool.json("inspect", model.path)
+    if lacking := [op["kind"] for op in summary["ops"] if not op["runnable"] and not op["kind"].isupper()]:
+        pytest.skip(f"the custom ops {lacking} are not built in")
+    hybrid = summary["quantization"] == "dynamic"
     # XNNPACK has the custom transposed convolution, but hybrid kernels that round otherwise.
     kernels = "reference" if hybrid else "xnnpack"
-    try:
-        samples = model.samples("test", SAMPLES)
-        want = MAIN.call(litert.run, model.path, samples, kernels)
-    except RemoteError as error:
-        if "unresolved custom op" not in str(error):
-            raise
-        pytest.skip("LiteRT lacks one of the model's custom ops")
+    samples = model.samples("test", SAMPLES)
+    want = MAIN.call(litert.run, model.path, samples, kernels)
     assert worst_sqnr(want, qtool.run(model.path, samples)) >= (HYBRID_DB if hybrid else FLOAT_DB)
