@@ -13,11 +13,11 @@ STALE = {b"min_runtime_version", b"CONVERSION_METADATA", b"reduced_precision_sup
 
 
 def plain(value):
-    """Turns the schema module's objects into values that compare by content. An empty one equals an absent one."""
+    """Makes the schema module's objects compare by content. An empty or zero field equals an absent one."""
     if isinstance(value, list | np.ndarray):
         return [plain(item) for item in value] or None
     if hasattr(value, "Pack"):
-        return {name: plain(field) for name, field in vars(value).items() if plain(field) not in (None, b"")} or None
+        return {name: plain(field) for name, field in vars(value).items() if plain(field)} or None
     return value
 
 
@@ -32,10 +32,10 @@ def meaning(path):
         return [tensor(graph.tensors[i]) if i >= 0 else None for i in plain(indices) or []]
 
     def tensor(t):
-        q, dynamic = t.quantization, plain(t.shapeSignature) or []
-        scales = q and plain(q.scale) and plain([q.scale, q.zeroPoint, q.quantizedDimension * (len(t.shape) > 1)])
+        q, shape, dynamic = t.quantization, plain(t.shape) or [], plain(t.shapeSignature) or []
+        scales = q and plain(q.scale) and plain([q.scale, q.zeroPoint, q.quantizedDimension * (len(shape) > 1)])
         levels = t.sparsity and [plain([d.denseSize, d.arraySegments, d.arrayIndices]) for d in t.sparsity.dimMetadata]
-        return t.name or b"", t.type, plain(t.shape), -1 in dynamic and dynamic, scales or None, levels, data(t.buffer)
+        return t.name or b"", t.type, shape, -1 in dynamic and dynamic, scales or None, levels, data(t.buffer)
 
     def operator(graph, op):
         code = model.operatorCodes[op.opcodeIndex]

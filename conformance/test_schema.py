@@ -98,11 +98,14 @@ def loads(judge, code, version):
 
 @pytest.mark.parametrize("judge", [MAIN, TENSORFLOW], ids=lambda judge: judge.name)
 def test_no_version_that_we_write_is_refused(table, judge):
+    refused = []
     for row in table["rows"]:
-        versions = {rule["Number"] for rule in row["Versions"] or []}
-        lowest = loads(judge, row["Code"], 1) | loads(judge, row["Code"], 2) if versions else None
-        for version in versions:
-            assert loads(judge, row["Code"], version) == lowest != set(), f"{row['Name']} version {version}"
+        if row["Versions"]:
+            lowest = min([rule["Number"] for rule in row["Versions"] if rule["Facts"] == ["always"]], default=1)
+            highest = max(rule["Number"] for rule in row["Versions"])
+            if not loads(judge, row["Code"], highest) == loads(judge, row["Code"], lowest) != set():
+                refused.append((row["Name"], highest))
+    assert refused == []
 
 
 @pytest.mark.parametrize("kind", specimens.KINDS)

@@ -1,7 +1,6 @@
 package ir
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,7 +10,7 @@ import (
 
 var comparisons = []string{"EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"}
 
-// checkRatio checks the ratios of scales at which a runtime aborts, or fails to prepare the model.
+// checkRatio checks the ratios of scales at which a runtime aborts, overflows, or fails to prepare the model.
 func checkRatio(op *Op, row *ops.Op) error {
 	x := operand(op, row, ops.Data)
 	if !quantized(x) || len(op.Outputs) == 0 {
@@ -26,14 +25,14 @@ func checkRatio(op *Op, row *ops.Op) error {
 		sumLimit = 0x1p14
 	}
 	switch w := operand(op, row, ops.Weights); {
-	case op.Kind == "ADD" && larger/output >= sumLimit, op.Kind == "SUB" && larger/output == sumLimit:
-		return fmt.Errorf("an input's scale is %.4g times the output's, which aborts LiteRT; want under %.0f", larger/output, sumLimit)
+	case (op.Kind == "ADD" || op.Kind == "SUB") && larger/output >= sumLimit:
+		return fmt.Errorf("an input's scale is %.4g times the output's, so LiteRT aborts or computes noise; want under %.0f", larger/output, sumLimit)
 	case op.Kind == "SQUARED_DIFFERENCE" && larger*larger/output >= 0x1p12:
 		return fmt.Errorf("an input's squared scale is %.4g times the output's scale, which aborts LiteRT; want under 4096", larger*larger/output)
 	case op.Kind == "SOFTMAX" && x.DType != Int16 && float64(op.Float("beta"))*larger <= 0x1p-26:
 		return fmt.Errorf("beta times its input's scale is %.4g, which aborts LiteRT; want over 2^-26", float64(op.Float("beta"))*larger)
-	case slices.Contains(comparisons, op.Kind) && (x.Scale() == 1 || op.Inputs[1].Scale() == 1):
-		return errors.New("an input's scale is exactly 1, which aborts LiteRT's comparisons")
+	case slices.Contains(comparisons, op.Kind) && larger >= 1:
+		return fmt.Errorf("an input's scale is %.4g, so LiteRT aborts or compares wrongly; want under 1", larger)
 	case row.Has(ops.PerChannel) && quantized(w) && x.DType != Int16:
 		if ratio := x.Scale() * slices.Max(w.Quant.Scales) / float32(output); ratio >= 256 {
 			return fmt.Errorf("its input's scale times its weights' is %.4g times its output's, which XNNPACK refuses; want under 256", ratio)

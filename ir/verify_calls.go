@@ -11,7 +11,7 @@ var (
 	// MaxOps bounds the ops of a function, counting those of a function that it calls once for each call.
 	MaxOps = 1_000_000
 	// MaxNesting bounds the length of a chain of calls.
-	MaxNesting = 64
+	MaxNesting = 1000
 )
 
 // callGraph measures functions depth first.

@@ -92,6 +92,6 @@ func TestVerifyLimitsCalls(t *testing.T) {
 	if err := chain(ir.MaxNesting, 1); err != nil {
 		t.Error(err)
 	}
-	wantError(t, chain(ir.MaxNesting+1, 1), "calls nest deeper than the limit of 64")
+	wantError(t, chain(ir.MaxNesting+1, 1), "calls nest deeper than the limit of 1000")
 	wantError(t, chain(40, 2), "more than the limit of 1000000 ops")
 }

@@ -81,7 +81,7 @@ func (w *writer) options(op *ir.Op, row *ops.Op) offset {
 		}
 		if field.Wire == ops.Call {
 			stored[slot], calls = int32(w.funcs[calls[0]]), calls[1:]
-		} else if field.Wire >= ops.String || value != field.Default { // Runtimes expect strings and lists to be there.
+		} else if field.Wire >= ops.String && !field.Rare || !reflect.DeepEqual(value, field.Default) {
 			stored[slot] = w.option(field, value)
 		}
 	}

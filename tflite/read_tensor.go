@@ -96,8 +96,8 @@ func (r *reader) blockwise(t table, siblings []table) *ir.Quant {
 	if t.int(blockZeroPoints) != -1 {
 		q.ZeroPoints = convert[int64](parameters(blockZeroPoints, ir.Int32).Ints())
 	}
-	if q.BlockSize <= 0 {
-		r.fail("its block size is %d; want a positive one", q.BlockSize)
+	if shape := t.ints(blockShape); q.BlockSize <= 0 || shape != nil {
+		r.fail("its blocks have the size %d and the shape %v; want a positive size alone", q.BlockSize, shape)
 	}
 	return q
 }

@@ -104,7 +104,7 @@ func unusual(field ops.Field, slot int) any {
 	}
 	return map[ops.Wire]any{
 		ops.Bool: field.Default != true, ops.Int: -2 - slot, ops.Long: 1<<40 + slot, ops.Float: float32(slot) + 0.5,
-		ops.String: fmt.Sprint(slot), ops.Ints: []int{slot, -1}, ops.Floats: []float32{0.5},
+		ops.String: fmt.Sprint(slot), ops.Bytes: []byte{1}, ops.Ints: []int{slot, -1}, ops.Floats: []float32{0.5},
 	}[field.Wire]
 }
 

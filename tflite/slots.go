@@ -54,6 +54,7 @@ const (
 	blockScales     = 0
 	blockZeroPoints = 1
 	blockSize       = 2
+	blockShape      = 3
 
 	sparseOrder    = 0
 	sparseBlockMap = 1

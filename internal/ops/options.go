@@ -19,6 +19,8 @@ type Field struct {
 	Default any
 	// Enum, if not nil, names the stored numbers from 0 on. The option then holds a name.
 	Enum []string
+	// Rare marks a list that is not written when empty. Runtimes expect the others to be there.
+	Rare bool
 }
 
 // Wire says how a file stores an option.
@@ -95,7 +97,7 @@ var (
 	depthwiseOptions = options(2, padding, strideW, strideH, integer("depth_multiplier"), activation, dilationW, dilationH)
 	poolOptions      = options(5, padding, strideW, strideH, integer("filter_width"), integer("filter_height"), activation)
 	denseOptions     = options(8, activation, choice("weights_format", "DEFAULT SHUFFLED4x16INT8"), flag("keep_num_dims"),
-		asymmetric, biasType)
+		asymmetric, biasType, Field{Name: "quant_spec", Wire: Bytes, Default: []byte(nil), Rare: true})
 	lstmOptions   = options(14, activation, cellClip, projClip, choice("kernel_type", "FULL BASIC"), asymmetric)
 	reduceOptions = options(27, flag("keep_dims"))
 	sliceOptions  = options(32, integer("begin_mask"), integer("end_mask"), integer("ellipsis_mask"), integer("new_axis_mask"),

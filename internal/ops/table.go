@@ -108,7 +108,7 @@ var rows = []*Op{
 	row("EXP", 47, "x", nil, both, "int8:2 int16:2"),
 	row("LOG", 73, "x", nil, both, "int8:2 int16:2"),
 	row("RSQRT", 76, "x", nil, both, v2v3),
-	row("SQRT", 75, "x", nil, 0, "int8:2 int16:2"),
+	row("SQRT", 75, "x", nil, 0, ""),
 	row("SQUARE", 92, "x", nil, 0, ""),
 	row("NEG", 59, "x", nil, 0, ""),
 	row("SIGN", 158, "x", nil, 0, "int32:2"),
