@@ -15,10 +15,8 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-const (
-	// An input's range is doubted if it clips more than mostClipped of the values, or they fill less than leastFilled of it.
-	mostClipped, leastFilled = 0.01, 0.1
-)
+// leastFilled is the share of an input's range that its samples should span.
+const leastFilled = 0.1
 
 // inputTally holds the samples of an input against the range that the quantized model gives it.
 type inputTally struct {
@@ -79,7 +77,7 @@ func (t *inputTally) doubts(worstSQNR float64) []string {
 	switch share := float64(t.clipped) / float64(t.count); {
 	case worstSQNR >= diagnose.SoundSQNR || t.count == 0: // A range may clip on purpose.
 		return nil
-	case share > mostClipped:
+	case share > diagnose.StrayShare:
 		problem = display.Percent(share) + " of their values are clipped"
 	case max(t.most, 0)-min(t.least, 0) < leastFilled*(t.hi-t.lo):
 		problem = "they reach few of its levels"

@@ -47,6 +47,9 @@ func Check(path string) error {
 	return describe(path, err)
 }
 
+// tryUnnamed is a variable so that tests can take the other way.
+var tryUnnamed = openUnnamed
+
 // draft is a file on its way to target. It is written in place if temporary is empty.
 type draft struct {
 	file              *os.File
@@ -69,7 +72,7 @@ func open(path string) (*draft, error) {
 	folder := filepath.Dir(path)
 	d := &draft{target: path, temporary: filepath.Join(folder, ".qtool-"+rand.Text())}
 	var err error
-	d.file, err = openUnnamed(folder)
+	d.file, err = tryUnnamed(folder)
 	if d.unnamed = err == nil; !d.unnamed {
 		d.file, err = os.OpenFile(d.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	}

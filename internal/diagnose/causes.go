@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,8 @@ const (
 	maskDepth = 1000
 	// A channel is starved if its values deviate by less than starvedSteps.
 	starvedSteps = 2
+	// StrayShare is how many of an input's values may lie outside its range by chance, and not by other preprocessing.
+	StrayShare = 0.01
 	// nearby is how many ops away a cause is looked for.
 	nearby = 8
 )
@@ -26,26 +29,24 @@ const (
 // cause explains a kind of loss. explain gives the end of a sentence about the layer, and the remedy,
 // or empty strings if the layer shows no sign of it.
 type cause struct {
-	name string
-	// ofRange marks a cause that only a quantized value can have.
-	ofRange bool
+	name    string
 	explain func(d *Diagnosis, l *Layer) (text, fix string)
 }
 
-// causes is tried in order. The last fits every layer.
+// causes is tried in order. The first fits every layer whose result is not quantized, and the last every other.
 var causes = []cause{
-	{"weights", false, coarseWeights},
-	{"mask", true, mask},
-	{"clipped", true, clipped},
-	{"joined", true, joined},
-	{"loose_range", true, looseRange},
-	{"uneven_channels", true, unevenChannels},
-	{"small_values", true, smallValues},
-	{"sensitive", false, sensitive},
+	{"weights", coarseWeights},
+	{"mask", mask},
+	{"clipped", clipped},
+	{"joined", joined},
+	{"loose_range", looseRange},
+	{"uneven_channels", unevenChannels},
+	{"small_values", smallValues},
+	{"sensitive", sensitive},
 }
 
 func coarseWeights(d *Diagnosis, l *Layer) (text, fix string) {
-	if l.weights == nil || l.weights.DType == ir.Float32 || l.Type.Quant != nil && l.Own.Noise < 3*l.roundingNoise {
+	if !l.roundsWeights() || l.Type.Quant != nil && l.Own.Noise < 3*l.roundingNoise {
 		return "", ""
 	}
 	row := ops.Named(l.Kind)
@@ -69,7 +70,7 @@ func mask(d *Diagnosis, l *Layer) (text, fix string) {
 	}
 	text = fmt.Sprintf("has a scale that must hold an attention mask of %s, so a step is %s and the scores are lost",
 		display.Number(float64(lo)), l.step())
-	return text, "--effort standard cuts the mask to what the softmax can see"
+	return text, "--effort standard cuts the mask to what the softmax can see; or mask with a small number, such as -20, in the model"
 }
 
 func clipped(_ *Diagnosis, l *Layer) (text, fix string) {
@@ -77,7 +78,7 @@ func clipped(_ *Diagnosis, l *Layer) (text, fix string) {
 		return "", ""
 	}
 	text = fmt.Sprintf("%s, so %s of its values are clipped", l.rangeAgainstSamples(), display.Share(l.Clipped, l.Count))
-	if l.Kind == inputKind {
+	if l.Kind == inputKind && float64(l.Clipped) > StrayShare*float64(l.Count) {
 		return text, fixInputRange
 	}
 	return text, "calibrate on more samples, and on ones like these (--data); or --ranges minmax"
@@ -86,14 +87,15 @@ func clipped(_ *Diagnosis, l *Layer) (text, fix string) {
 // joined finds a value that shares its scale with far larger ones: a join itself, or a part of one.
 func joined(d *Diagnosis, l *Layer) (text, fix string) {
 	join, small := d.matching.float.Producer[l.float], d.peaks[l.float]
-	if join != nil && slices.Contains(joins, join.Kind) {
-		for _, part := range join.Inputs {
-			if peak := d.peak(part); peak > 0 {
-				small = min(small, peak)
-			}
-		}
-	} else if join = d.downstream(l.float, ops.SameScale, joins...); join == nil || !l.loose() {
+	if later := d.downstream(l.float, ops.SameScale, joins...); later != nil && l.loose() {
+		join = slices.MaxFunc(later, func(a, b *ir.Op) int { return cmp.Compare(d.peaks[a.Outputs[0]], d.peaks[b.Outputs[0]]) })
+	} else if join == nil || !slices.Contains(joins, join.Kind) {
 		return "", ""
+	}
+	for _, part := range join.Inputs {
+		if peak := d.peak(part); peak > 0 && join.Outputs[0] == l.float {
+			small = min(small, peak)
+		}
 	}
 	large := d.peaks[join.Outputs[0]]
 	if large < farApart*small {
@@ -136,7 +138,8 @@ func unevenChannels(d *Diagnosis, l *Layer) (text, fix string) {
 	const form = "has one scale for %s of very different size: it spans %s, so a step is %s, and %d of its %d %[1]s vary by less than %[6]d steps"
 	if l.Kind == inputKind {
 		return fmt.Sprintf(form, "columns", display.Span(l.Min, l.Max), l.step(), starved, len(l.channels), starvedSteps),
-			"--io float32 with --effort standard keeps it in float until the model has scaled the columns"
+			"--io float32 with --effort standard keeps it in float until the model has scaled the columns; " +
+				"or scale them before they reach the model"
 	}
 	return fmt.Sprintf(form, "channels", display.Span(l.Min, l.Max), l.step(), starved, len(l.channels), starvedSteps),
 		"--effort standard equalizes the channels; or " + d.widen(l)
@@ -155,6 +158,8 @@ func sensitive(d *Diagnosis, l *Layer) (text, fix string) {
 	text = fmt.Sprintf("has an SQNR of %s by itself, which is too coarse for what follows it", display.Decibels(l.Own.SQNR()))
 	return text, "--min-sqnr DB or --max-drop POINTS widens the layers that need it; or " + d.widen(l)
 }
+
+func (l *Layer) roundsWeights() bool { return l.weights != nil && l.weights.DType != ir.Float32 }
 
 // loose reports whether the values, with zero, fill little of the range.
 func (l *Layer) loose() bool {
@@ -209,16 +214,16 @@ func (d *Diagnosis) follow(v *ir.Value, through ops.Traits) []*ir.Value {
 	return values
 }
 
-// downstream finds a nearby op of one of the kinds that v reaches through ops with the given traits, or returns nil.
-func (d *Diagnosis) downstream(v *ir.Value, through ops.Traits, kinds ...string) *ir.Op {
+// downstream lists the nearby ops of the given kinds that v reaches through ops with the given traits.
+func (d *Diagnosis) downstream(v *ir.Value, through ops.Traits, kinds ...string) (found []*ir.Op) {
 	for _, v := range d.follow(v, through) {
 		for _, use := range d.matching.float.Uses[v] {
 			if use.Op != nil && slices.Contains(kinds, use.Op.Kind) {
-				return use.Op
+				found = append(found, use.Op)
 			}
 		}
 	}
-	return nil
+	return found
 }
 
 func (d *Diagnosis) downstreamOutput(v *ir.Value) bool {

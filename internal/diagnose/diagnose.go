@@ -13,7 +13,6 @@ import (
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/ops"
-	"github.com/qtool-dev/qtool/internal/score"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 )
@@ -23,8 +22,10 @@ const (
 	workBudget = 2e11
 	// A computed value costs about as much as elementWork multiply-adds, and measuring it as much as tracingWork.
 	elementWork, tracingWork = 20, 1000
-	fewestSamples            = 8
-	mostSamples              = 128
+	// An op of any size costs as much as overhead more values.
+	overhead      = 128
+	fewestSamples = 8
+	mostSamples   = 128
 	// errorBudget is the bytes of errors that are kept for probing.
 	errorBudget = 256 << 20
 )
@@ -75,8 +76,8 @@ func (d *Diagnosis) chooseSamples(set *dataset.Set) (measured []int, probed int)
 	for _, f := range d.matching.funcs {
 		for _, op := range f.Ops {
 			for _, v := range op.Outputs {
-				elements += float64(v.Shape.Elements())
-				work += float64(v.Shape.Elements()) * (elementWork + weightsPerOutput(op, v))
+				size := float64(v.Shape.Elements() + overhead)
+				elements, work = elements+size, work+size*(elementWork+weightsPerOutput(op, v))
 			}
 		}
 	}
@@ -107,7 +108,7 @@ func (d *Diagnosis) measure(ctx context.Context, set *dataset.Set, probed int, f
 		Start: func(instances []*runtime.Instance) func(drive.Result) error {
 			tracer := newTracer(d.Layers, instances)
 			return func(r drive.Result) error {
-				records.Store(r.Index, tracer.take(r.Index < probed))
+				records.Store(r.Index, tracer.take())
 				return nil
 			}
 		},
@@ -121,19 +122,10 @@ func (d *Diagnosis) measure(ctx context.Context, set *dataset.Set, probed int, f
 				d.peaks[v] = max(d.peaks[v], peak)
 			}
 			if r.Index < probed {
-				probes = append(probes, probeSample{record.traces, realOutputs(r.Outputs[floatRun])})
+				probes = append(probes, newProbeSample(record, r.Outputs[floatRun]))
 			}
 			return nil
 		},
 	})
 	return probes, err
-}
-
-// realOutputs copies the outputs as real numbers. Text gives none.
-func realOutputs(outputs []ir.Tensor) [][]float32 {
-	values := make([][]float32, len(outputs))
-	for i, t := range outputs {
-		values[i] = slices.Clone(score.Reals(t))
-	}
-	return values
 }

@@ -13,9 +13,7 @@ const (
 	SoundSQNR = 30
 	// A layer is blamed if it alone takes the outputs to within blameMargin dB of where all layers do.
 	blameMargin = 10
-	// Among layers whose effects are within tieMargin dB, the earliest is named, since the later often inherit its trouble.
-	tieMargin = 3
-	nameWidth = 60
+	nameWidth   = 60
 )
 
 // Finding is a cause of lost accuracy.
@@ -32,7 +30,7 @@ func (d *Diagnosis) Findings(sqnr float64) []Finding {
 	}
 	blamed := map[string][]*Layer{}
 	for _, l := range d.Layers {
-		if l.Effect < max(sqnr, 0)+blameMargin {
+		if l.Effect < max(sqnr, 0)+blameMargin && (l.Type.Quant != nil || l.roundsWeights()) {
 			name := d.causeOf(l).name
 			blamed[name] = append(blamed[name], l)
 		}
@@ -56,18 +54,15 @@ func (d *Diagnosis) Findings(sqnr float64) []Finding {
 
 func (d *Diagnosis) causeOf(l *Layer) cause {
 	return causes[slices.IndexFunc(causes, func(c cause) bool {
-		if c.ofRange && l.Type.Quant == nil {
-			return false
-		}
 		text, _ := c.explain(d, l)
 		return text != ""
 	})]
 }
 
-// finding words a cause for the one of its layers that shows it best: an input, or else the earliest of the worst.
+// finding words a cause for the one of its layers that shows it best: an input, or else the worst.
 func (d *Diagnosis) finding(c cause, layers []*Layer) Finding {
 	worst := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Effect, b.Effect) }).Effect
-	l := layers[slices.IndexFunc(layers, func(l *Layer) bool { return l.Kind == inputKind || l.Effect <= worst+tieMargin })]
+	l := layers[slices.IndexFunc(layers, func(l *Layer) bool { return l.Kind == inputKind || l.Effect == worst })]
 	text, fix := c.explain(d, l)
 	text = fmt.Sprintf(`The %s "%s" %s. This alone leaves the outputs at %s.`, l.Kind, display.Label(l.Name, nameWidth), text, display.Decibels(l.Effect))
 	if len(layers) > 1 {

@@ -19,8 +19,18 @@ const mostProbes = 512
 
 // probeSample holds a sample's errors by layer, and the float model's outputs.
 type probeSample struct {
-	traces  []trace
+	errors  []ownErrors
 	outputs [][]float32
+}
+
+func newProbeSample(r record, outputs []ir.Tensor) (s probeSample) {
+	for i := range r.traces {
+		s.errors = append(s.errors, r.traces[i].own)
+	}
+	for _, t := range outputs {
+		s.outputs = append(s.outputs, slices.Clone(score.Reals(t)))
+	}
+	return s
 }
 
 // probe sets the effect of each layer, or of the most suspect if there are too many.
@@ -66,7 +76,7 @@ func (d *Diagnosis) probeLayer(ctx context.Context, set *dataset.Set, samples []
 	start := func(instances []*runtime.Instance) func(drive.Result) error {
 		sample, round := 0, 0
 		instances[0].Intercept(func(v *ir.Value, t ir.Tensor) {
-			if own := samples[sample].traces[layer].own; v == l.float && round < len(own) {
+			if own := samples[sample].errors[layer]; v == l.float && round < len(own) {
 				addErrors(t.Floats(), own[round])
 				round++
 			}

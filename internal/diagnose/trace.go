@@ -27,10 +27,13 @@ const (
 type trace struct {
 	Tally
 	truth, guided [][]float32
-	// own holds the layer's own errors. They need float64, as a mask of -1e9 that is stored as -20 shows.
-	own    [][]float64
-	rounds [runs]int
+	own           ownErrors
+	rounds        [runs]int
 }
+
+// ownErrors holds what a layer got wrong by itself, each time that it ran. It needs float64: adding the error of a
+// mask of -1e9 that is stored as -20 must give -20.
+type ownErrors [][]float64
 
 // record is what one sample showed.
 type record struct {
@@ -51,7 +54,7 @@ func newTracer(layers []*Layer, instances []*runtime.Instance) *tracer {
 	for i, l := range layers {
 		t.layerOf[l.float], t.layerOf[l.quantized] = i, i
 	}
-	t.take(false)
+	t.take()
 	instances[floatRun].Observe(t.seeTruth)
 	instances[quantizedRun].Observe(t.against(quantizedRun, seeQuantized))
 	instances[guidedQuantizedRun].Intercept(t.against(guidedQuantizedRun, guideQuantized))
@@ -60,14 +63,8 @@ func newTracer(layers []*Layer, instances []*runtime.Instance) *tracer {
 }
 
 // take returns the record so far, and begins the next.
-func (t *tracer) take(keepErrors bool) record {
+func (t *tracer) take() record {
 	r := t.record
-	for i := range r.traces {
-		r.traces[i].truth, r.traces[i].guided = nil, nil
-		if !keepErrors {
-			r.traces[i].own = nil
-		}
-	}
 	t.record = record{make([]trace, len(t.layers)), map[*ir.Value]float64{}}
 	return r
 }

@@ -1,6 +1,9 @@
 package display
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestFormats(t *testing.T) {
 	for _, c := range [][2]string{
@@ -13,6 +16,11 @@ func TestFormats(t *testing.T) {
 		{Bytes(999), "999 B"},
 		{Bytes(999_999), "1.0 MB"},
 		{Number(0.012345) + " " + Number(-98765.4) + " " + Number(1e9), "0.0123 -98765 1e+09"},
+		{Label("block/conv/Relu;block/conv/BiasAdd", 10), "…conv/Relu"},
+		{Label(";a;b", 10), "a"},
+		{Share(1, 700) + Share(1, 8), "0.14%12.5%"},
+		{Decibels(-0.04) + Decibels(-10.04), "0.0 dB-10.0 dB"},
+		{Wrap("1. ", strings.Repeat("x", 95)+" y z"), "1. " + strings.Repeat("x", 95) + " y\n   z\n"},
 		{Percent(0.125), "12.5%"},
 		{Count(1, "op") + Count(0, "op"), "1 op0 ops"},
 	} {

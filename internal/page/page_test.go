@@ -1,0 +1,45 @@
+package page
+
+import (
+	"bytes"
+	"image"
+	"math"
+	"regexp"
+	"testing"
+)
+
+const markup = `</title></pre>"><img src=x onerror=alert(1)><script>alert(1)</script>`
+
+func render(t *testing.T) string {
+	histogram := make([]int, 8)
+	bars := Bars{Rows: []Bar{{Label: markup, Text: markup}}, Total: 1}
+	var page bytes.Buffer
+	err := Page{
+		Title: markup, Verdict: markup, Warnings: []string{markup}, Figures: []Figure{{markup, markup, markup, true}},
+		Findings: []Finding{{markup, markup}}, Sizes: bars, Classes: bars,
+		Layers: []Layer{
+			{Name: markup, Op: markup, Effect: 10, Levels: 3, Histogram: histogram},
+			{Name: "b", Effect: math.NaN()},
+			{Name: "c", Effect: 9, Levels: 3, Histogram: histogram},
+			{Name: "d", Effect: -20, Levels: 3, Histogram: histogram},
+		},
+		Samples: []Sample{{Name: markup, Picture: image.NewGray(image.Rect(0, 0, 3, 3))}, {Name: "no picture"}},
+	}.Write(&page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return page.String()
+}
+
+func TestPageIsInertAndWhole(t *testing.T) {
+	if found := regexp.MustCompile(`<img src=x|<script>alert|https?:|url\(|Zgotmpl|[" >]NaN`).FindString(render(t)); found != "" {
+		t.Errorf("the page holds %q", found)
+	}
+}
+
+func TestOutline(t *testing.T) {
+	histogram := []int{0, 0, 0, 1, 1000, 1000, 0, 0}
+	if got, want := outline(histogram, 1, 2), "M2 24H3V21H4V24ZM4 24H4V2H6V24Z"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

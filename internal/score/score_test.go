@@ -1,0 +1,117 @@
+package score
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+func near(t *testing.T, what string, got, want float64) {
+	t.Helper()
+	if !(math.Abs(got-want) < 1e-3) {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
+}
+
+func TestOutput(t *testing.T) {
+	var o Output
+	near(t, "the first SQNR", o.Add(ir.Shape{2}, []float32{3, 4}, []float32{3, 4.5}).SQNR(), 20)
+	o.Add(ir.Shape{2}, []float32{1, 0}, []float32{0, 1})
+	near(t, "SQNR", o.SQNR(), 10*math.Log10(26/2.25))
+	near(t, "cosine", o.Cosine(), 27/(5*math.Sqrt(29.25))/2)
+	near(t, "max error", o.MaxError, 1)
+	near(t, "RMSE", o.RMSE(), 0.75)
+	near(t, "column 0", o.Columns()[0], 10)
+	if o.Add(ir.Shape{3}, make([]float32, 3), make([]float32, 3)); o.Columns() != nil {
+		t.Error("columns outlived a change of size")
+	}
+}
+
+func TestEdgesOfSQNR(t *testing.T) {
+	inf, nan := float32(math.Inf(1)), float32(math.NaN())
+	for _, c := range []struct {
+		want, got []float32
+		sqnr      float64
+	}{
+		{nil, nil, 99},
+		{[]float32{0}, []float32{0}, 99},
+		{[]float32{0}, []float32{1}, -99},
+		{[]float32{1e-30}, []float32{1.1e-30}, 20},
+		{[]float32{1, 1}, []float32{nan, 1}, -99},
+		{[]float32{inf, nan, 1}, []float32{inf, nan, 0.9}, 20},
+		{[]float32{inf, 1}, []float32{5, 1}, -99},
+		{[]float32{3, 1}, []float32{3}, 10},
+		{nil, []float32{3}, -99},
+	} {
+		var o Output
+		o.Add(ir.Shape{len(c.want)}, c.want, c.got)
+		near(t, fmt.Sprint(c.got, " against ", c.want), o.WorstSQNR(), c.sqnr)
+	}
+}
+
+func TestGroups(t *testing.T) {
+	repeat := func(x float32, n int) []float32 { return slices.Repeat([]float32{x}, n) }
+	for _, c := range []struct {
+		name   string
+		shape  ir.Shape
+		values []float32
+		want   string
+	}{
+		{"boxes and scores", ir.Shape{1, 5}, []float32{600, 500, 0.9, 1e-6, 0.5}, "1[0 1] 1[2 3 4] "},
+		{"a score and an id", ir.Shape{1, 4}, []float32{600, 500, 1, 9}, "1[0 1] 1[3] 1[2] "},
+		{"columns ahead of anchors", ir.Shape{1, 2, 3}, []float32{600, 500, 400, 1, 0, 0.5}, "1[0] 1[1] "},
+		{"probabilities with unseen classes", ir.Shape{1, 4}, []float32{1, 0.1, 1e-3, 0}, ""},
+		{"an embedding with dead columns", ir.Shape{1, 4}, []float32{6, 4, 1e-4, 0}, ""},
+		{"an embedding with a straggler", ir.Shape{1, 33}, append(repeat(5, 32), 0.2), ""},
+		{"sizes without a gap", ir.Shape{1, 4}, []float32{100, 20, 4, 1}, ""},
+	} {
+		var o Output
+		o.Add(c.shape, c.values, c.values)
+		got := ""
+		for _, g := range o.Groups() {
+			got += fmt.Sprintf("%d%v ", g.Axis, g.Columns)
+		}
+		if got != c.want {
+			t.Errorf("%s: got groups %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestTiesShareCredit(t *testing.T) {
+	scores := []float32{1, 3, 3, 2, 2, 2}
+	near(t, "a tie for first", TopK(scores, 1, 1), 0.5)
+	near(t, "a miss", TopK(scores, 3, 1), 0)
+	near(t, "a tie across the cut", TopK(scores, 3, 4), 2.0/3)
+	near(t, "agreement with itself", Agreement(scores, scores), 1)
+	near(t, "agreement with a tie", Agreement([]float32{0, 1, 0, 0, 0, 0}, scores), 0.5)
+}
+
+func TestMasks(t *testing.T) {
+	want := []float32{1, 0, 0}
+	for _, got := range [][]float32{
+		Mask(ir.Shape{1, 1, 3, 1}, []float32{0.9, 0.5, 0.1}, 3, 0.5),
+		Mask(ir.Shape{1, 1, 3, 2}, []float32{0, 1, 1, 0, 1, 0}, 3, 0.5),
+		Mask(ir.Shape{1, 2, 1, 3}, []float32{0, 1, 1, 1, 0, 0}, 3, 0.5),
+	} {
+		if !slices.Equal(got, want) {
+			t.Errorf("got the mask %v, want %v", got, want)
+		}
+	}
+	near(t, "mean IoU", MeanIoU([]float32{0, 0, 1, 1}, []float32{0, 1, 1, 1}), (1.0/2+2.0/3)/2)
+}
+
+func TestInterval(t *testing.T) {
+	var p Paired
+	for _, difference := range []float64{1, 2, 3, 4, 5} {
+		p.Add(10, 10+difference)
+	}
+	low, high := p.Interval(false)
+	near(t, "low", low, 3-2.776*math.Sqrt(2.5/5)) // 2.776 is Student's t for four degrees of freedom.
+	near(t, "high", high, 3+2.776*math.Sqrt(2.5/5))
+	if low, high := (Paired{Count: 20, Float: 20, Quantized: 20}).Interval(true); low > -0.05 || high < 0.05 {
+		t.Errorf("20 agreeing samples gave the interval %v to %v", low, high)
+	}
+}
