@@ -18,7 +18,7 @@ const maxGrowth = 4096
 func foldConstants(m *ir.Module) {
 	copyFunctions(m)
 	for _, f := range graph.Reachable(roots(m)...) {
-		graph.Edit(f, unpackWeights, foldShape, fold, sinkConstants)
+		graph.Edit(f, unpackWeights, foldShape, delayBroadcast, fold, sinkConstants)
 	}
 }
 
