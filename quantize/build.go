@@ -1,9 +1,13 @@
 package quantize
 
 import (
+	"slices"
+
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/equalize"
+	"github.com/qtool-dev/qtool/quantize/internal/fit"
 	"github.com/qtool-dev/qtool/quantize/internal/lower"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 	"github.com/qtool-dev/qtool/quantize/internal/streamline"
@@ -13,6 +17,8 @@ import (
 type form struct {
 	module *ir.Module
 	stats  *calibrate.Stats
+	// gates holds the IDs of the layers that equalization added.
+	gates map[int]bool
 }
 
 // built is what a recipe makes of a form.
@@ -36,10 +42,16 @@ func (j *job) build(r Recipe, on *samples, watch watcher) (*built, error) {
 	b := &built{form: f, recipe: r, quantized: f.module.Clone()}
 	b.plan = j.plan(r, b.quantized, f.stats)
 	b.planText = b.plan.String()
-	if err := rewrite.Run(b.quantized, lower.Passes(b.plan, r.target().WidensDirectly), watch); err != nil {
+	if err := rewrite.Run(b.quantized, lower.Passes(b.plan, r.target().Embedded), watch); err != nil {
 		return nil, err
 	}
-	return b, j.ctx.Err()
+	if len(on.data) == 0 || !slices.ContainsFunc(layerwise, r.uses) {
+		return b, j.ctx.Err()
+	}
+	fitter := fit.New(f.module, b.quantized, fit.Options{
+		Bias: r.uses(correctBias), Refit: r.uses(refitting), Compensate: r.uses(compensating), Spared: f.gates, Runtime: j.Runtime,
+	})
+	return b, fitter.Run(j.ctx, on.some(fitter.Capacity()).data)
 }
 
 func (j *job) form(r Recipe, on *samples, watch watcher) (f form, err error) {
@@ -57,7 +69,34 @@ func (j *job) form(r Recipe, on *samples, watch watcher) (f form, err error) {
 	default:
 		f.stats, err = j.measure(f.module, on, !r.needsHistograms())
 	}
-	return f, err
+	if err != nil || !r.uses(equalizing) {
+		return f, err
+	}
+	f = equalized(f, r.Equalization)
+	if watch != nil {
+		watch(equalizing, f.module)
+	}
+	return f, nil
+}
+
+func equalized(f form, strength float64) form {
+	result := form{module: f.module.Clone(), gates: map[int]bool{}}
+	changed := equalize.Run(result.module, f.stats, equalize.Options{Strength: strength, SplitGates: true})
+	for op := range changed.Gates {
+		result.gates[op.Outputs[0].ID] = true
+	}
+	result.stats = changed.Stats
+	return result
+}
+
+// dropIdleEqualization takes equalization out of a recipe if it would change nothing.
+func (j *job) dropIdleEqualization(r Recipe) (Recipe, error) {
+	f, err := j.form(r, j.samplesFor(r).fitted, nil)
+	inner := func(v *ir.Value) bool { return v.Origin != nil && !slices.Contains(f.module.Funcs[0].Inputs, v) }
+	if err != nil || slices.ContainsFunc(f.module.Values(), inner) {
+		return r, err
+	}
+	return r.without(equalizing), nil
 }
 
 func (j *job) simplify() (*ir.Module, error) {
@@ -75,7 +114,7 @@ func (j *job) plan(r Recipe, m *ir.Module, stats *calibrate.Stats) *plan.Plan {
 	return plan.Make(m, stats, plan.Options{
 		Choose: func(op *ir.Op) plan.Choice { return choices[op] }, Runs: r.target().Runs,
 		Input: r.portType(r.InputType), Output: r.portType(r.OutputType), IntegerOnly: r.integerOnly(),
-		Tight: r.uses(tightRanges), SpareInputs: r.Ranges == "" || r.Ranges == "auto",
+		Tight: r.uses(tightRanges), SpareInputs: r.autoRanges(),
 		Pinned: pins, FeedBack: fedBack(m, j.raw.data),
 	})
 }

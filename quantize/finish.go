@@ -41,13 +41,14 @@ func (j *job) finish(final *built, winner candidate) error {
 		return fmt.Errorf("the quantized model would be faulty, so it is not written; --keep-float avoids an op: %w", err)
 	}
 	j.result.Model, j.result.Bytes, j.result.Ports = model, len(model), ports(written)
+	j.checkAgainstTarget(written)
 	return j.score(written, winner)
 }
 
 func (j *job) describe(final *built) {
 	r, result := final.recipe, j.result
 	result.Recipe, result.Plan = r, final.planText
-	result.Scheme, result.Target, result.Methods = r.schemeName(), cmp.Or(r.Target, "litert"), r.methods()
+	result.Scheme, result.Target, result.Methods = r.schemeName(), r.target().Name, r.methods()
 	if r.calibrated() {
 		result.Samples = final.stats.Samples()
 	}
@@ -93,7 +94,7 @@ func (j *job) warnOfUnreached(final *built, f *ir.Func) {
 			j.warn("no sample reached the signature %q, so it stays float; give its samples with --data %s=FILE", entry.Key, entry.Key)
 		}
 	}
-	for _, op := range allOps(final.quantized) {
+	for _, op := range graph.Ops(final.quantized) {
 		switch {
 		case op.Kind == "IF" && slices.Contains(op.Calls, f):
 			j.warn("no sample reached the branch %q of %s, so it stays float; add samples for which %q is %t",
@@ -114,7 +115,7 @@ func (j *job) refuseFloat() error {
 }
 
 func (j *job) addSaveRestore(m *ir.Module) error {
-	if j.Recipe.NoSaveRestore || j.result.Target != "litert" || len(graph.Variables(m)) == 0 {
+	if j.Recipe.NoSaveRestore || j.Recipe.target().Embedded || len(graph.Variables(m)) == 0 {
 		return nil
 	}
 	before := len(m.Signatures)
@@ -130,17 +131,22 @@ func (j *job) addSaveRestore(m *ir.Module) error {
 
 // score runs the model as it was read back, and reports on the best samples at hand.
 func (j *job) score(written *ir.Module, winner candidate) (err error) {
-	result, opts := j.result, compare.Options{Runtime: j.Runtime}
+	result := j.result
+	run := func(m *ir.Module, data dataset.Data, layers bool) (*compare.Report, error) {
+		return compare.Run(j.ctx, j.reference, m, data, compare.Options{Runtime: j.Runtime, Layers: layers})
+	}
 	switch {
 	case len(j.Eval) > 0:
 		result.ScoredOn = "evaluation"
-		result.Accuracy, err = compare.Run(j.ctx, j.reference, written, j.Eval, opts)
+		result.Accuracy, err = run(written, j.Eval, j.Layers)
 	case winner.report != nil:
 		result.ScoredOn, result.Accuracy = "held-out", winner.report
-		_, err = compare.Run(j.ctx, j.reference, written, j.raw.some(2).data, opts)
+		if _, err = run(written, j.raw.some(2).data, false); err == nil && j.Layers {
+			result.Accuracy, err = run(winner.built.quantized, j.raw.heldOut.data, true)
+		}
 	case len(j.raw.data) > 0:
 		result.ScoredOn = "calibration"
-		result.Accuracy, err = compare.Run(j.ctx, j.reference, written, j.samplesFor(result.Recipe).some(samplesToScore).data, opts)
+		result.Accuracy, err = run(written, j.samplesFor(result.Recipe).some(samplesToScore).data, j.Layers)
 	default:
 		j.note("With no samples the model was read back and checked, but not run; --eval measures it.")
 		return nil
@@ -148,6 +154,16 @@ func (j *job) score(written *ir.Module, winner candidate) (err error) {
 	if err != nil {
 		return err
 	}
-	result.Warnings = append(result.Warnings, result.Accuracy.Warnings...)
+	for _, warning := range result.Accuracy.Warnings {
+		j.warn("%s", warning)
+	}
+	if slices.ContainsFunc(j.raw.data, (*dataset.Set).Random) {
+		j.note("The samples are random, so this file only shows that the model converts: its accuracy means nothing.")
+		return nil
+	}
+	if shortfall := j.shortfall(result.Accuracy); shortfall != "" && len(result.Missed) == 0 {
+		j.warn("the budget held on held-out calibration samples, but on the evaluation samples %s", shortfall)
+	}
+	j.warnOfLoss()
 	return nil
 }

@@ -1,16 +1,194 @@
 package quantize
 
 import (
+	"cmp"
+	"fmt"
+	"math"
+	"os"
+	"slices"
+
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/tflite"
 )
 
-// candidate is a recipe with its score on samples that it was not fitted on.
+// candidate is a recipe with, if it was tried, what it made and its score on samples that it was not fitted on.
 type candidate struct {
-	*built
 	recipe Recipe
+	built  *built
+	bytes  int
 	report *compare.Report
 }
 
+func (c candidate) sqnr() float64 { return c.report.WorstSQNR() }
+
+const (
+	// chance is the gain in dB below which a later recipe does not displace an earlier one.
+	chance = 0.2
+	// priceOfSize is the gain in dB that a file twice as large would have to bring.
+	priceOfSize = 6
+)
+
+// choose settles every choice that the options leave open.
 func (j *job) choose() (candidate, error) {
-	return candidate{recipe: j.Recipe.with(j.Recipe.methods()...)}, nil
+	start := j.firstRecipe()
+	searching, held := j.Recipe.Methods == nil && len(start.methods()) > 0, holdOut(4, 128)
+	if j.hasBudget() {
+		held = holdOut(2, 1000)
+	}
+	if searching || j.hasBudget() {
+		j.raw.divide(held)
+	}
+	if start.uses(dropOutliers) {
+		if err := j.setOutliersAside(held); err != nil {
+			return candidate{}, err
+		}
+		if j.clean == nil && (j.Stats == nil || len(j.Stats.Outliers()) == 0) {
+			start = start.without(dropOutliers)
+		}
+	}
+	switch {
+	case j.raw.heldOut == nil && j.hasBudget():
+		return candidate{}, fmt.Errorf("a budget needs at least %d calibration samples, so that some can be held out", leastToDivide)
+	case j.raw.heldOut == nil && searching:
+		if len(j.raw.data) > 0 {
+			j.note("There are too few samples to hold some out, so recipes were not compared.")
+		}
+		return candidate{recipe: start.without(floatEdges)}, nil
+	case !searching && !j.hasBudget():
+		return candidate{recipe: start}, nil
+	}
+	winner, err := j.guard(start, searching)
+	if err != nil || !j.hasBudget() {
+		return winner, err
+	}
+	return j.meetBudget(winner)
+}
+
+// firstRecipe has every method that the options and the samples allow.
+func (j *job) firstRecipe() Recipe {
+	r := j.Recipe
+	switch {
+	case !r.calibrated() || r.Methods == nil && j.Effort == "fast":
+		return r.with()
+	case r.Methods == nil:
+		r = r.with(allMethods...)
+		r.Equalization = cmp.Or(j.Recipe.Equalization, 1)
+	}
+	r = r.without(j.Without...)
+	if len(j.raw.data) == 0 && slices.ContainsFunc(layerwise, r.uses) {
+		j.note("With statistics and no samples, weights were not fitted and recipes were not compared; add --data for that.")
+		r = r.without(layerwise...)
+		r.Equalization /= 2 // Nothing makes up for the coarser weights that it brings.
+	}
+	if j.Stats != nil && j.Stats.RangesOnly() && r.needsHistograms() {
+		j.note("The statistics hold only ranges, so ranges were not estimated and channels not equalized.")
+		r = r.without(equalizing, floatEdges)
+	}
+	return r
+}
+
+// guard compares variations of a recipe, and plain min/max, on the held-out samples.
+func (j *job) guard(start Recipe, searching bool) (candidate, error) {
+	if !searching {
+		tried, err := j.try(start)
+		return tried[0], err
+	}
+	start, err := j.addFloatEdges(start)
+	if err != nil {
+		return candidate{}, err
+	}
+	if start, err = j.dropIdleEqualization(start); err != nil {
+		return candidate{}, err
+	}
+	recipes := []Recipe{start.without(equalizing), j.Recipe.with()}
+	recipes[1].Ranges = "minmax"
+	if start.uses(equalizing) {
+		recipes = append(recipes, start)
+	}
+	tried, err := j.try(recipes...)
+	if err != nil {
+		return candidate{}, err
+	}
+	winner := best(tried)
+	for _, vary := range j.variations() {
+		more, err := j.try(vary(winner.recipe)...)
+		if err != nil {
+			return candidate{}, err
+		}
+		winner = best(append([]candidate{winner}, more...))
+	}
+	j.result.Guard = &Guard{Samples: winner.report.Samples, Recipes: j.tried, SQNR: winner.sqnr(), MinMaxSQNR: tried[1].sqnr()}
+	return winner, nil
+}
+
+// variations lists the rounds of a thorough search, each of which starts from the winner so far.
+func (j *job) variations() []func(Recipe) []Recipe {
+	if j.Effort != "thorough" {
+		return nil
+	}
+	strengths := func(r Recipe) (recipes []Recipe) {
+		for _, strength := range []float64{0.25, 0.5, 0.75} {
+			if r.Equalization = strength; r.uses(equalizing) {
+				recipes = append(recipes, r)
+			}
+		}
+		return recipes
+	}
+	ranges := func(r Recipe) (recipes []Recipe) {
+		for _, name := range estimators[1:] {
+			if r.Ranges = name; j.Recipe.autoRanges() {
+				recipes = append(recipes, r)
+			}
+		}
+		return recipes
+	}
+	fewerMethods := func(r Recipe) (recipes []Recipe) {
+		for _, method := range slices.Concat(layerwise, []string{tightRanges, simplifying}) {
+			// Rules that the search made know ops by numbers, which simplifying changes.
+			if r.uses(method) && (method != simplifying || !r.uses(floatEdges)) {
+				recipes = append(recipes, r.without(method))
+			}
+		}
+		return recipes
+	}
+	return []func(Recipe) []Recipe{strengths, ranges, fewerMethods}
+}
+
+func best(candidates []candidate) candidate {
+	winner := candidates[0]
+	for _, c := range candidates[1:] {
+		if c.sqnr() > winner.sqnr()+chance+priceOfSize*max(math.Log2(float64(c.bytes)/float64(winner.bytes)), 0) {
+			winner = c
+		}
+	}
+	return winner
+}
+
+// try builds each recipe without the held-out samples, and scores it on them.
+func (j *job) try(recipes ...Recipe) ([]candidate, error) {
+	candidates, modules := make([]candidate, len(recipes)), make([]*ir.Module, len(recipes))
+	for i, r := range recipes {
+		b, err := j.build(r, j.samplesFor(r).fitted, nil)
+		if err != nil {
+			return candidates, err
+		}
+		model, err := tflite.Encode(b.quantized)
+		if err != nil {
+			return candidates, err
+		}
+		candidates[i], modules[i] = candidate{recipe: r, built: b, bytes: len(model)}, b.quantized
+	}
+	if len(recipes) == 0 {
+		return nil, nil
+	}
+	reports, err := compare.RunAll(j.ctx, j.reference, modules, j.raw.heldOut.data, compare.Options{Runtime: j.Runtime})
+	for i, report := range reports {
+		candidates[i].report = report
+		if os.Getenv("QDEBUG") != "" {
+			fmt.Fprintf(os.Stderr, "%5.1f %v %v %v %d\n", report.WorstSQNR(), recipes[i].methods(), recipes[i].Equalization, recipes[i].Ranges, len(recipes[i].Rules))
+		}
+	}
+	j.tried += len(recipes)
+	return candidates, err
 }

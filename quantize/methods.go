@@ -24,6 +24,9 @@ var (
 	layerwise = []string{correctBias, refitting, compensating}
 )
 
+// Methods lists the names of the accuracy methods.
+func Methods() []string { return slices.Clone(allMethods) }
+
 func (r Recipe) methods() []string {
 	if r.Methods == nil {
 		return nil
@@ -35,7 +38,7 @@ func (r Recipe) uses(method string) bool { return slices.Contains(r.methods(), m
 
 // with returns the recipe with just the given methods.
 func (r Recipe) with(methods ...string) Recipe {
-	r.Methods = new(append([]string{}, methods...))
+	r.Methods = new(slices.DeleteFunc(slices.Clone(allMethods), func(m string) bool { return !slices.Contains(methods, m) }))
 	if !r.uses(equalizing) {
 		r.Equalization = 0
 	}
@@ -45,6 +48,8 @@ func (r Recipe) with(methods ...string) Recipe {
 func (r Recipe) without(methods ...string) Recipe {
 	return r.with(slices.DeleteFunc(slices.Clone(r.methods()), func(m string) bool { return slices.Contains(methods, m) })...)
 }
+
+func (r Recipe) autoRanges() bool { return r.Ranges == "" || r.Ranges == "auto" }
 
 // estimator returns nil for the observed extremes, which "auto" stands for unless ranges are to be tight.
 func (r Recipe) estimator(name string) calibrate.Estimator {
@@ -61,6 +66,6 @@ func (r Recipe) estimator(name string) calibrate.Estimator {
 // needsHistograms reports whether ranges alone are too little for the recipe.
 func (r Recipe) needsHistograms() bool {
 	estimates := func(rule Rule) bool { return r.estimator(rule.Ranges) != nil }
-	return r.uses(tightRanges) || r.uses(equalizing) || r.uses(floatEdges) || r.SplitOutputs ||
+	return r.uses(tightRanges) || r.uses(equalizing) || r.uses(floatEdges) ||
 		r.estimator(r.Ranges) != nil || slices.ContainsFunc(r.Rules, estimates)
 }

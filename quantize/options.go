@@ -26,6 +26,8 @@ type Options struct {
 	Stats *calibrate.Stats
 	// Eval holds samples to report on.
 	Eval dataset.Data
+	// Layers also measures each layer of the result, and draws findings from that.
+	Layers bool
 	// InitialState holds real values, by name, at which resource variables are to start.
 	InitialState map[string]ir.Tensor
 	Runtime      runtime.Options

@@ -21,6 +21,9 @@ type job struct {
 	// raw holds all calibration samples, and clean those that are no outliers.
 	raw, clean *samples
 	result     *Result
+	// tried counts the recipes scored so far, and stage is put before what progress reports say.
+	tried int
+	stage string
 }
 
 // Run quantizes a float model. The data may be nil if the options hold statistics, or the scheme needs none.
@@ -30,6 +33,9 @@ func Run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options)
 		return nil, err
 	}
 	j := &job{ctx: ctx, Options: opts, result: &Result{}}
+	if report := opts.Runtime.Progress; report != nil {
+		j.Runtime.Progress = func(stage string, done, total int) { report(j.stage+stage, done, total) }
+	}
 	if err := j.prepare(model, data); err != nil {
 		return nil, err
 	}
@@ -53,6 +59,7 @@ func (j *job) prepare(model *ir.Module, data dataset.Data) error {
 		return err
 	}
 	j.reference, j.raw = model.Clone(), &samples{data: data}
+	j.result.Warnings = append(j.result.Warnings, data.Warnings()...)
 	if j.InitialState != nil {
 		if err := rewrite.SetInitialState(j.reference, j.InitialState); err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 )
@@ -75,10 +76,10 @@ func (r Recipe) scheme() scheme { return schemes[r.schemeName()] }
 func (r Recipe) calibrated() bool { return r.scheme().activations != ir.Float32 }
 
 // integerOnly reports whether float is to be avoided wherever that is possible.
-func (r Recipe) integerOnly() bool { return r.FullInteger || r.target().IntegerOnly }
+func (r Recipe) integerOnly() bool { return r.FullInteger || r.target().Embedded }
 
 func (r Recipe) portType(name string) (dtype ir.DType) {
-	if name == "" && (r.FullInteger || r.target().IntegerIO) {
+	if name == "" && r.integerOnly() {
 		return r.scheme().activations
 	}
 	_ = dtype.UnmarshalText([]byte(name)) // No name leaves float32.
@@ -104,7 +105,7 @@ func (r Recipe) check() error {
 func (r Recipe) checkWords() error {
 	errs := []error{
 		oneOf("scheme", r.Scheme, slices.Sorted(maps.Keys(schemes))...),
-		oneOf("target", r.Target, targetNames...),
+		oneOf("target", r.Target, target.Names()...),
 		oneOf("the input type", r.InputType, portTypes...),
 		oneOf("the output type", r.OutputType, portTypes...),
 		oneOf("ranges", r.Ranges, estimators...),

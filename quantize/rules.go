@@ -54,7 +54,7 @@ func (r Rule) check() error {
 // choices applies the recipe's rules to the ops of m.
 func (r Recipe) choices(m *ir.Module) map[*ir.Op]plan.Choice {
 	choices := map[*ir.Op]plan.Choice{}
-	for _, op := range allOps(m) {
+	for _, op := range graph.Ops(m) {
 		choice := r.choice()
 		choice.Ranges = r.estimator(r.Ranges)
 		choice.PerTensor = op.Kind == "FULLY_CONNECTED" && r.target().PerTensorDense
@@ -70,7 +70,9 @@ func (r Recipe) choices(m *ir.Module) map[*ir.Op]plan.Choice {
 
 func (r Recipe) apply(rule Rule, c plan.Choice) plan.Choice {
 	if precision, ok := precisions[rule.Precision]; ok {
-		c.Activations, c.Weights = precision, r.choice().Weights
+		if c.Activations = precision; c.Weights == ir.Float32 {
+			c.Weights = r.choice().Weights
+		}
 		if c.Reason = cmp.Or(rule.Reason, "a rule asks for it"); precision == ir.Float32 {
 			c.Weights = ir.Float32
 		}
@@ -87,37 +89,25 @@ func (r Recipe) apply(rule Rule, c plan.Choice) plan.Choice {
 	return c
 }
 
-func allOps(m *ir.Module) (all []*ir.Op) {
-	for _, f := range m.Funcs {
-		all = append(all, f.Ops...)
-	}
-	return all
-}
-
 // match lists the ops of m that pass the rule's tests.
 func (r Rule) match(m *ir.Module) []*ir.Op {
-	matched := allOps(m)
+	matched := graph.Ops(m)
 	keep := func(test func(*ir.Op) bool) {
 		matched = slices.DeleteFunc(matched, func(op *ir.Op) bool { return !test(op) })
 	}
-	makes := func(values map[*ir.Value]bool) func(*ir.Op) bool {
-		return func(op *ir.Op) bool {
-			return slices.ContainsFunc(op.Outputs, func(v *ir.Value) bool { return values[v] })
-		}
-	}
+	makes, reads := func(op *ir.Op) []*ir.Value { return op.Outputs }, func(op *ir.Op) []*ir.Value { return op.Inputs }
+	within := func(set map[*ir.Op]bool) { keep(func(op *ir.Op) bool { return set[op] }) }
 	if r.Op != "" {
 		keep(func(op *ir.Op) bool { return strings.EqualFold(op.Kind, r.Op) })
 	}
 	if r.Name != "" {
-		keep(makes(named(m, r.Name)))
+		within(touching(m, r.Name, makes))
 	}
 	if r.From != "" {
-		after := dependents(m, named(m, r.From))
-		keep(func(op *ir.Op) bool { return after[op] })
+		within(graph.Downstream(m, touching(m, r.From, reads)))
 	}
 	if r.Through != "" {
-		before := dependencies(m, named(m, r.Through))
-		keep(func(op *ir.Op) bool { return before[op] })
+		within(graph.Upstream(m, touching(m, r.Through, makes)))
 	}
 	if r.IDs != nil {
 		ids := map[int]bool{}
@@ -129,12 +119,26 @@ func (r Rule) match(m *ir.Module) []*ir.Op {
 	return matched
 }
 
+// touching returns the ops that have a value that matches the pattern on the given side.
+func touching(m *ir.Module, pattern string, side func(*ir.Op) []*ir.Value) map[*ir.Op]bool {
+	values, found := named(m, pattern), map[*ir.Op]bool{}
+	for _, op := range graph.Ops(m) {
+		if slices.ContainsFunc(side(op), func(v *ir.Value) bool { return values[v] }) {
+			found[op] = true
+		}
+	}
+	return found
+}
+
 // named returns the values that a pattern stands for. A port's name stands for its value.
 func named(m *ir.Module, pattern string) map[*ir.Value]bool {
 	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?")))
 	partial := regexp.MustCompile("(?s)" + wildcards)
 	whole, parts := map[*ir.Value]bool{}, map[*ir.Value]bool{}
 	for _, v := range m.Values() {
+		if v.Const() {
+			continue
+		}
 		if v.Name == pattern {
 			whole[v] = true
 		} else if partial.MatchString(v.Name) {
@@ -152,40 +156,10 @@ func named(m *ir.Module, pattern string) map[*ir.Value]bool {
 	return parts
 }
 
-// dependents returns the ops that read the values, however indirectly, and adds their outputs to the values.
-func dependents(m *ir.Module, values map[*ir.Value]bool) map[*ir.Op]bool {
-	return follow(allOps(m), values, func(op *ir.Op) (from, to []*ir.Value) { return op.Inputs, op.Outputs })
-}
-
-// dependencies returns the ops that the values are computed by, and adds their inputs to the values.
-func dependencies(m *ir.Module, values map[*ir.Value]bool) map[*ir.Op]bool {
-	backward := allOps(m)
-	slices.Reverse(backward)
-	return follow(backward, values, func(op *ir.Op) (from, to []*ir.Value) { return op.Outputs, op.Inputs })
-}
-
-func follow(order []*ir.Op, values map[*ir.Value]bool, sides func(*ir.Op) (from, to []*ir.Value)) map[*ir.Op]bool {
-	found := map[*ir.Op]bool{}
-	for _, op := range order {
-		from, to := sides(op)
-		if !slices.ContainsFunc(from, func(v *ir.Value) bool { return values[v] }) {
-			continue
-		}
-		found[op] = true
-		for _, v := range to {
-			values[v] = v != nil
-		}
-		for _, called := range allOps(&ir.Module{Funcs: graph.Reachable(op.Calls...)}) {
-			found[called] = true
-		}
-	}
-	return found
-}
-
 // unmatched warns of each rule that matches nothing in m.
 func (r Recipe) unmatched(m *ir.Module) (warnings []string) {
 	var names []string
-	for _, op := range allOps(m) {
+	for _, op := range graph.Ops(m) {
 		names = append(names, op.Kind)
 		for _, v := range op.Outputs {
 			names = append(names, v.Name)

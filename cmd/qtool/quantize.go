@@ -3,14 +3,19 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/checkpoint"
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize"
+	"github.com/qtool-dev/qtool/tflite"
 	"github.com/urfave/cli/v2"
 )
 
@@ -21,6 +26,7 @@ func init() {
 		examples: []string{
 			"qtool quantize model.tflite --data calibration.npz -o model_int8.tflite --eval test.npz",
 			"qtool quantize model.tflite --data calibration.npz -o model_int8.tflite --io int8 --effort fast",
+			"qtool quantize model.tflite --data calibration.npz -o model_int8.tflite --target micro --max-drop 1 --c-array model.h",
 			"qtool quantize model.tflite --scheme dynamic -o model_dynamic.tflite",
 		},
 		flags: slices.Concat([]cli.Flag{
@@ -28,11 +34,16 @@ func init() {
 			outputFlag("write the quantized model to `FILE`"),
 			samplesFlag("eval", "report accuracy on `SAMPLES`, which steer no choice", false),
 			choiceFlag("effort", "how widely to search for accuracy", "standard", "fast", "thorough"),
+			&cli.StringSliceFlag{Name: "without", Usage: "do not use these `METHODS`: " + strings.Join(quantize.Methods(), ", ")},
+			&cli.Float64Flag{Name: "max-drop", Usage: "widen ops until top-1 or mean IoU falls by at most `POINTS`", DefaultText: "none"},
+			&cli.Float64Flag{Name: "min-sqnr", Usage: "widen ops until every output has at least `DB`", DefaultText: "none"},
+			&cli.StringFlag{Name: "restore-state", Usage: "start the variables at the checkpoint in `FILE`", TakesFile: true},
 			&cli.StringFlag{Name: "stats", Usage: "take ranges from `FILE`, which qtool calibrate wrote", TakesFile: true},
 		}, recipeFlags, []cli.Flag{
 			&cli.StringFlag{Name: "plan", Usage: "write how each value is stored, and why, to `FILE`", TakesFile: true},
 			&cli.StringFlag{Name: "dump-after", Usage: "print the module to standard error after `PASS`"},
-			jsonFlag, quietFlag,
+			&cli.StringFlag{Name: "c-array", Usage: "write the model, its op resolver and an arena estimate to the C++ header `FILE`", TakesFile: true},
+			htmlFlag, jsonFlag, quietFlag,
 		}, dataFlags, runtimeFlags),
 		result: verdict{},
 		run:    runQuantize,
@@ -51,7 +62,7 @@ func (v verdict) String() string {
 }
 
 func runQuantize(c *call) error {
-	if err := c.checkOutputs("output", "plan", "save-recipe"); err != nil {
+	if err := c.checkOutputs("output", "plan", "save-recipe", "c-array", "html"); err != nil {
 		return err
 	}
 	opts, err := c.quantizeOptions()
@@ -86,12 +97,19 @@ func runQuantize(c *call) error {
 }
 
 func (c *call) quantizeOptions() (opts quantize.Options, err error) {
-	opts = quantize.Options{Effort: c.String("effort"), Runtime: c.runtimeOptions()}
-	if opts.Recipe, err = c.recipe(); err != nil {
-		return opts, err
+	opts = quantize.Options{Effort: c.String("effort"), Layers: c.IsSet("html"), Runtime: c.runtimeOptions()}
+	opts.Without = commaList(strings.Join(c.StringSlice("without"), ","))
+	budget := func(flag string) *float64 { return new(c.Float64(flag)) }
+	override(c, budget, &opts.MaxDrop, "max-drop")
+	override(c, budget, &opts.MinSQNR, "min-sqnr")
+	if c.IsSet("html") && !c.IsSet("data") && !c.IsSet("eval") {
+		return opts, usageError("--html needs samples to report on: give --eval")
 	}
-	if c.IsSet("stats") {
+	if opts.Recipe, err = c.recipe(); err == nil && c.IsSet("stats") {
 		opts.Stats, err = calibrate.ReadFile(c.String("stats"))
+	}
+	if err == nil && c.IsSet("restore-state") {
+		opts.InitialState, err = checkpoint.ReadFile(c.String("restore-state"))
 	}
 	return opts, err
 }
@@ -118,14 +136,28 @@ func (c *call) watchPasses(opts *quantize.Options) (check func() error) {
 
 // deliver writes the model last, so that a failure leaves an earlier one in place.
 func (c *call) deliver(v verdict) error {
-	if path := c.String("save-recipe"); path != "" {
-		if err := c.writeFile(path, v.Recipe.Write); err != nil {
+	for _, file := range []struct {
+		flag string
+		fill func(io.Writer) error
+	}{
+		{"c-array", func(w io.Writer) error {
+			m, err := tflite.Read(v.Model)
+			if err != nil {
+				return err
+			}
+			return target.WriteCArray(w, c.String("c-array"), m, v.Model)
+		}},
+		{"html", func(w io.Writer) error { return v.Accuracy.WriteHTML(w, filepath.Base(v.Output), v.String()) }},
+		{"plan", func(w io.Writer) error {
+			_, err := io.WriteString(w, v.Plan)
 			return err
-		}
-	}
-	if path := c.String("plan"); path != "" {
-		if err := c.writeBytes(path, []byte(v.Plan)); err != nil {
-			return err
+		}},
+		{"save-recipe", v.Recipe.Write},
+	} {
+		if c.IsSet(file.flag) {
+			if err := c.writeFile(c.String(file.flag), file.fill); err != nil {
+				return err
+			}
 		}
 	}
 	if err := c.writeBytes(v.Output, v.Model); err != nil {

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/quantize"
 	"github.com/urfave/cli/v2"
 )
@@ -16,11 +18,15 @@ var recipeFlags = []cli.Flag{
 	choiceFlag("scheme", "quantize by this `SCHEME`", "int8", "int16x8", "int4", "dynamic", "weight-only", "float16"),
 	countFlag("weight-bits", "give weights 8 or 4 `BITS`, under dynamic and weight-only", "8"),
 	countFlag("block-size", "give every `N` weights a scale, under dynamic and weight-only", "one a channel"),
+	choiceFlag("target", "write a model that suits this `TARGET`", target.Names()...),
 	choiceFlag("io", "give inputs and outputs this `TYPE` (float32 for LiteRT, else the scheme's)", portTypes...),
 	choiceFlag("input-type", "give inputs this `TYPE`", portTypes...),
 	choiceFlag("output-type", "give outputs this `TYPE`", portTypes...),
 	&cli.StringSliceFlag{Name: "input-range", Usage: "pin the range of an input: `[NAME=]LOW,HIGH`"},
 	&cli.StringSliceFlag{Name: "output-range", Usage: "pin the range of an output: `[NAME=]LOW,HIGH`"},
+	&cli.StringFlag{Name: "fold-mean", Usage: "have the model subtract `VALUES` from raw pixels itself: one, or one a channel"},
+	&cli.StringFlag{Name: "fold-std", Usage: "and then divide by `VALUES`"},
+	&cli.BoolFlag{Name: "split-outputs", Usage: "give the parts of an output that differ much in size an output each", DisableDefaultText: true},
 	choiceFlag("ranges", "choose ranges with this `ESTIMATOR`", "auto", "minmax", "percentile", "mse", "entropy"),
 	&cli.StringSliceFlag{Name: "keep-float", Usage: "leave in float the ops of a kind, or whose output's name matches `PATTERN`"},
 	&cli.BoolFlag{Name: "full-integer", Usage: "fail if an op would stay float; inputs and outputs default to integers", DisableDefaultText: true},
@@ -36,6 +42,8 @@ func (c *call) recipe() (r quantize.Recipe, err error) {
 		}
 	}
 	override(c, c.String, &r.Scheme, "scheme")
+	override(c, c.String, &r.Target, "target")
+	override(c, c.Bool, &r.SplitOutputs, "split-outputs")
 	override(c, c.Int, &r.WeightBits, "weight-bits")
 	override(c, c.Int, &r.BlockSize, "block-size")
 	override(c, c.String, &r.InputType, "io", "input-type")
@@ -52,10 +60,18 @@ func (c *call) recipe() (r quantize.Recipe, err error) {
 		}
 		r.Rules = append(r.Rules, rule)
 	}
-	if err := c.pinRanges("input-range", &r.InputRanges); err != nil {
-		return r, err
+	return r, cmp.Or(c.pinRanges("input-range", &r.InputRanges), c.pinRanges("output-range", &r.OutputRanges),
+		c.readNumbers("fold-mean", &r.FoldMean), c.readNumbers("fold-std", &r.FoldStd))
+}
+
+func (c *call) readNumbers(flag string, numbers *[]float64) (err error) {
+	if !c.IsSet(flag) {
+		return nil
 	}
-	return r, c.pinRanges("output-range", &r.OutputRanges)
+	if *numbers, err = parseNumbers(c.String(flag)); err != nil || len(*numbers) == 0 {
+		return usageError("--%s takes numbers with commas between them, not %q", flag, c.String(flag))
+	}
+	return nil
 }
 
 // override sets a field from the last of the flags that is given.

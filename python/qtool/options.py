@@ -12,6 +12,7 @@ REPEATED = {
     "input_range",
     "keep_float",
     "output_range",
+    "without",
 }
 
 
@@ -86,15 +87,23 @@ class MergeOptions(TypedDict, total=False):
 class QuantizeOptions(TypedDict, total=False):
     output: File
     effort: Literal["standard", "fast", "thorough"]
+    without: Repeated
+    max_drop: float
+    min_sqnr: float
+    restore_state: File
     stats: File
     scheme: Literal["int8", "int16x8", "int4", "dynamic", "weight-only", "float16"]
     weight_bits: int
     block_size: int
+    target: Literal["litert", "micro", "ethos-u", "edgetpu"]
     io: Literal["float32", "int8", "uint8", "int16"]
     input_type: Literal["float32", "int8", "uint8", "int16"]
     output_type: Literal["float32", "int8", "uint8", "int16"]
     input_range: Repeated
     output_range: Repeated
+    fold_mean: Text
+    fold_std: Text
+    split_outputs: bool
     ranges: Literal["auto", "minmax", "percentile", "mse", "entropy"]
     keep_float: Repeated
     full_integer: bool
@@ -103,6 +112,8 @@ class QuantizeOptions(TypedDict, total=False):
     save_recipe: File
     plan: File
     dump_after: Text
+    c_array: File
+    html: File
     quiet: bool
     limit: int
     sequence_length: int

@@ -75,11 +75,27 @@ func (p *pairer) round(v *ir.Value, format plan.Format) *ir.Value {
 		p.add("QUANTIZE", stored, p.current[v])
 		p.add("DEQUANTIZE", rounded, stored)
 	default:
-		p.add("QUANTIZE", stored, v)
+		p.add("QUANTIZE", stored, p.clip(v, stored.Type, format.Overflows))
 		p.add("DEQUANTIZE", rounded, stored)
 	}
 	p.stored[rounded], p.roundings[v] = stored, append(p.roundings[v], rounded)
 	return rounded
+}
+
+// clip limits v to the range of a quantized type, at the given ends.
+func (p *pairer) clip(v *ir.Value, t ir.Type, ends [2]bool) *ir.Value {
+	least, most := t.DType.Limits()
+	for i, kind := range []string{"MAXIMUM", "MINIMUM"} {
+		if !ends[i] {
+			continue
+		}
+		bound := t.Scale() * float32([]int64{least, most}[i]-int64(t.ZeroPoint()))
+		clipped := graph.Like(v, v, "clipped")
+		p.add(kind, clipped, v, graph.Constant(v, "bound", nil, bound))
+		p.Ops[p.ops[len(p.ops)-1]] = plan.Decision{Precision: ir.Float32, Reason: "QUANTIZE would overflow on a mask"}
+		v = clipped
+	}
+	return v
 }
 
 // expandBlocks stores each block as a row with a scale of its own, since DEQUANTIZE knows no blocks.

@@ -68,7 +68,7 @@ func (p *planner) scale(g *group) float64 { return float64(g.format(p.idleScale)
 
 // limit returns the group whose scale a step bounds from below, if any, and the bound.
 func (p *planner) limit(s *step) (*group, float64) {
-	if s.precision == ir.Float32 || len(s.ins) == 0 || len(s.outs) == 0 || s.kind == lstm {
+	if s.precision == ir.Float32 || len(s.ins) == 0 || len(s.outs) == 0 || s.operand(ops.State) != nil {
 		return nil, 0
 	}
 	in, out := p.groupAt[s.ins[0].Use].root(), p.group(s.outs[0], s.precision)

@@ -16,6 +16,8 @@ type Plan struct {
 	Ops    map[*ir.Op]Decision
 	Made   map[*ir.Value]Format
 	Read   map[Use]Format
+	// Roundings lists the sources of error. It must be called before the plan is carried out.
+	Roundings func() []Rounding
 }
 
 // Use is operand Index of Op or, if Op is nil, output Index of Func.
@@ -38,7 +40,9 @@ type Format struct {
 	Quant *ir.Quant
 	// Expanded marks a constant that is only stored so: the op reads it through a DEQUANTIZE.
 	Expanded bool
-	Reason   string
+	// Overflows says that a float value reaches so far below, and above, the format that a QUANTIZE would overflow.
+	Overflows [2]bool
+	Reason    string
 }
 
 // Choice is what is wanted for one op. The plan follows it as far as kernels exist.
@@ -111,6 +115,7 @@ func Make(m *ir.Module, stats *calibrate.Stats, opts Options) *Plan {
 	for _, s := range p.steps {
 		p.record(s)
 	}
+	p.Roundings = p.roundings
 	return p.Plan
 }
 
@@ -126,7 +131,12 @@ func (p *planner) record(s *step) {
 		return
 	}
 	for _, in := range s.ins {
-		p.Read[in.Use] = s.atPort(p.groupAt[in.Use].format(p.idleScale))
+		format := s.atPort(p.groupAt[in.Use].format(p.idleScale))
+		if maker := p.maker[in.value]; maker != nil && maker.precision == ir.Float32 {
+			observed, most := p.observed(in.value), 0x1p30*float64(format.Quant.Scales[0])
+			format.Overflows = [2]bool{-observed.Lo > most, observed.Hi > most}
+		}
+		p.Read[in.Use] = format
 	}
 	for _, v := range s.outs {
 		p.Made[v] = s.atPort(p.group(v, s.precision).format(p.idleScale))
@@ -134,6 +144,8 @@ func (p *planner) record(s *step) {
 	switch {
 	case s.kind == lstm:
 		p.planLSTM(s)
+	case s.kind == "SVDF":
+		p.planSVDF(s)
 	case s.weights() != nil:
 		p.planLayer(s)
 	}

@@ -13,8 +13,9 @@ import (
 const Unreached = "no sample reached it"
 
 var (
-	splitters = []string{"SPLIT", "SPLIT_V", "UNPACK", "SLICE", "STRIDED_SLICE"}
-	joiners   = []string{"CONCATENATION", "PACK"}
+	splitters   = []string{"SPLIT", "SPLIT_V", "UNPACK", "SLICE", "STRIDED_SLICE"}
+	comparisons = []string{"EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"}
+	joiners     = []string{"CONCATENATION", "PACK"}
 	// Rearrangers cost next to nothing in float, even on an integer processor.
 	Rearrangers = slices.Concat(splitters, joiners, []string{"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE"})
 )
@@ -99,6 +100,11 @@ func (p *planner) opObstacle(s *step) string {
 	switch activation := op.Text("fused_activation_function"); {
 	case row.Find(ops.State) >= 0:
 		return p.recurrentObstacle(s)
+	case slices.Contains(comparisons, s.kind):
+		// The kernel compares real values in steps of 1/256, and needs scales below 1.
+		if width := max(p.neededBy(s.ins[0]).width(), p.neededBy(s.ins[len(s.ins)-1]).width()); width > 128 || width < 1.0/8 {
+			return "its integer kernel cannot compare values of this size"
+		}
 	case activation == "TANH" || activation == "SIGN_BIT":
 		return "integer kernels ignore its fused " + activation
 	case s.tied || len(op.Calls) > 0:

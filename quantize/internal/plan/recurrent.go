@@ -26,15 +26,21 @@ const (
 func (p *planner) recurrentObstacle(s *step) string {
 	op := s.ops[0]
 	switch {
+	case s.kind == "SVDF":
+		if op.Text("fused_activation_function") != "RELU" {
+			return "the integer SVDF has no activation but RELU"
+		}
 	case s.kind != lstm || len(op.Intermediates) != gates+1:
 		return "it could not be rewritten as ops with integer kernels"
 	case op.Text("fused_activation_function") != "TANH":
 		return "the integer LSTM has no activation but tanh"
+	case op.Input(peepholeWeights+1) != nil && op.Inputs[outputState].Shape.Elements() != op.Inputs[cellState].Shape.Elements():
+		return "LiteRT's integer LSTM computes peepholes wrongly when a projection changes the width"
 	case op.Bool("diagonal_recurrent_tensors"):
 		return "the integer LSTM has no diagonal weights"
 	}
 	for i, v := range op.Inputs {
-		switch role := ops.Named(lstm).Role(i); {
+		switch role := ops.Named(s.kind).Role(i); {
 		case v == nil || role == ops.Data:
 		case role == ops.State && len(p.Uses[v]) > 1:
 			return "another op shares its state"
@@ -51,7 +57,8 @@ func (p *planner) planLSTM(s *step) {
 	x, output := p.Read[Use{Op: op}].Quant.Scales[0], p.Made[s.outs[0]]
 	hidden := output
 	if op.Input(projectionWeights) != nil {
-		hidden = (&group{precision: ir.Int8, span: p.observed(op.Intermediates[gates]), reason: "calibrated"}).format(p.idleScale)
+		// LiteRT takes this zero point with the wrong sign, so it must be 0.
+		hidden = p.centred(op.Intermediates[gates], ir.Int8)
 		p.planGate(op, projectionWeights, projectionBias, hidden.Quant.Scales[0], ir.Int8)
 	}
 	for gate := range gates {
@@ -60,7 +67,7 @@ func (p *planner) planLSTM(s *step) {
 			p.planGate(op, inputWeights+gate, gateBiases+gate, x, ir.Int8)
 		} else {
 			// Layer normalization adds the bias, to values with ten fractional bits.
-			sum = (&group{precision: ir.Int16, span: p.observed(op.Intermediates[gate]), reason: "calibrated"}).format(0x1p-12)
+			sum = p.centred(op.Intermediates[gate], ir.Int16)
 			p.planGate(op, inputWeights+gate, len(op.Inputs), x, ir.Int8)
 			p.planGate(op, normWeights+gate, gateBiases+gate, 0x1p-10, ir.Int16)
 		}
@@ -75,6 +82,24 @@ func (p *planner) planLSTM(s *step) {
 	exponent := min(max(math.Ceil(math.Log2(max(cell.Hi, -cell.Lo))), 0), 6) - 15
 	p.Made[op.Inputs[cellState]] = symmetric(ir.Int16, []float32{float32(math.Exp2(exponent))}, 0, "a power of two")
 	p.Made[op.Inputs[outputState]], p.Made[op.Intermediates[gates]] = output, hidden
+}
+
+func (p *planner) centred(v *ir.Value, precision ir.DType) Format {
+	return (&group{precision: precision, span: p.observed(v).within(Span{-1e30, 1e30}), symmetric: true, reason: "calibrated"}).format(0x1p-12)
+}
+
+// planSVDF gives the form with int16 state. The time weights get ten bits, so that their sums fit 32.
+func (p *planner) planSVDF(s *step) {
+	const featureWeights, timeWeights, bias, state = 1, 2, 3, 4
+	op := s.ops[0]
+	p.Made[op.Inputs[state]] = p.centred(op.Inputs[state], ir.Int16)
+	memory, span := p.Made[op.Inputs[state]].Quant.Scales[0], extremes(op.Inputs[timeWeights])
+	p.planGate(op, featureWeights, len(op.Inputs), 1, ir.Int8)
+	scales := widenForBias([]float32{float32(max(span.Hi, -span.Lo) / 511)}, op.Input(bias), ir.Int8, float64(memory), 0)
+	p.Read[Use{Op: op, Index: timeWeights}] = symmetric(ir.Int16, scales, 0, "weights")
+	if op.Input(bias) != nil {
+		p.Read[Use{Op: op, Index: bias}] = biasFormat(ir.Int32, memory, scales)
+	}
 }
 
 // planGate plans the weights and the bias at two operands, either of which may be absent, for an input of scale x.

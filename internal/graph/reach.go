@@ -1,0 +1,45 @@
+package graph
+
+import (
+	"slices"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Ops lists the ops of all functions, each function's in order.
+func Ops(m *ir.Module) (all []*ir.Op) {
+	for _, f := range m.Funcs {
+		all = append(all, f.Ops...)
+	}
+	return all
+}
+
+// Downstream returns the given ops, those that read their results however indirectly, and all that any of them call.
+func Downstream(m *ir.Module, from map[*ir.Op]bool) map[*ir.Op]bool {
+	return reach(Ops(m), from, func(op *ir.Op) (near, far []*ir.Value) { return op.Inputs, op.Outputs })
+}
+
+// Upstream returns the given ops, those whose results they read however indirectly, and all that any of them call.
+func Upstream(m *ir.Module, from map[*ir.Op]bool) map[*ir.Op]bool {
+	backward := Ops(m)
+	slices.Reverse(backward)
+	return reach(backward, from, func(op *ir.Op) (near, far []*ir.Value) { return op.Outputs, op.Inputs })
+}
+
+func reach(order []*ir.Op, from map[*ir.Op]bool, sides func(*ir.Op) (near, far []*ir.Value)) map[*ir.Op]bool {
+	found, values := map[*ir.Op]bool{}, map[*ir.Value]bool{}
+	for _, op := range order {
+		near, far := sides(op)
+		if !from[op] && !slices.ContainsFunc(near, func(v *ir.Value) bool { return values[v] }) {
+			continue
+		}
+		found[op] = true
+		for _, v := range far {
+			values[v] = v != nil
+		}
+		for _, called := range Ops(&ir.Module{Funcs: Reachable(op.Calls...)}) {
+			found[called] = true
+		}
+	}
+	return found
+}

@@ -1,0 +1,124 @@
+package quantize
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/plan"
+)
+
+const widenedReason = "widened for the budget"
+
+// shortfall says how a report misses the budget, and is empty if it does not.
+func (j *job) shortfall(report *compare.Report) string {
+	const rounding = 1e-9 // A drop of exactly the limit passes.
+	if drop, known := report.Drop(); j.MaxDrop != nil && known && drop > *j.MaxDrop+rounding {
+		return fmt.Sprintf("accuracy fell by %.2f points, and --max-drop allows %g", drop, *j.MaxDrop)
+	}
+	if j.MinSQNR != nil && report.WorstSQNR() < *j.MinSQNR {
+		return fmt.Sprintf("the worst SQNR is %.1f dB, and --min-sqnr asks for %g", report.WorstSQNR(), *j.MinSQNR)
+	}
+	return ""
+}
+
+// meetBudget applies the fewest remedies, in their order, with which the budget holds on the held-out samples.
+// If none do, it returns the most accurate recipe that it tried.
+func (j *job) meetBudget(start candidate) (candidate, error) {
+	if _, known := start.report.Drop(); j.MaxDrop != nil && !known {
+		return start, fmt.Errorf("--max-drop needs classes or masks as labels, and these fit no output; use --min-sqnr")
+	} else if j.MaxDrop != nil && *j.MaxDrop*float64(start.report.Samples) < 200 {
+		j.warn("one of the %d held-out samples is worth %.1f points, so --max-drop is judged coarsely; more samples would help",
+			start.report.Samples, 100/float64(start.report.Samples))
+	}
+	j.result.Widening = &Widening{}
+	if j.shortfall(start.report) == "" {
+		return start, nil
+	}
+	remedies, err := j.rankRemedies(start)
+	if err != nil {
+		return start, err
+	}
+	winner, err := j.searchRemedies(start, remedies)
+	if err != nil {
+		return start, err
+	}
+	if shortfall := j.shortfall(winner.report); shortfall != "" {
+		j.result.Missed = append(j.result.Missed, "the budget cannot be met, and the best model found was written: on held-out samples "+shortfall)
+	}
+	j.result.Widening = widening(start.built, winner.built)
+	j.result.Widening.Bytes = winner.bytes - start.bytes
+	return winner, nil
+}
+
+// searchRemedies doubles the number of remedies until the budget holds, and then halves the gap.
+func (j *job) searchRemedies(start candidate, remedies []remedy) (candidate, error) {
+	closest, tooFew, enough := start, 0, len(remedies)+1
+	for tooFew < len(remedies) && (enough > len(remedies) || enough-tooFew > 1+tooFew/16) {
+		count := (tooFew + enough) / 2
+		if enough > len(remedies) {
+			count = min(max(2*tooFew, 1), len(remedies))
+		}
+		j.stage = fmt.Sprintf("budget, trying %d of %d remedies: ", count, len(remedies))
+		tried, err := j.try(withRemedies(start.recipe, remedies[:count]))
+		if err != nil {
+			return start, err
+		}
+		if j.shortfall(tried[0].report) == "" {
+			closest, enough = tried[0], count
+		} else if tooFew = count; enough > len(remedies) {
+			closest = slices.MaxFunc([]candidate{closest, tried[0]}, func(a, b candidate) int { return cmp.Compare(a.sqnr(), b.sqnr()) })
+		}
+	}
+	j.stage = ""
+	return closest, nil
+}
+
+// withRemedies puts the widest rule last, so that it wins. The user's own rules come later still.
+func withRemedies(r Recipe, remedies []remedy) Recipe {
+	rules := []Rule{{WeightBits: 8}, {Precision: "int16"}, {Precision: "float"}}
+	for i := range rules {
+		for _, remedy := range remedies {
+			if remedy.precision == rules[i].Precision {
+				rules[i].IDs = append(rules[i].IDs, remedy.ids...)
+			}
+		}
+		rules[i].IDs, rules[i].Reason = slices.Compact(slices.Sorted(slices.Values(rules[i].IDs))), widenedReason
+	}
+	r.Rules = slices.Concat(slices.DeleteFunc(rules, func(rule Rule) bool { return len(rule.IDs) == 0 }), r.Rules)
+	return r
+}
+
+func widening(before, after *built) *Widening {
+	narrow := map[int]int{}
+	for _, op := range graph.Ops(before.quantized) {
+		if _, planned := before.plan.Ops[op]; planned && len(op.Outputs) > 0 {
+			narrow[op.Outputs[0].ID] = width(before, op)
+		}
+	}
+	w, all := &Widening{}, 0
+	for _, op := range graph.Ops(after.quantized) {
+		all += graph.MultiplyAdds(op)
+		if decision, planned := after.plan.Ops[op]; planned && len(op.Outputs) > 0 && !isFree(op) && width(after, op) > narrow[op.Outputs[0].ID] {
+			decision.Reason = widenedReason
+			w.Ops = append(w.Ops, exceptionOf(op, decision))
+			w.MultiplyAdds += float64(graph.MultiplyAdds(op))
+		}
+	}
+	w.MultiplyAdds /= float64(max(all, 1))
+	return w
+}
+
+// width adds the bits of an op's activations to those of its narrowest operand.
+func width(b *built, op *ir.Op) int {
+	bits := 32
+	for i := range op.Inputs {
+		if format, ok := b.plan.Read[plan.Use{Op: op, Index: i}]; ok {
+			bits = min(bits, format.DType.Bits())
+		}
+	}
+	return b.plan.Ops[op].Precision.Bits() + bits
+}

@@ -1,0 +1,94 @@
+package quantize
+
+import (
+	"slices"
+
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/edges"
+)
+
+const (
+	// worthFloat is the gain in dB for which a head or tail stays float.
+	worthFloat = 5
+	// worthLonger is the gain for which a longer one displaces a shorter one.
+	worthLonger = 2
+)
+
+// addFloatEdges gives the recipe a float head and a float tail, where values that one scale cannot serve are found
+// and the held-out samples confirm it. Weights are not fitted for that.
+func (j *job) addFloatEdges(r Recipe) (Recipe, error) {
+	if !r.uses(floatEdges) {
+		return r, nil
+	}
+	r = r.without(floatEdges)
+	f, err := j.form(r.without(equalizing), j.samplesFor(r).fitted, nil)
+	if err != nil {
+		return r, err
+	}
+	heads, tails := edges.Find(f.module, f.stats)
+	if r.integerOnly() || r.portType(r.InputType) != ir.Float32 {
+		j.warnOfEdge(heads, "a float input (--input-type float32) would let qtool leave this part in float")
+		heads = nil
+	}
+	if r.integerOnly() || r.portType(r.OutputType) != ir.Float32 {
+		tails = nil
+	}
+	for _, choices := range [][]edges.Edge{heads, tails} {
+		if r, err = j.chooseEdge(r, choices); err != nil {
+			return r, err
+		}
+	}
+	return r, nil
+}
+
+func (j *job) warnOfEdge(choices []edges.Edge, remedy string) {
+	if len(choices) > 0 && choices[0].Certain {
+		j.warn("%s; %s", choices[0].Reason, remedy)
+	}
+}
+
+func (j *job) chooseEdge(r Recipe, choices []edges.Edge) (Recipe, error) {
+	if len(choices) == 0 {
+		return r, nil
+	}
+	recipes, quick := []Recipe{r}, []Recipe{}
+	for _, edge := range choices {
+		with := r.with(append(r.without(floatEdges).methods(), floatEdges)...)
+		// The user's rules come later, and so have the last word.
+		with.Rules = slices.Insert(slices.Clone(r.Rules), 0, Rule{IDs: edge.IDs, Precision: "float", Reason: edge.Reason})
+		recipes = append(recipes, with)
+	}
+	for _, recipe := range recipes {
+		quick = append(quick, recipe.without(layerwise...).without(equalizing))
+	}
+	tried, err := j.try(quick...)
+	if err != nil {
+		return r, err
+	}
+	chosen := 0
+	for i, c := range tried {
+		if c.sqnr() > tried[0].sqnr()+worthFloat && (chosen == 0 || c.sqnr() > tried[chosen].sqnr()+worthLonger) {
+			chosen = i
+		}
+	}
+	return recipes[chosen], nil
+}
+
+// warnOfLoss says what to do about outputs that came out badly.
+func (j *job) warnOfLoss() {
+	const ruined = 10 // dB
+	report, r := j.result.Accuracy, j.result.Recipe
+	for _, output := range report.Outputs {
+		switch {
+		case output.WorstSQNR() >= ruined:
+		case output.SQNR >= output.WorstSQNR()+ruined && r.portType(r.OutputType) != ir.Float32:
+			j.warn("output %q joins values of very different size, and one scale loses the small ones (%.1f dB); "+
+				"use --split-outputs, or --output-type float32", output.Name, output.WorstSQNR())
+		case len(r.methods()) == 0 && j.Effort == "fast" && r.calibrated():
+			j.warn("output %q is badly damaged (%.1f dB); --effort standard often mends that", output.Name, output.WorstSQNR())
+		default:
+			j.warn("output %q is badly damaged (%.1f dB); --min-sqnr 20 widens the ops to blame, and `qtool compare --layers` shows them",
+				output.Name, output.WorstSQNR())
+		}
+	}
+}

@@ -1,0 +1,183 @@
+// Package edges finds values near a model's inputs and outputs that one scale cannot serve, and the heads and tails
+// of the model that would have to stay float for their sake.
+package edges
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Edge is a head or a tail.
+type Edge struct {
+	// IDs holds the first output of each of its ops.
+	IDs    []int
+	Reason string
+	// Certain says that the statistics alone show much to be lost.
+	Certain bool
+}
+
+type opSet = map[*ir.Op]bool
+
+type finder struct {
+	graph.Links
+	module *ir.Module
+	stats  *calibrate.Stats
+	// afterLayers holds the layers and the ops that depend on one, and beforeLayers those that one depends on.
+	afterLayers, beforeLayers opSet
+}
+
+// Find returns the heads and the tails worth trying, each list from short to long.
+func Find(m *ir.Module, stats *calibrate.Stats) (heads, tails []Edge) {
+	layers := opSet{}
+	for _, op := range graph.Ops(m) {
+		if graph.MultiplyAdds(op) > 0 || len(op.Calls) > 0 {
+			layers[op] = true
+		}
+	}
+	f := finder{graph.Link(m.Funcs...), m, stats, graph.Downstream(m, layers), graph.Upstream(m, layers)}
+	head, tail := cause{ops: opSet{}}, cause{ops: opSet{}}
+	for _, entry := range m.Entries() {
+		for _, v := range entry.Func.Values() {
+			f.examine(v, &head, &tail)
+		}
+	}
+	if len(head.ops) == 0 {
+		f.findIsland(&head)
+	}
+	short := graph.Upstream(m, head.ops)
+	return head.edges(m, short, f.upToLayers(short)), tail.edges(m, graph.Downstream(m, tail.ops))
+}
+
+// cause collects the ops that must be float, and the first reason found.
+type cause struct {
+	ops     opSet
+	reason  string
+	certain bool
+}
+
+func (c *cause) add(op *ir.Op, certain bool, format string, v *ir.Value) {
+	if op == nil {
+		return
+	}
+	if c.ops[op] = true; c.reason == "" || certain && !c.certain {
+		c.reason, c.certain = fmt.Sprintf(format, display.Short(v.Name, 32)), certain
+	}
+}
+
+// edges leaves out a set that adds no computing op to the one before it, and one that is the whole model.
+func (c cause) edges(m *ir.Module, sets ...opSet) (edges []Edge) {
+	computing := 0
+	for _, set := range sets {
+		edge, inside, outside := Edge{Reason: c.reason, Certain: c.certain}, 0, 0
+		for _, op := range graph.Ops(m) {
+			computes := !ops.Named(op.Kind).Has(ops.Moves)
+			if set[op] && len(op.Outputs) > 0 {
+				edge.IDs = append(edge.IDs, op.Outputs[0].ID)
+			}
+			if computes && set[op] {
+				inside++
+			} else if computes {
+				outside++
+			}
+		}
+		if inside > computing && outside > 0 {
+			edges, computing = append(edges, edge), inside
+		}
+	}
+	return edges
+}
+
+func (f finder) examine(v *ir.Value, head, tail *cause) {
+	stats, maker := f.stats.Of(v), f.Producer[v]
+	if stats == nil {
+		return
+	}
+	const columns = "the columns of %q differ too much in size for one scale"
+	starved := starvedColumns(stats)
+	if starved > 0 && !f.beforeLayers[maker] && maker != nil && ops.Named(maker.Kind).Fixed == nil {
+		tail.add(maker, false, columns, v)
+	}
+	for _, use := range f.Uses[v] {
+		switch reader := use.Op; {
+		case reader == nil:
+		case reader.Kind == "LOG" && shareNearZero(stats) > 0.25:
+			side, alone := head, opSet{reader: true}
+			if activations(graph.Downstream(f.module, alone)) < activations(graph.Upstream(f.module, alone)) {
+				side = tail
+				tail.add(maker, true, "the logarithm needs more of the small values of %q than one scale keeps", v)
+			}
+			side.add(reader, true, "the logarithm needs more of the small values of %q than one scale keeps", v)
+		case starved > 0 && !f.afterLayers[maker]:
+			head.add(reader, starved >= 0.25 && len(v.Shape) <= 2, columns, v)
+		}
+	}
+}
+
+// starvedColumns is the share of the columns that vary, and would do so by less than a few steps.
+func starvedColumns(s *calibrate.ValueStats) float64 {
+	const fewSteps = 8.0 / 255
+	starved, width := 0, max(s.Max, 0)-min(s.Min, 0)
+	for c, lo := range s.ChannelMin {
+		if span := s.ChannelMax[c] - lo; span > 0 && span < fewSteps*width {
+			starved++
+		}
+	}
+	return float64(starved) / float64(max(len(s.ChannelMin), 1))
+}
+
+// shareNearZero is the share of the values that would be stored as less than two steps.
+func shareNearZero(s *calibrate.ValueStats) float64 {
+	var count int64
+	for bin := range s.Histogram.Bins() {
+		if bin.Hi < s.Max*2/255 {
+			count += bin.Count
+		}
+	}
+	return float64(count) / float64(max(s.Count, 1))
+}
+
+// activations counts activation functions, which tell a trained network from signal processing.
+func activations(set opSet) (count int) {
+	for op := range set {
+		if graph.Activation(op) != "" || slices.Contains([]string{"GELU", "HARD_SWISH", "LEAKY_RELU", "LOGISTIC", "PRELU", "RELU", "SOFTMAX", "TANH"}, op.Kind) {
+			count++
+		}
+	}
+	return count
+}
+
+// findIsland looks for ops with no integer form ahead of all layers. The few ops before them normalize the input,
+// which takes small differences of large values.
+func (f finder) findIsland(head *cause) {
+	for _, entry := range f.module.Entries() {
+		for _, op := range entry.Func.Ops {
+			row := ops.Named(op.Kind)
+			if f.beforeLayers[op] && !f.afterLayers[op] && !row.Has(ops.Int8) && !row.Has(ops.Moves) && graph.IsFloat(op.Input(0)) {
+				head.add(op, false, "it prepares the input for %q, which has no integer form, and loses much in integers", op.Outputs[0])
+			}
+		}
+	}
+}
+
+// upToLayers extends a head by the ops that follow it, as far as the next layers.
+func (f finder) upToLayers(head opSet) opSet {
+	longer := maps.Clone(head)
+	for _, op := range graph.Ops(f.module) {
+		follows, fromElsewhere := false, false
+		for _, v := range op.Inputs {
+			follows = follows || longer[f.Producer[v]]
+			fromElsewhere = fromElsewhere || graph.IsFloat(v) && f.Producer[v] != nil && !longer[f.Producer[v]]
+		}
+		if follows && !fromElsewhere && graph.MultiplyAdds(op) == 0 && len(op.Calls) == 0 && f.beforeLayers[op] {
+			longer[op] = true
+		}
+	}
+	return longer
+}

@@ -1,0 +1,132 @@
+package fit
+
+import (
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// layer is an integer convolution or dense layer, with the float op that it was lowered from.
+type layer struct {
+	*ir.Op
+	twin *ir.Op
+	// shared says that other ops have the same weights, which are stored once only as long as they stay equal.
+	shared bool
+}
+
+// twins finds float ops by the ID of their output, and counts the users of their weights.
+type twins struct {
+	ops   map[int]*ir.Op
+	users map[*byte]int
+}
+
+func findTwins(float *ir.Module) twins {
+	t := twins{map[int]*ir.Op{}, map[*byte]int{}}
+	for _, f := range float.Funcs {
+		for _, op := range f.Ops {
+			if ops.Named(op.Kind).Has(ops.PerChannel|ops.Int8) && graph.IsFloatConstant(operand(op, ops.Weights)) {
+				t.ops[op.Outputs[0].ID] = op
+				t.users[&operand(op, ops.Weights).Data[0]]++
+			}
+		}
+	}
+	return t
+}
+
+func (t twins) layer(op *ir.Op) *layer {
+	if len(op.Outputs) != 1 || op.Outputs[0].Quant == nil {
+		return nil
+	}
+	twin := t.ops[op.Outputs[0].ID]
+	if twin == nil || twin.Kind != op.Kind || operand(op, ops.Data).Const() {
+		return nil
+	}
+	return &layer{op, twin, t.users[&operand(twin, ops.Weights).Data[0]] > 1}
+}
+
+func operand(op *ir.Op, role ops.Role) *ir.Value { return op.Input(ops.Named(op.Kind).Find(role)) }
+
+func (l *layer) input() *ir.Value { return operand(l.Op, ops.Data) }
+
+func (l *layer) weights() *ir.Value { return operand(l.Op, ops.Weights) }
+
+func (l *layer) outputs() int { return l.weights().Shape[ops.Named(l.Kind).WeightAxis] }
+
+// depth is the number of weights of one output.
+func (l *layer) depth() int { return l.weights().Shape.Elements() / l.outputs() }
+
+// weightAt is the index among the layer's weights of weight k of an output.
+func (l *layer) weightAt(output, k int) int {
+	if l.Kind == "DEPTHWISE_CONV_2D" {
+		return k*l.outputs() + output
+	}
+	return output*l.depth() + k
+}
+
+// fitLayer solves each group of outputs that share their inputs, and gives the op the results.
+func (f *Fitter) fitLayer(l *layer, calls []*call) {
+	p := l.patches(calls)
+	if p.count() < 2 {
+		return
+	}
+	weights := slices.Clone(operand(l.twin, ops.Weights).Floats())
+	bias, scales := make([]float32, l.outputs()), make([]float32, l.outputs())
+	if original := operand(l.twin, ops.Bias); original != nil {
+		copy(bias, original.Floats())
+	}
+	planned := l.weights().Quant.Scales
+	for c := range scales {
+		scales[c] = planned[c%len(planned)]
+	}
+	methods, width := f.Options, l.outputs()/p.groups
+	methods.Refit, methods.Compensate = f.Refit && !l.shared, f.Compensate && !l.shared
+	_ = inParallel(f.workers(), p.groups, func(_, group int) error {
+		first := group * width
+		g := &problem{
+			Options: methods, workers: max(f.workers()/p.groups, 1), patches: p, group: group, width: width,
+			bias: bias[first:][:width], scales: scales[first:][:width], weights: make([]float32, l.depth()*width),
+			dtype: l.weights().DType, rescalable: len(planned) == l.outputs() && l.weights().DType == ir.Int8,
+		}
+		for i := range g.weights {
+			g.weights[i] = weights[l.weightAt(first+i%width, i/width)]
+		}
+		g.solve()
+		for i, w := range g.weights {
+			weights[l.weightAt(first+i%width, i/width)] = w
+		}
+		return nil
+	})
+	l.assign(weights, bias, scales[:len(planned)])
+}
+
+// assign stores fitted constants, unless they are such that the planned ones are safer.
+func (l *layer) assign(weights, bias, scales []float32) {
+	row := ops.Named(l.Kind)
+	w, b := new(*l.weights()), &ir.Value{Name: l.weights().Name + "/bias"}
+	b.DType, b.Shape = map[ir.DType]ir.DType{ir.Int8: ir.Int32, ir.Int16: ir.Int64}[l.input().DType], ir.Shape{len(bias)}
+	if planned := operand(l.Op, ops.Bias); planned != nil {
+		b = new(*planned)
+	}
+	w.Quant = &ir.Quant{Scales: scales, ZeroPoints: w.Quant.ZeroPoints, Axis: w.Quant.Axis}
+	b.Quant = &ir.Quant{Scales: slices.Clone(scales), ZeroPoints: w.Quant.ZeroPoints}
+	for c := range scales {
+		b.Quant.Scales[c] *= l.input().Scale()
+	}
+	mostSteps := map[ir.DType]float64{ir.Int32: 0x1.8p30, ir.Int64: 0x1p39}[b.DType]
+	for c, x := range bias {
+		if !(math.Abs(float64(x/b.Quant.Scales[c%len(scales)])) < mostSteps) {
+			return
+		}
+	}
+	if !graph.Finite(weights...) {
+		return
+	}
+	w.Tensor, b.Tensor = ir.Quantize(w.Type, weights), ir.Quantize(b.Type, bias)
+	l.Inputs[row.Find(ops.Weights)] = w
+	if at := row.Find(ops.Bias); l.Input(at) != nil || slices.ContainsFunc(bias, func(x float32) bool { return x != 0 }) {
+		l.Inputs = append(l.Inputs[:at], b)
+	}
+}

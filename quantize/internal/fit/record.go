@@ -1,0 +1,183 @@
+package fit
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/runtime"
+)
+
+const (
+	// memoryBudget bounds the recorded values and results, half of it each.
+	memoryBudget = 512 << 20
+	// workBudget bounds the multiply-adds of one pass over the samples.
+	workBudget                 = 3e10
+	leastSamples, mostSamples  = 8, 512
+	mostCallsPerSample         = 32
+	leastRows, rowsPerUnknown = 1024, 16
+)
+
+// Capacity is how many samples of a set fit the budgets of memory and work.
+func (f *Fitter) Capacity() int {
+	bytes, work := 1, 1
+	for _, fn := range f.functions {
+		calls := 1
+		if !slices.ContainsFunc(f.float.Entries(), func(entry ir.Signature) bool { return entry.Func.Name == fn.Name }) {
+			calls = mostCallsPerSample
+		}
+		bytes += calls * fn.liveBytes()
+		for _, op := range fn.ops {
+			work += calls * graph.MultiplyAdds(op)
+		}
+	}
+	return max(min(memoryBudget/2/bytes, workBudget/work, mostSamples), leastSamples)
+}
+
+// target is a sample of a layer's results in one call of the float model, before its activation.
+type target struct {
+	shape     ir.Shape
+	positions []int
+	rows      []float32
+}
+
+// record runs the float model, and returns the calls of each function in the order of the samples.
+func (f *Fitter) record(ctx context.Context, data dataset.Data) (map[*function][]*call, error) {
+	samples := 0
+	for _, set := range data {
+		samples = max(samples, set.Len())
+	}
+	observed, takers := f.observable(samples)
+	program, err := runtime.Compile(rewrite.CutUnknownTail(observed, f.Runtime.CanRun), f.Runtime)
+	if err != nil {
+		return nil, err
+	}
+	calls := map[*function][]*call{}
+	for _, set := range data {
+		recordings := make([]map[*function][]*call, set.Len())
+		start := func(instances []*runtime.Instance) func(drive.Result) error {
+			r := &recorder{takers: takers}
+			r.reset()
+			instances[0].Observe(r.observe)
+			return func(result drive.Result) error {
+				recordings[result.Index] = r.calls
+				r.reset()
+				return nil
+			}
+		}
+		if err := drive.Run(ctx, set, []*runtime.Program{program}, drive.Job{Stage: "recording layers", Start: start}); err != nil {
+			return nil, err
+		}
+		for _, recording := range recordings {
+			for fn, some := range recording {
+				calls[fn] = append(calls[fn], some...)
+			}
+		}
+	}
+	return calls, nil
+}
+
+// taker stores a float value in a call of a function.
+type taker struct {
+	function *function
+	take     func(*call, ir.Tensor)
+}
+
+// observable returns the float module with each layer's activation split off, and the takers of values by ID.
+func (f *Fitter) observable(samples int) (*ir.Module, map[int]taker) {
+	takers, layers, width := map[int]taker{}, map[int]taker{}, 0
+	for _, fn := range f.functions {
+		for _, l := range fn.layers {
+			width += l.outputs()
+		}
+	}
+	for _, fn := range f.functions {
+		for _, source := range fn.sources {
+			takers[source.ID] = taker{fn, func(c *call, t ir.Tensor) { c.values[source] = storedAs(source.Type, t) }}
+		}
+		for _, l := range fn.layers {
+			rows := min(max(rowsPerUnknown*min(l.depth(), widestBlock), leastRows), memoryBudget/2/4/width)
+			layers[l.Outputs[0].ID] = taker{fn, func(c *call, t ir.Tensor) { c.targets[l] = sampleRows(t, rows/samples+1) }}
+		}
+	}
+	m, id := f.float.Clone(), 0
+	for _, fn := range m.Funcs {
+		graph.Edit(fn, func(e *graph.Editor, op *ir.Op) {
+			if len(op.Outputs) != 1 || layers[op.Outputs[0].ID].take == nil {
+				return
+			}
+			sums, activation := op.Outputs[0], graph.Activation(op)
+			if activation != "" {
+				id--
+				sums = e.Add(graph.Like(sums, sums, "sums"), op.Kind, graph.Activated(op.Options, ""), op.Inputs...)
+				sums.ID = id
+				e.Become(op, activation, nil, sums)
+			}
+			takers[sums.ID] = layers[op.Outputs[0].ID]
+		})
+	}
+	return m, takers
+}
+
+// recorder collects one sample's calls. A value is made once in each call, so its count tells the call.
+type recorder struct {
+	takers map[int]taker
+	seen   map[int]int
+	calls  map[*function][]*call
+}
+
+func (r *recorder) reset() { r.seen, r.calls = map[int]int{}, map[*function][]*call{} }
+
+func (r *recorder) observe(v *ir.Value, t ir.Tensor) {
+	taker, wanted := r.takers[v.ID]
+	if !wanted || r.seen[v.ID] == mostCallsPerSample {
+		return
+	}
+	calls := r.calls[taker.function]
+	if r.seen[v.ID] == len(calls) {
+		calls = append(calls, &call{values: map[*ir.Value]ir.Tensor{}, targets: map[*layer]target{}})
+	}
+	taker.take(calls[r.seen[v.ID]], t)
+	r.calls[taker.function] = calls
+	r.seen[v.ID]++
+}
+
+func storedAs(stored ir.Type, t ir.Tensor) ir.Tensor {
+	stored.Shape = slices.Clone(t.Shape)
+	switch {
+	case stored.Quant == nil:
+		return t.Clone()
+	case stored.DType != ir.Int8:
+		return ir.Quantize(stored, t.Floats())
+	}
+	result := ir.Tensor{Type: stored, Data: make([]byte, stored.Bytes())}
+	vec.Quantize(ir.View[int8](result.Data), t.Floats(), stored.Scale(), stored.ZeroPoint())
+	return result
+}
+
+// sampleRows takes one row from each of count stretches of t. The values seed the choice, which so differs from
+// sample to sample and not with the threads.
+func sampleRows(t ir.Tensor, count int) target {
+	values, width := t.Floats(), t.Shape[len(t.Shape)-1]
+	total := len(values) / width
+	count = min(count, total)
+	var seed uint64
+	for i := 0; i < len(t.Data); i += len(t.Data)/64 + 1 {
+		seed = seed*131 + uint64(t.Data[i])
+	}
+	random := rand.New(rand.NewPCG(seed, 0))
+	sample := target{shape: slices.Clone(t.Shape), rows: make([]float32, 0, count*width)}
+	for i := range count {
+		start, end := i*total/count, (i+1)*total/count
+		position := start + random.IntN(end-start)
+		sample.positions = append(sample.positions, position)
+		sample.rows = append(sample.rows, values[position*width:][:width]...)
+	}
+	return sample
+}

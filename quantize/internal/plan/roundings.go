@@ -1,0 +1,77 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Rounding is one source of error: an activation or a layer's weights, stored in a format.
+type Rounding struct {
+	Value  *ir.Value
+	Format Format
+	// Ops lists the ops that must be wider for the error to shrink.
+	Ops []*ir.Op
+}
+
+// roundings lists each place where the plan first rounds a value, in the order of the steps.
+func (p *planner) roundings() (all []Rounding) {
+	for _, s := range p.steps {
+		for _, v := range s.outs {
+			if format, ok := p.firstFormat(s, v); ok {
+				all = append(all, Rounding{v, format, p.around(s, v)})
+			}
+		}
+		if s.kind == "" || s.tied && !s.has(ops.SameScale) {
+			continue
+		}
+		for i, v := range s.ops[0].Inputs {
+			isWeights := ops.Named(s.kind).Role(i) == ops.Weights || v.Const() && v.Shape.Elements() >= worthStoring
+			if format, ok := p.Read[Use{Op: s.ops[0], Index: i}]; ok && v.Const() && isWeights && format.DType.Bits() <= 16 {
+				all = append(all, Rounding{v, format, s.ops})
+			}
+		}
+	}
+	return all
+}
+
+// firstFormat finds how a result of s is rounded, unless s only hands on what was rounded before.
+func (p *planner) firstFormat(s *step, v *ir.Value) (Format, bool) {
+	if s.precision != ir.Float32 {
+		return p.Made[v], !s.tied || !selects(s.ops[0]) && s.has(ops.SameScale)
+	}
+	for _, use := range p.Uses[v] {
+		if format, ok := p.Read[Use{Op: use.Op, Index: use.Index}]; ok {
+			return format, true
+		}
+	}
+	return Format{}, false
+}
+
+// around lists the ops that make v, carry it and compute on it.
+func (p *planner) around(maker *step, v *ir.Value) []*ir.Op {
+	found, seen := slices.Clone(maker.ops), map[*step]bool{}
+	for queue := slices.Clone(p.readers[v]); len(queue) > 0; queue = queue[1:] {
+		if s := queue[0]; !seen[s] {
+			seen[s], found = true, append(found, s.ops...)
+			if s.tied {
+				queue = append(queue, p.after(s)...)
+			}
+		}
+	}
+	return slices.DeleteFunc(found, func(op *ir.Op) bool { return p.Ops[op].Precision == ir.Float32 || len(op.Outputs) == 0 })
+}
+
+// Only returns a plan for a clone of the module, in which nothing but one rounding happens.
+func (p *Plan) Only(r Rounding) *Plan {
+	only := &Plan{Module: p.Module.Clone(), Made: map[*ir.Value]Format{}, Read: map[Use]Format{}}
+	if !r.Value.Const() {
+		only.Made[only.Module.Values()[slices.Index(p.Module.Values(), r.Value)]] = r.Format
+		return only
+	}
+	op := graph.Ops(only.Module)[slices.Index(graph.Ops(p.Module), r.Ops[0])]
+	only.Read[Use{Op: op, Index: slices.Index(r.Ops[0].Inputs, r.Value)}] = r.Format
+	return only
+}

@@ -1,0 +1,45 @@
+package respell
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// FoldNormalization returns the pass that has a module's image input take pixels, and computes
+// (pixel - mean) / std itself. The input's Origin records the change, so that the float model's samples still serve.
+func FoldNormalization(mean, std []float64) rewrite.Pass {
+	return rewrite.Pass{Name: "fold-normalization", Run: func(m *ir.Module) error {
+		f := m.Funcs[0]
+		images := slices.DeleteFunc(slices.Clone(f.Inputs), func(v *ir.Value) bool { return !graph.IsFloat(v) || len(v.Shape) != 4 })
+		if len(images) != 1 {
+			return fmt.Errorf("a mean and standard deviation fold into a model's one float input of rank 4, and this model has %d", len(images))
+		}
+		pixels := images[0]
+		channels := graph.Channels(pixels)
+		if count := max(len(mean), len(std), 1); channels == 0 || count != 1 && count != channels || len(mean) > 1 && len(std) > 1 && len(mean) != len(std) {
+			return fmt.Errorf("input %q has the shape %v; give one mean and standard deviation, or one for each index of its last axis", pixels.Name, pixels.Shape)
+		}
+		origin := &ir.Origin{Name: pixels.Name}
+		for c := range channels {
+			origin.Scale = append(origin.Scale, float32(1/entry(std, c, 1)))
+			origin.Shift = append(origin.Shift, float32(-entry(mean, c, 0)/entry(std, c, 1)))
+		}
+		normalized := graph.Like(pixels, pixels, "normalized")
+		graph.Replace(f, map[*ir.Value]*ir.Value{pixels: normalized})
+		f.Ops = slices.Insert(f.Ops, 0, graph.ChannelMap(pixels, normalized, origin.Scale, origin.Shift, ""))
+		pixels.Origin = origin
+		graph.DropPortMetadata(m) // It would have apps normalize twice.
+		return nil
+	}}
+}
+
+func entry(numbers []float64, channel int, absent float64) float64 {
+	if len(numbers) == 0 {
+		return absent
+	}
+	return numbers[channel%len(numbers)]
+}

@@ -1,0 +1,129 @@
+package quantize
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/lower"
+	"github.com/qtool-dev/qtool/quantize/internal/plan"
+)
+
+// remedy widens the ops around one rounding.
+type remedy struct {
+	ids []int
+	// precision is that of a rule. It is empty where weights go from 4 bits to 8.
+	precision string
+	// worth is the noise that the remedy takes off the outputs, over its cost.
+	worth float64
+}
+
+// rankRemedies measures what each rounding alone does to the outputs, and lists its remedies, the best buy first.
+func (j *job) rankRemedies(start candidate) ([]remedy, error) {
+	p := j.plan(start.recipe, start.built.module, start.built.stats)
+	roundings := p.Roundings()
+	noises, err := j.measureNoises(p, roundings, j.samplesFor(start.recipe).fitted)
+	if err != nil {
+		return nil, err
+	}
+	prices := newPrices(p.Module)
+	var remedies []remedy
+	for i, r := range roundings {
+		noise := noises[i]
+		if r.Value.Const() && slices.ContainsFunc(layerwise, start.recipe.uses) {
+			noise /= 4 // Fitting makes up for most of it.
+		}
+		for _, precision := range j.widerThan(r) {
+			offer := remedy{precision: precision, worth: noise / prices.of(r, precision)}
+			for _, op := range r.Ops {
+				offer.ids = append(offer.ids, op.Outputs[0].ID)
+			}
+			remedies, noise = append(remedies, offer), noise/256 // Each step takes off most of what is left.
+		}
+	}
+	slices.SortStableFunc(remedies, func(a, b remedy) int { return cmp.Compare(b.worth, a.worth) })
+	return remedies, nil
+}
+
+// widerThan lists the steps up from a rounding that the target allows.
+func (j *job) widerThan(r plan.Rounding) (precisions []string) {
+	allowed := j.Recipe.target().Activations
+	if r.Format.DType == ir.Int4 {
+		precisions = append(precisions, "")
+	}
+	isWeights := r.Value.Const() && graph.MultiplyAdds(r.Ops[0]) > 0 || !j.Recipe.calibrated()
+	if r.Format.DType.Bits() == 8 && !isWeights && slices.Contains(allowed, ir.Int16) {
+		precisions = append(precisions, "int16")
+	}
+	if !j.Recipe.FullInteger && slices.Contains(allowed, ir.Float32) {
+		precisions = append(precisions, "float")
+	}
+	return precisions
+}
+
+// measureNoises gives, for each rounding, the power of the error that it alone causes in the worst output.
+func (j *job) measureNoises(p *plan.Plan, roundings []plan.Rounding, on *samples) (noises []float64, err error) {
+	const atOnce, work = 8, 1e12
+	few := on.some(min(max(int(work/float64(max(len(roundings), 1))/newPrices(p.Module).work/4), 4), 64))
+	defer func() { j.stage = "" }()
+	for batch := range slices.Chunk(roundings, atOnce) {
+		var modules []*ir.Module
+		for _, r := range batch {
+			only := p.Only(r)
+			if err := lower.Passes(only, false)[0].Run(only.Module); err != nil {
+				return nil, err
+			}
+			modules = append(modules, only.Module)
+		}
+		j.stage = fmt.Sprintf("budget, ranking value %d of %d: ", len(noises)+1, len(roundings))
+		reports, err := compare.RunAll(j.ctx, p.Module, modules, few.data, compare.Options{Runtime: j.Runtime})
+		if err != nil {
+			return nil, err
+		}
+		for _, report := range reports {
+			noises = append(noises, math.Pow(10, -report.WorstSQNR()/10))
+		}
+	}
+	return noises, nil
+}
+
+// prices holds a model's totals, of which costs are shares.
+type prices struct{ work, weights, ops float64 }
+
+func workOf(op *ir.Op) (work float64) {
+	for _, v := range op.Outputs {
+		work += float64(v.Shape.Elements())
+	}
+	return work + float64(graph.MultiplyAdds(op))
+}
+
+func newPrices(m *ir.Module) prices {
+	p := prices{1, 1, 1}
+	for _, op := range graph.Ops(m) {
+		p.work, p.ops = p.work+workOf(op), p.ops+1
+	}
+	for _, v := range m.Values() {
+		p.weights += float64(len(v.Data) / 4)
+	}
+	return p
+}
+
+// of adds up the shares of the work and of the ops that a remedy widens, and the growth of the file.
+func (p prices) of(r plan.Rounding, precision string) (cost float64) {
+	slowdown := map[string]float64{"int16": 1, "float": 2}[precision]
+	growth := map[string]float64{"": 1, "float": 3}[precision]
+	cost = 1 / p.ops
+	for _, op := range r.Ops {
+		cost += slowdown * (workOf(op)/p.work + 1/p.ops)
+		for _, v := range op.Inputs {
+			if v.Const() {
+				cost += 4 * growth * float64(v.Shape.Elements()) / p.weights
+			}
+		}
+	}
+	return cost
+}
