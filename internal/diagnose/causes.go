@@ -74,7 +74,7 @@ func mask(d *Diagnosis, l *Layer) (text, fix string) {
 }
 
 func clipped(_ *Diagnosis, l *Layer) (text, fix string) {
-	if l.Clipped == 0 || 2*l.clippingNoise < l.roundingNoise {
+	if !l.clippingHarms {
 		return "", ""
 	}
 	text = fmt.Sprintf("%s, so %s of its values are clipped", l.rangeAgainstSamples(), display.Share(l.Clipped, l.Count))

@@ -27,6 +27,8 @@ type Layer struct {
 	origin *ir.Origin
 	// weights is the quantized op's first real constant, or nil.
 	weights *ir.Value
+	// clippingHarms says that most of the effect is due to clipping.
+	clippingHarms bool
 }
 
 const inputKind = "input"

@@ -14,8 +14,11 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// mostProbes keeps the time linear in the size of a very large graph, since each probe runs the whole model.
-const mostProbes = 512
+const (
+	// mostProbes keeps the time linear in the size of a very large graph, since each probe runs the whole model.
+	mostProbes   = 512
+	halfTheNoise = 3 // dB
+)
 
 // probeSample holds a sample's errors by layer, and the float model's outputs.
 type probeSample struct {
@@ -46,7 +49,6 @@ func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples []probe
 	slices.SortStableFunc(suspects, func(a, b int) int { return cmp.Compare(d.Layers[b].suspicion(), d.Layers[a].suspicion()) })
 	suspects = suspects[:min(len(suspects), mostProbes)]
 
-	// Layers run side by side, and the samples of each in turn, which lets a probe know the sample that it is in.
 	opts := float.Options()
 	threads, progress := cmp.Or(max(opts.Threads, 0), goruntime.GOMAXPROCS(0)), opts.Progress
 	opts.Threads, opts.Progress = 1, nil
@@ -60,7 +62,7 @@ func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples []probe
 		if progress != nil {
 			progress("probing layers", done, len(suspects))
 		}
-		group.Go(func() error { return d.probeLayer(ctx, set, samples, serial, i) })
+		group.Go(func() error { return prober{set, samples, serial}.probe(ctx, i, d.Layers[i]) })
 	}
 	return group.Wait()
 }
@@ -70,41 +72,62 @@ func (l *Layer) suspicion() float64 {
 	return max(l.Own.Noise/l.Own.Signal, float64(l.erased+l.Clipped)/float64(l.Count))
 }
 
-// probeLayer runs the float model with one layer's own errors added, and scores its outputs.
-func (d *Diagnosis) probeLayer(ctx context.Context, set *dataset.Set, samples []probeSample, serial *runtime.Program, layer int) error {
-	l, outputs := d.Layers[layer], make([]score.Output, len(set.Signature.Outputs))
+// prober runs the float model with one layer's errors added.
+type prober struct {
+	set     *dataset.Set
+	samples []probeSample
+	// float must run one sample at a time, so that a probe knows the sample that it is in.
+	float *runtime.Program
+}
+
+// probe sets a layer's effect. Where clipping is most of the error, it also tries the layer without it,
+// since a few large misses can matter less than the rounding of all the rest.
+func (p prober) probe(ctx context.Context, index int, l *Layer) (err error) {
+	l.Effect, err = p.effect(ctx, index, l, false)
+	if err != nil || l.Clipped == 0 || 2*l.clippingNoise < l.roundingNoise {
+		return err
+	}
+	unclipped, err := p.effect(ctx, index, l, true)
+	l.clippingHarms = unclipped > l.Effect+halfTheNoise
+	return err
+}
+
+func (p prober) effect(ctx context.Context, index int, l *Layer, spareClipped bool) (float64, error) {
+	outputs := make([]score.Output, len(p.set.Signature.Outputs))
 	start := func(instances []*runtime.Instance) func(drive.Result) error {
 		sample, round := 0, 0
 		instances[0].Intercept(func(v *ir.Value, t ir.Tensor) {
-			if own := samples[sample].errors[layer]; v == l.float && round < len(own) {
-				addErrors(t.Floats(), own[round])
+			if own := p.samples[sample].errors[index]; v == l.float && round < len(own) {
+				l.addErrors(t.Floats(), own[round], spareClipped)
 				round++
 			}
 		})
 		return func(r drive.Result) error {
 			for i, t := range r.Outputs[0] {
 				if score.IsReal(t.Type) {
-					outputs[i].Add(t.Shape, samples[sample].outputs[i], score.Reals(t))
+					outputs[i].Add(t.Shape, p.samples[sample].outputs[i], score.Reals(t))
 				}
 			}
 			sample, round = sample+1, 0
 			return nil
 		}
 	}
-	if err := drive.Run(ctx, set, []*runtime.Program{serial}, drive.Job{Start: start}); err != nil {
-		return err
-	}
-	l.Effect = score.MaxSQNR
+	err := drive.Run(ctx, p.set, []*runtime.Program{p.float}, drive.Job{Start: start})
+	worst := float64(score.MaxSQNR)
 	for i := range outputs {
-		l.Effect = min(l.Effect, outputs[i].WorstSQNR())
+		worst = min(worst, outputs[i].WorstSQNR())
 	}
-	return nil
+	return worst, err
 }
 
-func addErrors(values []float32, errors []float64) {
-	if len(values) == len(errors) {
-		for i, miss := range errors {
-			values[i] = float32(float64(values[i]) + miss)
+func (l *Layer) addErrors(values []float32, errors []float64, spareClipped bool) {
+	if len(values) != len(errors) {
+		return
+	}
+	lo, hi := score.Range(l.Type)
+	for i, x := range l.rescaled(values) {
+		if !spareClipped || x >= lo && x <= hi {
+			values[i] = float32(float64(values[i]) + errors[i])
 		}
 	}
 }
