@@ -1,4 +1,4 @@
-"""Arithmetic, activations, reductions, pools and conversions."""
+"""Arithmetic, activations and conversions, and what is refused of these and of the ops in reductions.py."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -27,10 +27,8 @@ SPREADS = [(3.1, 1.0), (7.7, 0.43), (0.37, 2.9), (21.0, 0.81)]
 
 
 def cases() -> Iterator[Case]:
-    for group in (
-        *(arithmetic, quantized_arithmetic, comparisons, float_functions, quantized_functions, softmaxes),
-        *(normalizations, reductions, scans, pools, resizes, quantizations, casts, refusals, drawn_scales),
-    ):
+    groups = (arithmetic, quantized_arithmetic, comparisons, float_functions, quantized_functions, quantizations, casts)
+    for group in (*groups, refusals, drawn_scales):
         yield from group()
 
 
@@ -55,8 +53,8 @@ def arithmetic() -> Iterator[Case]:
     for a, b in [((0, 3), (1, 3)), ((2, 1100), (2, 1)), ((400, 3), (3,)), ((2, 1100), (1100,))]:
         yield op("SUB", tensor("float32", *a), tensor("float32", *b))
     for kind, activation in product(("ADD", "SUB", "MUL", "DIV"), ACTIVATIONS):
-        a, b = tensor("int32", 19, low=-20, high=20), tensor("int32", 19, low=1, high=4)
-        yield op(kind, a, b, fused_activation_function=activation)
+        x, y = tensor("int32", 19, low=-20, high=20), tensor("int32", 19, low=1, high=4)
+        yield op(kind, x, y, fused_activation_function=activation)
         yield op(kind, tensor("float32", 19), tensor("float32", 19), fused_activation_function=activation)
     for kind, dtypes in {
         "ADD": "int16 int64",
@@ -75,7 +73,10 @@ def arithmetic() -> Iterator[Case]:
             yield op(kind, tensor(dtype, 3, 7, **small), tensor(dtype, 7, **small))
     for dtype in ("int8", "uint8", "int16", "uint16", "int32", "uint32"):
         yield op("RIGHT_SHIFT", tensor(dtype, 3, 7), given([0, 1, 3, 7, 8, 40, 0 if "u" in dtype else -2], dtype))
-    for kind, dtype in [*product(("FLOOR_DIV", "FLOOR_MOD"), ("float32", "int8", "int16", "int32")), ("FLOOR_MOD", "int64")]:
+    for kind, dtype in [
+        *product(("FLOOR_DIV", "FLOOR_MOD"), ("float32", "int8", "int16", "int32")),
+        ("FLOOR_MOD", "int64"),
+    ]:
         yield op(kind, given([[-7], [-6], [0], [6], [7]], dtype), given([-3, -1, 2, 7], dtype))
     for dtype in ("float32", "float64"):
         yield op("ATAN2", tensor(dtype, 19), tensor(dtype, 19))
@@ -99,7 +100,13 @@ def quantized_arithmetic() -> Iterator[Case]:
         yield op(kind, single, x, out=spanning(dtype, 4))
     for judge in (MAIN, TENSORFLOW):  # They work out the multiplier in different precisions.
         x = given(np.arange(24200, 24400), "int16", q=(0.000731, 0))
-        yield op("MUL", x, given(np.arange(301, 331)[:, None], "int16", q=(0.0123, 0)), out=spanning("int16", 93), judge=judge)
+        yield op(
+            "MUL",
+            x,
+            given(np.arange(301, 331)[:, None], "int16", q=(0.0123, 0)),
+            out=spanning("int16", 93),
+            judge=judge,
+        )
     for kind, reaches, shifts in product(("ADD", "SUB"), ((8, 1), (2, 8)), (True, False)):
         a, b = (spanning("int16", reach, 99) for reach in reaches)
         yield op(kind, a, b, out=spanning("int16", 8), pot_scale_int16=shifts)
@@ -134,7 +141,8 @@ def comparisons() -> Iterator[Case]:
 def float_functions() -> Iterator[Case]:
     values = np.concatenate([np.linspace(-9, 9, 37), [-80, -30, -1e-4, 1e-4, 0.3, 30, 80]])
     x, positive = given(values, "float32"), given(np.abs(values) + 1e-6, "float32")
-    for kind in "RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 HARD_SWISH LOGISTIC TANH EXP ABS NEG SIGN SQUARE SIN COS FLOOR".split():
+    rectifiers = ("RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1", "HARD_SWISH")
+    for kind in (*rectifiers, "LOGISTIC", "TANH", "EXP", "ABS", "NEG", "SIGN", "SQUARE", "SIN", "COS", "FLOOR"):
         yield op(kind, x)
     for kind in ("ELU", "CEIL", "ROUND"):
         yield op(kind, x, kernels="optimized")
@@ -179,100 +187,13 @@ def quantized_functions() -> Iterator[Case]:
         yield op("LOGISTIC", sweep(dtype, reach), out=probabilities(dtype))
         yield op("TANH", sweep(dtype, reach), out=spanning(dtype, 1, zero=0))
     for kind in ("LOGISTIC", "TANH"):
-        yield op(kind, given(np.arange(-32768, 32768), "int16", q=(1 / 2900, 0)), out=probabilities("int16"), recorded=False)
+        yield op(
+            kind, given(np.arange(-32768, 32768), "int16", q=(1 / 2900, 0)), out=probabilities("int16"), recorded=False
+        )
 
 
 def probabilities(dtype: str) -> Tensor:
     return spanning(dtype, 1 if dtype == "int16" else 0.5, zero=-128)
-
-
-def softmaxes() -> Iterator[Case]:
-    for shape, beta in [((1,), 1.0), ((3, 5), 0.4), ((2, 2, 37), 1.0), ((2, 9), 30.0)]:
-        yield op("SOFTMAX", tensor("float32", *shape), beta=beta)
-        yield op("LOG_SOFTMAX", tensor("float32", *shape))
-    yield op("SOFTMAX", given([[0.5, -1e9, -np.inf, 2.0], [-1e9] * 4]), beta=1.0)
-    for dtype, (reach, beta), length in product(QUANTIZED, [(0.3, 1.0), (5.3, 0.7), (40, 1.0), (9e3, 1.0)], (3, 37)):
-        x = spanning(dtype, reach, 4, length)
-        if dtype != "int16" or reach < 100:
-            yield op("SOFTMAX", x, out=probabilities(dtype), beta=beta)
-        if dtype != "int16":
-            yield op("SOFTMAX", x, out=tensor("int16", q=(1 / 65536, -32768)), beta=beta)
-            yield op("LOG_SOFTMAX", x, out=spanning(dtype, 8, zero=127))
-    yield op("SOFTMAX", given([7] * 511, "int8", q=(0.1, 0)), out=probabilities("int8"), beta=1.0)
-
-
-def normalizations() -> Iterator[Case]:
-    for dtype, shape in product(("float32", "int8", "uint8"), [(9, 1), (9, 3), (1, 2, 3, 37)]):
-        yield op("L2_NORMALIZATION", spanning(dtype, 3, *shape), out=spanning(dtype, 1, zero=0))
-    yield op("L2_NORMALIZATION", given([[0.0, 0.0], [1e-8, 0.0]]))
-    yield op("L2_NORMALIZATION", given([[0, 0], [0, 1]], "int8", q=(0.1, 0)), out=spanning("int8", 1, zero=0))
-    for radius, beta in [(0, 1.0), (2, 0.5), (20, 0.75)]:
-        x = tensor("float32", 1, 2, 2, 9)
-        yield op("LOCAL_RESPONSE_NORMALIZATION", x, radius=radius, bias=1.5, alpha=0.3, beta=beta, kernels="optimized")
-
-
-def reductions() -> Iterator[Case]:
-    shape = (2, 3, 2, 17)
-    for axes, dtype in product([[], [0], [-1], [1, 2], [2, 1, 1], [0, 2], [1, 3], [0, 1, 2, 3]], ("float32", "int8")):
-        for kind in ("MEAN", "REDUCE_MAX"):
-            yield op(kind, spanning(dtype, 3, *shape), const(axes, "int32"), keep_dims=len(axes) % 2 == 0)
-    for kind, dtypes in {
-        "MEAN": "uint8 int16 int32 int64",
-        "SUM": "float32 int8 uint8 int32 int64",
-        "REDUCE_MAX": "uint8 int16 int32 int64",
-        "REDUCE_MIN": "float32 int8 uint8 int16 int32 int64",
-        "REDUCE_ANY": "bool",
-        "REDUCE_ALL": "bool",
-    }.items():
-        for dtype, axis in product(dtypes.split(), (1, 3)):
-            yield op(kind, spanning(dtype, 3, *shape), [axis])
-    for kind, dtype, (reach, ratio) in product(("MEAN", "SUM"), QUANTIZED, SPREADS[1:3]):
-        out = spanning(dtype, reach * ratio * (5 if kind == "SUM" else 1), zero=9)
-        yield op(kind, spanning(dtype, reach, 7, 19), [0], out=out)
-    for axes in ([1], [0, 2]):
-        yield op("REDUCE_PROD", tensor("float32", 2, 3, 2), axes)
-        for dtype in ("int32", "int64"):
-            yield op("REDUCE_PROD", tensor(dtype, 2, 3, 2, low=-9, high=9), axes)
-        for dtype in ("int8", "int16"):
-            yield op("REDUCE_PROD", spanning(dtype, 1.3, 2, 3, 2, 5), axes, out=spanning(dtype, 0.9, zero=3))
-    for kind in ("SUM", "REDUCE_PROD", "REDUCE_MAX", "REDUCE_MIN", "MEAN"):
-        yield op(kind, tensor("float32", 2, 0), [1])
-        yield op(kind, tensor("float32"), [0])
-    yield op("SUM", tensor("float32", 3, 4), given([-2]))
-
-
-def scans() -> Iterator[Case]:
-    for kind, dtype in product(("ARG_MAX", "ARG_MIN"), ("float32", "int8", "uint8", "int32", "bool")):
-        x = tensor(dtype, 2, 5, 4, low=0, high=1 if dtype == "bool" else 3)
-        yield op(kind, x, 1, out=tensor("int32"), output_type="INT32")
-        yield op(kind, x, const([-1], "int64"), out=tensor("int64"), output_type="INT64")
-    for dtype, axis, exclusive, reverse in product(("float32", "int32", "int64"), (1, -1), (False, True), (False, True)):
-        yield op("CUMSUM", tensor(dtype, 2, 3, 4), axis, exclusive=exclusive, reverse=reverse)
-
-
-def pools() -> Iterator[Case]:
-    forms = [*product(("AVERAGE_POOL_2D", "MAX_POOL_2D"), ("float32", *QUANTIZED)), ("L2_POOL_2D", "float32")]
-    for (kind, dtype), (shape, (height, width), (down, across), padding, activation) in product(
-        forms,
-        [
-            ((1, 4, 3, 17), (2, 2), (2, 1), "VALID", "NONE"),
-            ((2, 5, 6, 3), (3, 2), (2, 3), "SAME", "RELU"),
-            ((1, 4, 9, 1), (2, 8), (1, 1), "SAME", "RELU_N1_TO_1"),
-            ((1, 3, 3, 8), (3, 3), (3, 3), "VALID", "RELU6"),
-            ((1, 3, 2, 2), (7, 6), (1, 4), "SAME", "NONE"),
-        ],
-    ):
-        window = {"filter_height": height, "filter_width": width, "stride_h": down, "stride_w": across}
-        yield op(kind, spanning(dtype, 7, *shape), padding=padding, fused_activation_function=activation, **window)
-
-
-def resizes() -> Iterator[Case]:
-    for dtype, (shape, size), mode in product(
-        ("float32", *QUANTIZED),
-        [((1, 2, 2, 9), [4, 3]), ((2, 5, 3, 1), [3, 7]), ((1, 1, 6, 2), [2, 1])],
-        [{}, {"align_corners": True}, {"half_pixel_centers": True}],
-    ):
-        yield op("RESIZE_BILINEAR", spanning(dtype, 3, *shape), size, **mode)
 
 
 def quantizations() -> Iterator[Case]:
@@ -298,7 +219,8 @@ def quantizations() -> Iterator[Case]:
 
 
 def casts() -> Iterator[Case]:
-    dtypes = "bool int8 uint8 int16 uint16 int32 uint32 int64 float16 float32 float64 complex64".split()
+    integers = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64")
+    dtypes = ("bool", *integers, "float16", "float32", "float64", "complex64")
     for source, target in product(dtypes, dtypes):
         yield op("CAST", tensor(source, 7), out=tensor(target))
     for target in ("int8", "uint8", "int32", "int64", "bool"):

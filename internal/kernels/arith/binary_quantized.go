@@ -98,7 +98,8 @@ func exponentOfTwo(x float64) (exponent int32, ok bool) {
 	return int32(math.Round(log)), math.Abs(log-math.Round(log)) < 1e-3
 }
 
-// quotient is the quantized form of DIV.
+// quotient is the quantized form of DIV. For a quotient near 0, LiteRT's last shift exceeds 31 bits, which C++
+// leaves undefined. Ours gives the quotient.
 func quotient[T vec.Stored]() kernels.Prepare {
 	return scaled(2, guarded(1, zeroDivisor, func(x, zero T) bool { return x == zero }, func(n *kernels.Node) (kernels.Eval, error) {
 		zeroA, zeroB := n.In[0].ZeroPoint(), n.In[1].ZeroPoint()

@@ -32,12 +32,12 @@ func newCurve[F float32 | float64](f func(F) F, scaleX F, zeroX int32, scaleY F,
 	first, last := bounds(scaleX, zeroX)
 	lo, hi := bounds(scaleY, zeroY)
 	step, toSteps := F((last-first)/512), 65536/(hi-lo)
-	sample := func(x F) F { return F(f(x) * toSteps) }
+	sample := func(x F) F { return F(f(x) * toSteps) } //nolint:unconvert // It stops fusion.
 	round := func(x F) F { return F(math.Round(float64(x))) }
 
 	var c curve
 	for i := range 512 {
-		x := first + F(F(i)*step)
+		x := first + F(F(i)*step) //nolint:unconvert // It stops fusion.
 		start, end := round(sample(x)), sample(first+F(F(i+1)*step))
 		miss := round((end+start)/2) - round(sample(x+F(step/2)))
 		c[i] = saturated[int16](rounded(start - round(miss/2)))

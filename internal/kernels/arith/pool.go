@@ -9,22 +9,21 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// span is the part of a window that lies inside the image, along one axis.
-type span struct{ start, count int }
+// windows are the places of a filter along one axis. With SAME padding, any odd cell of padding goes after the image.
+type windows struct{ size, filter, stride, count, before int }
 
-// windows lays a filter along an axis. With SAME padding, any odd cell of padding goes after the image.
-func windows(size, filter, stride int, padded bool) []span {
+func newWindows(size, filter, stride int, padded bool) windows {
 	count := max(size-filter+stride, 0) / stride
 	if padded {
 		count = (size + stride - 1) / stride
 	}
-	before := max((count-1)*stride+filter-size, 0) / 2
-	spans := make([]span, count)
-	for i := range spans {
-		start := i*stride - before
-		spans[i] = span{max(start, 0), min(start+filter, size) - max(start, 0)}
-	}
-	return spans
+	return windows{size, filter, stride, count, max((count-1)*stride+filter-size, 0) / 2}
+}
+
+// at returns the part of window i that lies inside the image.
+func (w *windows) at(i int) (start, length int) {
+	start = i*w.stride - w.before
+	return max(start, 0), min(start+w.filter, w.size) - max(start, 0)
 }
 
 // pool is a pooling op in two steps: down folds the rows of a window over the image's whole width,
@@ -45,25 +44,24 @@ func (p pool[T, Wide]) prepare(n *kernels.Node) (kernels.Eval, error) {
 		}
 	}
 	height, width, depth, padded := shape[1], shape[2], shape[3], n.Text("padding") == "SAME"
-	if shape.Elements() == 0 {
-		return nil, fmt.Errorf("the input has shape %v; want at least one element", shape)
-	}
-	rows := windows(height, n.Int("filter_height"), n.Int("stride_h"), padded)
-	columns := windows(width, n.Int("filter_width"), n.Int("stride_w"), padded)
-	n.Out[0].Shape = ir.Shape{shape[0], len(rows), len(columns), depth}
-	clamp := activating[T](n)
+	rows := newWindows(height, n.Int("filter_height"), n.Int("stride_h"), padded)
+	columns := newWindows(width, n.Int("filter_width"), n.Int("stride_w"), padded)
+	n.Out[0].Shape = ir.Shape{shape[0], rows.count, columns.count, depth}
+	activate := activating[T](n)
 	return func() error {
 		dst, x := out[T](n), in[T](n, 0)
+		if len(dst) == 0 {
+			return nil
+		}
 		line, work := scratch[Wide, Wide](n, width*depth, depth)
-		for batch := range shape[0] {
-			for _, row := range rows {
-				p.down(line, x[(batch*height+row.start)*len(line):], row.count, len(line))
-				for i, column := range columns {
-					p.across(dst[i*depth:][:depth], line[column.start*depth:], work, column.count, row.count)
-				}
-				clamp(dst[:len(columns)*depth])
-				dst = dst[len(columns)*depth:]
+		for row := 0; len(dst) > 0; row, dst = row+1, dst[columns.count*depth:] {
+			top, tall := rows.at(row % rows.count)
+			p.down(line, x[(row/rows.count*height+top)*len(line):], tall, len(line))
+			for i := range columns.count {
+				left, wide := columns.at(i)
+				p.across(dst[i*depth:][:depth], line[left*depth:], work, wide, tall)
 			}
+			activate(dst[:columns.count*depth])
 		}
 		return nil
 	}, nil

@@ -15,6 +15,9 @@ var resizeBilinear = forms{
 	ir.Int8: bilinear(fixedTap[int32], resizeInt8), ir.Int16: bilinear(fixedTap[int64], resizeInt16),
 }.uniform(1)
 
+// longestSide is as far as a float32 counts exactly.
+const longestSide = 1 << 24
+
 // tap is where an output index falls between two input indices, and the weight of each.
 type tap[W vec.Number] struct {
 	low, high             int
@@ -64,6 +67,9 @@ func bilinear[T, W vec.Number](place func(stretch, int) tap[W], resize resizeRow
 		var columns []tap[W] // Made in the first run, once the interpreter has accepted the size of the output.
 		return func() error {
 			dst, x := out[T](n), in[T](n, 0)
+			if len(dst) == 0 {
+				return nil
+			}
 			for len(columns) < to[2] {
 				columns = append(columns, place(stretches[1], len(columns)))
 			}
@@ -84,10 +90,10 @@ func resizedAxes(n *kernels.Node) (stretches [2]stretch, err error) {
 	switch {
 	case err != nil:
 		return stretches, err
-	case len(shape) != 4 || shape.Elements() == 0:
-		return stretches, fmt.Errorf("the input has shape %v; want rank 4 and at least one element", shape)
-	case len(sizes) != 2 || min(sizes[0], sizes[1]) < 1 || max(sizes[0], sizes[1]) > math.MaxInt32:
-		return stretches, fmt.Errorf("the new size is %v; want a positive height and width", sizes)
+	case len(shape) != 4 || shape[1] == 0 || shape[2] == 0:
+		return stretches, fmt.Errorf("the input has shape %v; want rank 4, with a height and a width", shape)
+	case len(sizes) != 2 || min(sizes[0], sizes[1]) < 1 || max(sizes[0], sizes[1]) > longestSide:
+		return stretches, fmt.Errorf("the new size is %v; want a positive height and width, of at most %d", sizes, longestSide)
 	case aligned && halfPixel:
 		return stretches, errors.New("align_corners and half_pixel_centers are both set; want at most one")
 	}

@@ -2,7 +2,8 @@
 // activations, reductions and pools.
 //
 // A quantized kernel gives the same bits as LiteRT's reference kernel. Where that would stop the process, or give
-// noise for the scales that it is given, ours returns an error.
+// noise for the scales that it is given, ours returns an error. Where it would convert a float beyond the range of
+// an int32, which processors do differently, ours saturates.
 package arith
 
 import (

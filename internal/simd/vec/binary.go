@@ -84,7 +84,7 @@ func Mix[Wide, T Number](dst []Wide, a, b []T, wa, wb Wide) {
 		return
 	}
 	for i := range dst {
-		dst[i] = Wide(Wide(a[i])*wa) + Wide(Wide(b[i])*wb)
+		dst[i] = Wide(Wide(a[i])*wa) + Wide(Wide(b[i])*wb) //nolint:unconvert // It stops fusion.
 	}
 }
 

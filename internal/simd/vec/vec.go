@@ -3,7 +3,7 @@
 // Each function's Go loop is its specification. Where the active instruction set has a vector loop for the
 // element types in hand, that runs in its place: with the same result for integers, and within rounding for floats.
 // The length of dst says how much is computed, and a source that is too short panics before any loop starts.
-// Loops from floats to floats may work in place, along no axis. In all others, dst must overlap no source.
+// [Unary.Apply] and [Pairwise] may work in place. In all other loops, dst must overlap no source.
 package vec
 
 //go:generate go run -C ../gen ./vec -out ../vec/loops_amd64.s -stubs ../vec/loops_amd64.go -pkg vec
