@@ -196,24 +196,3 @@ func TestTileMustFit(t *testing.T) {
 		})
 	}
 }
-
-// BenchmarkTile measures the matrix kernels with their operands in cache.
-func BenchmarkTile(b *testing.B) {
-	const rows, depth = 24, 256
-	random, places := rand.New(rand.NewPCG(1, 2)), Strided(rows, WidePanel)
-	floats := &Tile[float32]{In: draw[float32](random, rows*depth/4+depth, 9), Panel: draw[float32](random, depth*WidePanel, 9),
-		Rows: Strided(rows, depth/4), Taps: Strided(depth, 1), Places: places, Width: WidePanel}
-	ints := &Tile[int16]{In: draw[int16](random, rows*depth, 9), Panel: draw[int16](random, depth*WidePanel, 9),
-		Rows: Strided(rows, depth), Taps: Strided(depth/2, 2), Places: places, Width: WidePanel}
-	floatOut, byteOut, floatFinish, byteFinish := make([]float32, rows*WidePanel), make([]byte, rows*WidePanel), &FloatFinish{}, &ByteFinish{}
-	run := func(name string, multiply func()) {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				multiply()
-			}
-			b.ReportMetric(2*rows*depth*WidePanel*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "Gop/s")
-		})
-	}
-	run("float32", func() { MultiplyFloats(floatOut, floats, floatFinish) })
-	run("int8", func() { MultiplyBytes(byteOut, ints, byteFinish) })
-}

@@ -1,7 +1,6 @@
 package matrix
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 )
@@ -57,13 +56,13 @@ func (w window) forward(size, outStride int) axis {
 func (w window) transposed(size, outSize, outStride int) []axis {
 	phases := make([]axis, min(w.stride, outSize))
 	for phase := range phases {
-		a := &phases[phase]
-		*a = axis{size: size, steps: (outSize - phase + w.stride - 1) / w.stride, stride: 1,
+		phases[phase] = axis{size: size, steps: (outSize - phase + w.stride - 1) / w.stride, stride: 1,
 			outStart: phase * outStride, outStride: w.stride * outStride}
-		for k := w.kernel - 1; k >= 0; k-- {
-			if distance := phase + w.padding(outSize) - k*w.dilation; distance%w.stride == 0 {
-				a.add(distance/w.stride, k*w.weightStride)
-			}
+	}
+	for k := w.kernel - 1; k >= 0; k-- {
+		reach := k*w.dilation - w.padding(outSize)
+		if phase := (reach%w.stride + w.stride) % w.stride; phase < len(phases) {
+			phases[phase].add((phase-reach)/w.stride, k*w.weightStride)
 		}
 	}
 	return phases
@@ -112,16 +111,16 @@ func (l *layer) windows(first int, dilated bool) ([]window, error) {
 	for i, names := range spatial[len(spatial)+2-len(l.x.Shape):] {
 		w := window{
 			kernel: l.weights.Shape[first+i], stride: l.Int(names.stride), dilation: 1,
-			same: cmp.Or(l.Text("padding"), "SAME") == "SAME", weightStride: l.weights.Shape[first+i+1:].Elements(),
+			same: l.Text("padding") == "SAME", weightStride: l.weights.Shape[first+i+1:].Elements(),
 		}
 		if dilated {
 			w.dilation = l.Int(names.dilation)
 		}
-		if min(w.kernel, w.stride, w.dilation) < 1 || max(w.stride, w.dilation) > maxElements {
-			return nil, fmt.Errorf("along axis %d the kernel's size is %d, its stride %d and its dilation %d; want each from 1 to %d",
-				i+1, w.kernel, w.stride, w.dilation, maxElements)
+		if min(w.stride, w.dilation) < 1 || max(w.stride, w.dilation) > maxElements {
+			return nil, fmt.Errorf("along axis %d the stride is %d and the dilation %d; want each from 1 to %d",
+				i+1, w.stride, w.dilation, maxElements)
 		}
 		windows = append(windows, w)
 	}
-	return windows, checkSize(l.weights.Shape)
+	return windows, nil
 }

@@ -14,8 +14,8 @@ func conv2D(n *kernels.Node) (kernels.Eval, error) {
 		return nil, err
 	}
 	inputs, outputs, depth := l.x.Shape[3], l.weights.Shape[0], l.weights.Shape[3]
-	if inputs == 0 || depth == 0 || inputs%depth != 0 || outputs%(inputs/depth) != 0 {
-		return nil, l.channelMismatch("whole groups of channels")
+	if inputs == 0 || inputs%depth != 0 || outputs%(inputs/depth) != 0 {
+		return nil, l.mismatch("whole groups of channels")
 	}
 	l.groups, l.depth = inputs/depth, depth
 	l.width, l.depthStride, l.widthStride = outputs/l.groups, 1, l.weights.Shape[1:].Elements()
@@ -30,7 +30,7 @@ func depthwiseConv2D(n *kernels.Node) (kernels.Eval, error) {
 	}
 	inputs, outputs := l.x.Shape[3], l.weights.Shape[3]
 	if l.weights.Shape[0] != 1 || inputs == 0 || outputs%inputs != 0 {
-		return nil, l.channelMismatch("weights [1, height, width, a multiple of the input's channels]")
+		return nil, l.mismatch("weights [1, height, width, a multiple of the input's channels]")
 	}
 	l.groups, l.depth, l.width, l.widthStride, l.channelAxis = inputs, 1, outputs/inputs, 1, 3
 	return l.convolve(1)
@@ -50,21 +50,21 @@ func conv3D(n *kernels.Node) (kernels.Eval, error) {
 // newConv starts a layer from the positions of its operands.
 func newConv(n *kernels.Node, rank, x, weights, bias int) (*layer, error) {
 	l := &layer{Node: n, x: n.In[x], weights: n.In[weights], weightsAt: weights, biasAt: bias, groups: 1}
-	if err := checkRanks(rank, l.x, l.weights); err != nil {
-		return nil, err
+	if len(l.x.Shape) != rank || len(l.weights.Shape) != rank || l.weights.Shape.Elements() == 0 {
+		return nil, l.mismatch(fmt.Sprintf("rank %d for both, and weights that are not empty", rank))
 	}
 	l.batches, l.xBatch, l.weightsBatch = l.x.Shape[0], l.x.Shape[1:].Elements(), l.weights.Shape.Elements()
 	return l, nil
 }
 
-func (l *layer) channelMismatch(want string) error {
+func (l *layer) mismatch(want string) error {
 	return fmt.Errorf("an input of shape %v does not suit weights of shape %v; want %s", l.x.Shape, l.weights.Shape, want)
 }
 
 // checkedWindows is windows for a layer whose channels are known.
 func (l *layer) checkedWindows(firstKernelAxis int, dilated bool) ([]window, error) {
 	if l.x.Shape[len(l.x.Shape)-1] != l.groups*l.depth {
-		return nil, l.channelMismatch(fmt.Sprint(l.groups*l.depth, " input channels"))
+		return nil, l.mismatch(fmt.Sprint(l.groups*l.depth, " input channels"))
 	}
 	return l.windows(firstKernelAxis, dilated)
 }

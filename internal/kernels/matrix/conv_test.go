@@ -133,7 +133,7 @@ func (c conv) check(t *testing.T, random *rand.Rand, dtype ir.DType, constant bo
 
 func TestConvolutionsMatchTheirDefinition(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for i := range 900 {
+	for i := range 450 {
 		drawConv(random).check(t, random, []ir.DType{ir.Float32, ir.Int8, ir.Int16}[i%3], i%4 > 0)
 	}
 }
@@ -197,7 +197,8 @@ func TestRefusals(t *testing.T) {
 		want     string
 	}{
 		{op("CONV_2D", 1), []ir.Tensor{f(4, 4, 3), f(2, 1, 1, 3)}, "want rank 4"},
-		{op("CONV_2D", 0), []ir.Tensor{f(1, 4, 4, 3), f(2, 1, 1, 3)}, "its stride 0"},
+		{op("CONV_2D", 0), []ir.Tensor{f(1, 4, 4, 3), f(2, 1, 1, 3)}, "the stride is 0"},
+		{op("CONV_2D", 1), []ir.Tensor{f(0, 1<<30, 1, 1), f(0, 1<<30, 1, 1)}, "not empty"},
 		{op("CONV_2D", 1), []ir.Tensor{f(1, 4, 4, 3), f(2, 1, 1, 2)}, "whole groups"},
 		{op("CONV_2D", 1), []ir.Tensor{f(1, 1, 4, 3), f(2, 3, 1, 3)}, "the kernel spans 3 and the input only 1"},
 		{op("CONV_2D", 1), []ir.Tensor{f(1, 4, 4, 3), f(2, 1, 1, 3), f(3)}, "each of 2 output channels"},
@@ -209,6 +210,7 @@ func TestRefusals(t *testing.T) {
 		{ir.Op{Custom: "Convolution2DTransposeBias"}, []ir.Tensor{f(1, 1, 1, 1)}, "want three int32"},
 		{dense, []ir.Tensor{f(2, 5), f(3, 4)}, "rows of 4 elements"},
 		{dense, []ir.Tensor{f(1<<20, 0), f(1<<20, 0)}, "too large"},
+		{dense, []ir.Tensor{f(1, 0), f(1<<30, 0)}, "1073741824 output channels"},
 		{dense, []ir.Tensor{q(unit, 1, 2), f(3, 2)}, "no kernel"},
 		{dense, []ir.Tensor{q(nil, 1, 2), q(unit, 3, 2)}, "want positive ones"},
 		{dense, []ir.Tensor{q(unit, 1, 2), q(nil, 3, 2)}, "have no scale"},

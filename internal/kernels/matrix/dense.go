@@ -11,7 +11,7 @@ import (
 // fullyConnected takes weights [output channels, input channels], and cuts its input into rows to suit them.
 func fullyConnected(n *kernels.Node) (kernels.Eval, error) {
 	l := &layer{Node: n, x: n.In[0], weights: n.In[1], weightsAt: 1, biasAt: 2, batches: 1, groups: 1, dense: true}
-	if format := n.Text("weights_format"); format != "DEFAULT" && format != "" {
+	if format := n.Text("weights_format"); format != "DEFAULT" {
 		return nil, fmt.Errorf("the weights are in the format %s; want DEFAULT", format)
 	}
 	if len(l.weights.Shape) != 2 {
@@ -31,7 +31,7 @@ func fullyConnected(n *kernels.Node) (kernels.Eval, error) {
 	case !keep && l.depth > 0 && l.xBatch%l.depth == 0:
 		shape = ir.Shape{l.xBatch / l.depth, l.width}
 	default:
-		return nil, l.channelMismatch(fmt.Sprintf("rows of %d elements", l.depth))
+		return nil, l.mismatch(fmt.Sprintf("rows of %d elements", l.depth))
 	}
 	l.sweeps = rowsAxis(shape[:len(shape)-1].Elements(), l.width)
 	return l.prepare(shape)

@@ -28,21 +28,21 @@ func prepareFloat(l *layer) (kernels.Eval, error) {
 	return newRunner(l, panels, f)
 }
 
-func (f *floatForm) abilities() (dots, sums bool) { return true, false }
+func (f *floatForm) Abilities() (dots, sums bool) { return true, false }
 
-func (f *floatForm) readInput(dst []float32, start int) {
+func (f *floatForm) ReadInput(dst []float32, start int) {
 	copy(dst, ir.View[float32](f.x.Data)[start:])
 }
 
-func (f *floatForm) readWeights(dst []float32, start int) {
+func (f *floatForm) ReadWeights(dst []float32, start int) {
 	copy(dst, ir.View[float32](f.weights.Data)[start:])
 }
 
-func (f *floatForm) multiply(out []byte, t *simd.Tile[float32], p, _ int, _ *workspace) {
+func (f *floatForm) Multiply(out []byte, t *simd.Tile[float32], p, _ int, _ *workspace) {
 	simd.MultiplyFloats(ir.View[float32](out), t, &f.finishes[p])
 }
 
-func (f *floatForm) dot(out []byte, x []float32, _, weights int, _ *workspace) {
+func (f *floatForm) Dot(out []byte, x []float32, _, weights int, _ *workspace) {
 	sums, lo, hi := ir.View[float32](out)[:f.width], f.finishes[0].Lo, f.finishes[0].Hi
 	simd.DotFloats(sums, x, ir.View[float32](f.weights.Data)[weights:], f.widthStride)
 	for c, bias := range f.biases {

@@ -39,11 +39,12 @@ func prepareHybrid(l *layer) (kernels.Eval, error) {
 	if err := f.planScales(); err != nil {
 		return nil, err
 	}
-	if f.lo, f.hi = kernels.Clamp(l.Op); l.dense {
+	f.lo, f.hi = kernels.Clamp(l.Op)
+	if l.dense {
 		f.itemSize = l.depth
 	}
 	if f.itemSize == 0 {
-		return nil, l.channelMismatch("an input that is not empty")
+		return nil, l.mismatch("an input that is not empty")
 	}
 	f.items = make([]item, l.x.Shape.Elements()/f.itemSize)
 	multiply, err := newRunner(l, s.panels, f)
@@ -65,7 +66,7 @@ func (f *hybridForm) planScales() (err error) {
 			return fmt.Errorf("weights of shape %v have %d scales for blocks of %d; want an even size that divides each row, "+
 				"and a scale for each block", f.weights.Shape, len(q.Scales), q.BlockSize)
 		}
-		f.piece, f.scales, f.asymmetric = q.BlockSize, slices.Repeat([]float32{1}, f.width), true
+		f.piece, f.pieceScales, f.scales, f.asymmetric = q.BlockSize, q.Scales, slices.Repeat([]float32{1}, f.width), true
 		return nil
 	}
 	if f.scales, err = f.channelScales(); err != nil {
@@ -99,7 +100,7 @@ func (f *hybridForm) measure(values []float32) item {
 	return item{float32(scale), 1 / float32(scale), float32(min(max(math.Round(zero), -128), 127))}
 }
 
-func (f *hybridForm) readInput(dst []int16, start int) {
+func (f *hybridForm) ReadInput(dst []int16, start int) {
 	for len(dst) > 0 {
 		it, count := f.items[start/f.itemSize], min(len(dst), f.itemSize-start%f.itemSize)
 		for i, x := range ir.View[float32](f.x.Data)[start:][:count] {

@@ -49,17 +49,13 @@ func prepareInteger(l *layer) (kernels.Eval, error) {
 	if f.biases = make([]int, l.channels()); l.bias() != nil {
 		f.biases = l.bias().Ints()
 	}
-	if f.wide = l.x.DType == ir.Int16 && l.Text("quantized_bias_type") != ir.Int32.String() &&
-		(l.bias() == nil || l.bias().DType == ir.Int64); f.wide {
+	narrowBias := l.Text("quantized_bias_type") == ir.Int32.String() || l.bias() != nil && l.bias().DType == ir.Int32
+	if f.wide = l.x.DType == ir.Int16 && !narrowBias; f.wide {
 		s.piece = exactLanes
 	}
 	if l.out.DType == ir.Int32 { // LiteRT then multiplies the stored values, whatever their zero points.
 		s.finish = storeTotals
 		return newRunner(l, s.panels, f)
-	}
-	// The convolutions of int8 and the dense layers with a scale for each channel take their weights as symmetric.
-	if f.inZero = int16(l.x.ZeroPoint()); s.unsigned || l.dense && l.weights.Quant != nil && len(l.weights.Quant.Scales) == 1 {
-		s.zero = int16(l.weights.ZeroPoint())
 	}
 	if err := f.planScaling(); err != nil {
 		return nil, err
@@ -89,11 +85,15 @@ func (f *integerForm) planScaling() error {
 	if err != nil {
 		return err
 	}
-	// Where the reference has one multiplier for the layer, it rounds the product of the scales to float32.
-	single := !f.floatRounding && len(f.weights.Quant.Scales) == 1 && (f.dense || f.unsigned)
+	// The reference has kernels of their own for uint8 and for dense layers with one scale.
+	// Only those heed the weights' zero point, and they round the product of the scales to float32.
+	whole := len(f.weights.Quant.Scales) == 1 && (f.dense || f.unsigned)
+	if whole {
+		f.zero = int16(f.weights.ZeroPoint())
+	}
 	for _, scale := range scales {
 		product := float64(f.x.Scale()) * float64(scale)
-		if single {
+		if whole && !f.floatRounding {
 			product = float64(float32(product))
 		}
 		real := product / float64(f.out.Scale())
@@ -103,7 +103,7 @@ func (f *integerForm) planScaling() error {
 		}
 		f.reals, f.multipliers = append(f.reals, real), append(f.multipliers, fixed.NewMultiplier(real))
 	}
-	f.outZero = f.out.ZeroPoint()
+	f.inZero, f.outZero = int16(f.x.ZeroPoint()), f.out.ZeroPoint()
 	f.lo, f.hi = kernels.StoredClamp(f.Op, f.out.Type)
 	if f.finish = requantizer[uint8](f); f.out.DType == ir.Int16 {
 		f.finish = requantizer[int16](f)
@@ -158,12 +158,12 @@ func (f *integerForm) sumsFit() bool {
 	}).(bool)
 }
 
-func (f *integerForm) abilities() (dots, sums bool) {
-	dots, _ = f.summer.abilities()
+func (f *integerForm) Abilities() (dots, sums bool) {
+	dots, _ = f.summer.Abilities()
 	return dots, f.bytes == nil && f.words == nil
 }
 
-func (f *integerForm) readInput(dst []int16, start int) {
+func (f *integerForm) ReadInput(dst []int16, start int) {
 	if f.x.DType == ir.Int16 {
 		copy(dst, ir.View[int16](f.x.Data)[start:])
 		return
@@ -171,14 +171,14 @@ func (f *integerForm) readInput(dst []int16, start int) {
 	simd.Widen(dst, f.x.Data[start:], f.unsigned, f.inZero)
 }
 
-func (f *integerForm) multiply(out []byte, t *simd.Tile[int16], p, start int, w *workspace) {
+func (f *integerForm) Multiply(out []byte, t *simd.Tile[int16], p, start int, w *workspace) {
 	switch {
 	case f.bytes != nil:
 		simd.MultiplyBytes(out, t, &f.bytes[p])
 	case f.words != nil:
 		simd.MultiplyWords(ir.View[int16](out), t, &f.words[p])
 	default:
-		f.summer.multiply(out, t, p, start, w)
+		f.summer.Multiply(out, t, p, start, w)
 	}
 }
 

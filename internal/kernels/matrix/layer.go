@@ -53,6 +53,9 @@ func (l *layer) prepare(shape ir.Shape) (kernels.Eval, error) {
 			return nil, err
 		}
 	}
+	if l.channels() > maxChannels {
+		return nil, fmt.Errorf("there are %d output channels; want at most %d", l.channels(), maxChannels)
+	}
 	if bias := l.bias(); bias != nil {
 		if bias.Shape.Elements() != l.channels() {
 			return nil, fmt.Errorf("the bias has shape %v; want one element for each of %d output channels", bias.Shape, l.channels())
@@ -70,8 +73,12 @@ func (l *layer) prepare(shape ir.Shape) (kernels.Eval, error) {
 	return prepareInteger(l)
 }
 
-// maxElements keeps offsets within the 32 bits that tiles have for them.
-const maxElements = math.MaxInt32
+const (
+	// maxElements keeps offsets within the 32 bits that tiles have for them.
+	maxElements = math.MaxInt32
+	// maxChannels bounds what prepare allocates for weights that are empty but claim many channels.
+	maxChannels = 1 << 22
+)
 
 func checkSize(shape ir.Shape) error {
 	elements := 1.0
@@ -94,11 +101,4 @@ func (l *layer) floatBias() ([]float32, error) {
 	default:
 		return append([]float32{}, bias.Floats()...), nil
 	}
-}
-
-func checkRanks(rank int, x, weights *ir.Tensor) error {
-	if len(x.Shape) != rank || len(weights.Shape) != rank {
-		return fmt.Errorf("the input has shape %v and the weights %v; want rank %d for both", x.Shape, weights.Shape, rank)
-	}
-	return nil
 }

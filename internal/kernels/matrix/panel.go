@@ -33,7 +33,8 @@ func planPanels(l *layer) []panel {
 				p.width = simd.NarrowPanel
 			}
 			p.count = min(p.width, channels)
-			if p.channel = group*channels + min(start, channels-p.count); l.depthwise() {
+			p.channel = group*channels + min(start, channels-p.count)
+			if l.depthwise() {
 				p.input = p.channel
 			}
 			panels = append(panels, p)
@@ -78,7 +79,7 @@ func (r *runner[T]) pack(dst, rows []T, s *sweep, p panel, start int) []T {
 	}
 	for c := range p.count {
 		for _, run := range s.runs {
-			r.form.readWeights(rows[c*s.depth+run.lane:][:run.count], start+c*r.widthStride+run.weight)
+			r.form.ReadWeights(rows[c*s.depth+run.lane:][:run.count], start+c*r.widthStride+run.weight)
 		}
 	}
 	simd.Interleave(dst, rows, p.width)
@@ -94,10 +95,10 @@ func (r *runner[T]) packAcross(dst, across []T, s *sweep, width, start int) {
 			lane, from := run.lane+i, start+run.weight+i*r.depthStride
 			to := dst[lane/group*group*width+lane%group:]
 			if group == 1 {
-				r.form.readWeights(to[:len(across)], from)
+				r.form.ReadWeights(to[:len(across)], from)
 				continue
 			}
-			r.form.readWeights(across, from)
+			r.form.ReadWeights(across, from)
 			for c, w := range across {
 				to[c*group] = w
 			}

@@ -13,15 +13,15 @@ const maxDotRows = 2
 
 // form is the arithmetic of a layer, for one mix of element types.
 type form[T simd.Lane] interface {
-	// readInput and readWeights fill dst with lanes, from an operand's element start on.
-	readInput(dst []T, start int)
-	readWeights(dst []T, start int)
-	// multiply computes a tile of panel p. Its first row reads the input from the element start on.
-	multiply(out []byte, t *simd.Tile[T], p, start int, w *workspace)
-	// dot computes one row, which is the input from the element start on, with the weights from their element on.
-	dot(out []byte, x []T, start, weights int, w *workspace)
-	// abilities reports whether dot can be used, and whether multiply needs the workspace's sums.
-	abilities() (dots, sums bool)
+	// ReadInput and ReadWeights fill dst with lanes, from an operand's element start on.
+	ReadInput(dst []T, start int)
+	ReadWeights(dst []T, start int)
+	// Multiply computes a tile of panel p. Its first row reads the input from the element start on.
+	Multiply(out []byte, t *simd.Tile[T], p, start int, w *workspace)
+	// Dot computes one row, which is the input from the element start on, with the weights from their element on.
+	Dot(out []byte, x []T, start, weights int, w *workspace)
+	// Abilities reports whether Dot can be used, and whether Multiply needs the workspace's sums.
+	Abilities() (dots, sums bool)
 }
 
 // workspace is scratch memory for sums that are finished in Go. They lie as spill places them.
@@ -54,7 +54,7 @@ type runner[T simd.Lane] struct {
 
 func newRunner[T simd.Lane](l *layer, panels []panel, f form[T]) (kernels.Eval, error) {
 	r := &runner[T]{layer: l, form: f, panels: panels}
-	dots, sums := f.abilities()
+	dots, sums := f.Abilities()
 	keeps, minRows := r.keepsWeights(), packedPanelRows
 	if keeps {
 		minRows = keptPanelRows
@@ -132,7 +132,7 @@ func (r *runner[T]) input(s *sweep, b *band, origin, step int) (in []T, start in
 func (r *runner[T]) dotBand(out []byte, in []T, s *sweep, b *band, start, weights int) {
 	for row := range b.rows.Len() {
 		x := in[b.rows.At(row):][:s.runs[0].count]
-		r.form.dot(out[b.places.At(row)*r.outSize():], x, r.rowStart(start, row), weights*r.weightsBatch, &r.workspace)
+		r.form.Dot(out[b.places.At(row)*r.outSize():], x, r.rowStart(start, row), weights*r.weightsBatch, &r.workspace)
 	}
 }
 
@@ -146,23 +146,24 @@ func (l *layer) rowStart(start, row int) int {
 
 func (r *runner[T]) multiplyBand(out []byte, in []T, sweep int, b *band, start, weights int) {
 	s, t, size := r.plans[sweep], &r.tile, r.outSize()
-	t.Rows, t.Taps, t.Depthwise, r.spill = b.rows, s.taps, r.depthwise(), b.spill
+	t.Rows, t.Taps, t.Depthwise, r.spill = b.rows, s.taps, r.depthwise() && !s.empty, b.spill
 	for i, p := range r.panels {
 		if r.kept != nil {
 			t.Panel = r.kept[sweep][weights*len(r.panels)+i]
 		} else {
 			t.Panel = r.pack(r.panel, r.rows, s, p, weights*r.weightsBatch)
 		}
-		if t.In, t.Width = in, p.width; !s.empty {
+		t.In, t.Width = in, p.width
+		if !s.empty {
 			t.In = in[p.input:]
 		}
 		if p.count == p.width {
 			t.Places = b.places
-			r.form.multiply(out[p.channel*size:], t, i, start, &r.workspace)
+			r.form.Multiply(out[p.channel*size:], t, i, start, &r.workspace)
 			continue
 		}
 		t.Places = b.spill
-		r.form.multiply(r.spilled, t, i, start, &r.workspace)
+		r.form.Multiply(r.spilled, t, i, start, &r.workspace)
 		for row := range b.rows.Len() {
 			copy(out[(b.places.At(row)+p.channel)*size:], r.spilled[b.spill.At(row)*size:][:p.count*size])
 		}
@@ -185,7 +186,8 @@ type arena struct {
 
 func take[T ir.Element](a *arena, count int) []T {
 	start, size := a.used, count*int(unsafe.Sizeof(*new(T)))
-	if a.used += (size + 63) &^ 63; a.memory == nil {
+	a.used += (size + 63) &^ 63
+	if a.memory == nil {
 		return nil
 	}
 	return ir.View[T](a.memory[start:][:size])

@@ -19,6 +19,8 @@ type summer struct {
 	zero     int16
 	// piece is how many lanes a piece has, or 0 for all of them.
 	piece int
+	// pieceScales, for blockwise weights, has a scale for each piece of each channel.
+	pieceScales []float32
 	// finish stores the results of one row, for the channels from the given one on.
 	finish func(out []byte, totals []float64, channel, start int)
 	part   simd.Tile[int16]
@@ -74,7 +76,7 @@ func (s *summer) storedWeights() []byte {
 	return s.weights.Data
 }
 
-func (s *summer) readWeights(dst []int16, start int) {
+func (s *summer) ReadWeights(dst []int16, start int) {
 	if s.weights.DType == ir.Int16 {
 		copy(dst, ir.View[int16](s.weights.Data)[start:])
 		return
@@ -82,7 +84,7 @@ func (s *summer) readWeights(dst []int16, start int) {
 	simd.Widen(dst, s.storedWeights()[start:], s.unsigned, s.zero)
 }
 
-func (s *summer) abilities() (dots, sums bool) {
+func (s *summer) Abilities() (dots, sums bool) {
 	return s.weights.DType != ir.Int16 && !s.unsigned && s.zero == 0, true
 }
 
@@ -94,7 +96,7 @@ func (s *summer) pieceLanes(depth int) int {
 	return s.piece
 }
 
-func (s *summer) dot(out []byte, x []int16, start, weights int, w *workspace) {
+func (s *summer) Dot(out []byte, x []int16, start, weights int, w *workspace) {
 	sums, totals, piece := w.sums[:s.width], w.totals[:s.width], s.pieceLanes(len(x))
 	clear(totals)
 	for lane := 0; lane < len(x); lane += piece {
@@ -104,7 +106,7 @@ func (s *summer) dot(out []byte, x []int16, start, weights int, w *workspace) {
 	s.finish(out, totals, 0, start)
 }
 
-func (s *summer) multiply(out []byte, t *simd.Tile[int16], index, start int, w *workspace) {
+func (s *summer) Multiply(out []byte, t *simd.Tile[int16], index, start int, w *workspace) {
 	p, depth, perTap := s.panels[index], t.Taps.Len()*t.PerTap(), t.PerTap()
 	clear(w.totals[:t.Rows.Len()*simd.WidePanel])
 	s.part = *t
@@ -148,8 +150,8 @@ func (s *summer) addSplitPiece(p panel, lane int, w *workspace) {
 // add adds the sums of the piece that starts at the given lane, for the channels from the given one on.
 func (s *summer) add(totals []float64, sums []int32, channel, lane int, factor float64) {
 	sums = sums[:len(totals)]
-	if q := s.weights.Quant; q != nil && q.BlockSize > 0 {
-		scales, blocks := q.Scales[(channel*s.depth+lane)/q.BlockSize:], s.depth/q.BlockSize
+	if s.pieceScales != nil {
+		scales, blocks := s.pieceScales[(channel*s.depth+lane)/s.piece:], s.depth/s.piece
 		for c, sum := range sums {
 			totals[c] += float64(sum) * float64(scales[c*blocks])
 		}

@@ -61,7 +61,8 @@ func planSweep[T simd.Lane](l *layer, axes []axis, minRows int) (*sweep, error) 
 	s.inputPitch, s.pitch = make([]int, len(axes)), make([]int, len(axes))
 	staged := ir.Shape{pitch}
 	for i, a := range slices.Backward(s.axes) {
-		if s.inputPitch[i] = pitch; s.inPlace {
+		s.inputPitch[i] = pitch
+		if s.inPlace {
 			s.pitch[i] = pitch
 		} else if !s.empty {
 			s.pitch[i], staged = staged.Elements(), append(staged, a.extent(a.steps))
@@ -124,18 +125,16 @@ func spread(offsets []int32, count, stride int) []int32 {
 // planTaps lists what a sum reads. A tile takes a group of neighbouring inputs with each tap, unless it is depthwise,
 // so a stretch of inputs that ends within a group is filled up with zero weights.
 func (s *sweep) planTaps(l *layer, group int) {
-	if s.empty {
-		s.taps, s.depth = simd.Strided(group, 0), group
-		if !l.depthwise() {
-			s.taps = simd.Strided(1, 0)
-		}
+	if s.empty { // Zero weights meet the slack.
+		s.taps, s.depth = simd.Strided(1, 0), group
 		return
 	}
 	var inputs []int32
 	stretches := 0
 	for _, point := range s.points() {
 		if len(inputs) == 0 || int(inputs[len(inputs)-1])+1 != point.shift {
-			if stretches++; !l.depthwise() {
+			stretches++
+			if !l.depthwise() {
 				inputs = fillGroup(inputs, group)
 			}
 		}
@@ -202,7 +201,7 @@ func stage[T simd.Lane](s *sweep, f form[T], dst []T, i, line, origin int) {
 	clear(dst[:lo*pitch])
 	clear(dst[hi*pitch:])
 	if lo < hi && i == len(s.axes)-1 {
-		f.readInput(dst[lo*pitch:hi*pitch], origin+(line+lo)*inputPitch)
+		f.ReadInput(dst[lo*pitch:hi*pitch], origin+(line+lo)*inputPitch)
 		return
 	}
 	for j := lo; j < hi; j++ {
