@@ -7,6 +7,7 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
@@ -24,6 +25,9 @@ type Options struct {
 
 // Run measures the canonical form of m, which is the one that quantization starts from. It does not change m.
 func Run(ctx context.Context, m *ir.Module, data dataset.Data, opts Options) (*Stats, error) {
+	if err := graph.RequireFloat(m); err != nil {
+		return nil, err
+	}
 	canonical := m.Clone()
 	if err := rewrite.Canonicalize(canonical); err != nil {
 		return nil, err
@@ -55,30 +59,38 @@ func Measure(ctx context.Context, m *ir.Module, data dataset.Data, opts Options)
 	if opts.Shards > 1 {
 		stats.shards, stats.parts = opts.Shards, []int{opts.Shard}
 	}
-	for at, set := range data {
+	for _, set := range data {
 		part := shard(set, opts.Shard, opts.Shards)
-		var meters []*meter
-		err := drive.Run(ctx, part, []*runtime.Program{program}, drive.Job{
-			Stage: "calibrating",
-			Start: func(instances []*runtime.Instance) func(drive.Result) error {
-				meter := newMeter(ids, opts.RangesOnly)
-				meters = append(meters, meter)
-				instances[0].Observe(meter.observe)
-				return func(r drive.Result) error {
-					meter.endSample(sampleID{at, r.Sample.Index})
-					return nil
-				}
-			},
-		})
-		if err != nil {
+		if err := stats.measure(ctx, program, part, ids); err != nil {
 			return nil, err
-		}
-		for _, meter := range meters {
-			meter.addTo(stats)
 		}
 		stats.sets = append(stats.sets, setStats{set.Signature.Key, part.Len(), set.Len(), floatInputs(m, set.Signature.Key)})
 	}
 	return stats, nil
+}
+
+// measure takes in the next set. Every value's ID is less than ids.
+func (s *Stats) measure(ctx context.Context, program *runtime.Program, set *dataset.Set, ids int) error {
+	var meters []*meter
+	err := drive.Run(ctx, set, []*runtime.Program{program}, drive.Job{
+		Stage: "calibrating",
+		Start: func(instances []*runtime.Instance) func(drive.Result) error {
+			meter := newMeter(ids, s.rangesOnly)
+			meters = append(meters, meter)
+			instances[0].Observe(meter.observe)
+			return func(r drive.Result) error {
+				meter.endSample(sampleID{len(s.sets), r.Sample.Index})
+				return nil
+			}
+		},
+	})
+	if err != nil {
+		return err
+	}
+	for _, meter := range meters {
+		meter.addTo(s)
+	}
+	return nil
 }
 
 // shard returns the k-th of n runs of consecutive sequences.

@@ -90,8 +90,8 @@ func TestWhatIsMeasured(t *testing.T) {
 		t.Errorf("x has %+v", x)
 	}
 	want := []calibrate.Bin{
-{Lo: -0.515625, Hi: -0.5, Count: 1}, {Count: 1}, {Lo: 1, Hi: 1.03125, Count: 2}, {Lo: 2, Hi: 2.0625, Count: 1}, {Lo: 4, Hi: 4.125, Count: 1},
-}
+		{Lo: -0.515625, Hi: -0.5, Count: 1}, {Count: 1}, {Lo: 1, Hi: 1.03125, Count: 2}, {Lo: 2, Hi: 2.0625, Count: 1}, {Lo: 4, Hi: 4.125, Count: 1},
+	}
 	if got := slices.Collect(x.Histogram.Bins()); !slices.Equal(got, want) {
 		t.Errorf("x has the bins %v, want %v", got, want)
 	}
@@ -202,6 +202,23 @@ func TestHeavyTailsAreNoOutliers(t *testing.T) {
 		loudness := draw(seed, 200, func(r *rand.Rand) float64 { return math.Exp(2 * r.NormFloat64()) })
 		if got := measure(t, rectifier, calibrate.Options{RangesOnly: true}, 1, loudness...).Outliers(); got != nil {
 			t.Errorf("seed %d has the outliers %v", seed, got)
+		}
+	}
+}
+
+func TestHistogramsCountEveryValue(t *testing.T) {
+	x := draw(9, 3*9001, func(r *rand.Rand) float64 { return math.Ldexp(math.Round(r.NormFloat64()*3), r.IntN(250)-150) })
+	sorted := slices.Sorted(slices.Values(x))
+	for _, width := range []int{3, 9001} { // Large tensors are counted in another way.
+		rest := sorted
+		for bin := range measure(t, rectifier, calibrate.Options{}, width, x...).of("x").Histogram.Bins() {
+			if first, last := rest[0], rest[bin.Count-1]; first < bin.Lo-0x1p-131 || last > bin.Hi+0x1p-131 {
+				t.Fatalf("rows of %d: the bin %v holds %v to %v", width, bin, first, last)
+			}
+			rest = rest[bin.Count:]
+		}
+		if len(rest) > 0 {
+			t.Errorf("rows of %d: %d values are not counted", width, len(rest))
 		}
 	}
 }

@@ -199,9 +199,8 @@ func (h *Histogram) load(runs []binRun) error {
 			if count < 0 || count > maxCount-total {
 				return fmt.Errorf("bin %d counts %d", run.First+i, count)
 			}
-			if total += count; count > 0 {
-				h.filled = append(h.filled, filledBin{run.First + i, count})
-			}
+			total += count
+			h.extend(run.First+i, count)
 		}
 	}
 	return nil

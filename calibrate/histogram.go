@@ -85,18 +85,32 @@ func (h Histogram) Quantile(share float64) float32 {
 	return value
 }
 
-func (h *Histogram) add(bin int, count int64) {
-	at, found := slices.BinarySearchFunc(h.filled, bin, func(b filledBin, bin int) int { return cmp.Compare(b.bin, bin) })
+func (h *Histogram) count(x float32) {
+	at, found := slices.BinarySearchFunc(h.filled, binOf(x), func(b filledBin, bin int) int { return cmp.Compare(b.bin, bin) })
 	if !found {
-		h.filled = slices.Insert(h.filled, at, filledBin{bin: bin})
+		h.filled = slices.Insert(h.filled, at, filledBin{bin: binOf(x)})
 	}
-	h.filled[at].count += count
+	h.filled[at].count++
+}
+
+// extend adds to a bin that no filled one lies above.
+func (h *Histogram) extend(bin int, count int64) {
+	if last := len(h.filled) - 1; last >= 0 && h.filled[last].bin == bin {
+		h.filled[last].count += count
+	} else if count > 0 {
+		h.filled = append(h.filled, filledBin{bin, count})
+	}
 }
 
 func (h Histogram) plus(other Histogram) Histogram {
-	sum := Histogram{slices.Clone(h.filled)}
-	for _, b := range other.filled {
-		sum.add(b.bin, b.count)
+	a, b := h.filled, other.filled
+	sum := Histogram{make([]filledBin, 0, max(len(a), len(b))*9/8)}
+	for len(a)+len(b) > 0 {
+		if len(a) == 0 || len(b) > 0 && b[0].bin < a[0].bin {
+			a, b = b, a
+		}
+		sum.extend(a[0].bin, a[0].count)
+		a = a[1:]
 	}
 	return sum
 }
@@ -104,38 +118,4 @@ func (h Histogram) plus(other Histogram) Histogram {
 // within returns the part of h that lies in the bins of lo and hi or between them.
 func (h Histogram) within(lo, hi float32) Histogram {
 	return Histogram{slices.DeleteFunc(slices.Clone(h.filled), func(b filledBin) bool { return b.bin < binOf(lo) || b.bin > binOf(hi) })}
-}
-
-// tally is a histogram in the form that is fastest to count in: a page of bins for each sign and exponent that occurs.
-type tally [512]*[octave]int64
-
-func (t *tally) add(values []float32) {
-	for _, x := range values {
-		bits := math.Float32bits(x)
-		page := t[bits>>23]
-		if page == nil {
-			page = new([octave]int64)
-			t[bits>>23] = page
-		}
-		page[bits>>binShift%octave]++
-	}
-}
-
-func (t *tally) histogram() Histogram {
-	var h Histogram
-	for bin := 1 - infiniteBin; bin < infiniteBin; bin++ {
-		if count := t.count(bin); count > 0 {
-			h.filled = append(h.filled, filledBin{bin, count})
-		}
-	}
-	return h
-}
-
-func (t *tally) count(bin int) (count int64) {
-	for sign, magnitude := range [2]int{bin, -bin} {
-		if magnitude >= 0 && t[sign<<8+magnitude/octave] != nil {
-			count += t[sign<<8+magnitude/octave][magnitude%octave]
-		}
-	}
-	return count
 }

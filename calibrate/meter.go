@@ -16,6 +16,7 @@ type meter struct {
 	rangesOnly bool
 	// gauges goes by value ID, and touched lists those with finite values in the current sample.
 	gauges, touched []*gauge
+	lanes           lanes
 }
 
 type gauge struct {
@@ -48,38 +49,42 @@ func (m *meter) observe(v *ir.Value, t ir.Tensor) {
 		m.touched = append(m.touched, g)
 	}
 	if !m.rangesOnly {
-		g.detail(x, t.Shape)
+		g.widenChannels(x, t.Shape)
+		if g.bins == nil {
+			g.bins = new(tally)
+		}
+		if bits := ir.View[uint32](t.Data); nonFinite == 0 && suitLanes(len(x)) {
+			m.lanes.count(g.bins, bits, max(hi, -lo))
+		} else {
+			g.bins.addEach(bits)
+		}
 	}
 	g.lo, g.hi = min(g.lo, lo), max(g.hi, hi)
 	g.Count += int64(len(x) - nonFinite)
 	g.NonFinite += int64(nonFinite)
 }
 
-func (g *gauge) detail(x []float32, shape ir.Shape) {
+func (g *gauge) widenChannels(x []float32, shape ir.Shape) {
 	channels := 1
 	if len(shape) > 0 {
 		channels = shape[len(shape)-1]
 	}
-	if g.empty() {
-		g.bins = new(tally)
-		if channels <= maxChannels {
-			g.ChannelMin = slices.Repeat([]float32{math.MaxFloat32}, channels)
-			g.ChannelMax = slices.Repeat([]float32{-math.MaxFloat32}, channels)
-		}
+	if g.empty() && channels <= maxChannels {
+		g.ChannelMin = slices.Repeat([]float32{math.MaxFloat32}, channels)
+		g.ChannelMax = slices.Repeat([]float32{-math.MaxFloat32}, channels)
 	}
 	if len(g.ChannelMin) == channels {
 		vec.WidenRanges(g.ChannelMin, g.ChannelMax, x)
 	} else {
 		g.ChannelMin, g.ChannelMax = nil, nil
 	}
-	g.bins.add(x)
 }
 
 func (m *meter) endSample(id sampleID) {
 	for _, g := range m.touched {
-		g.highest = g.highest.with(extreme{g.hi + 0, id}) // Adding zero turns -0 into 0.
-		g.lowest = g.lowest.with(extreme{0 - g.lo, id})
-		g.peaks.add(binOf(max(g.hi, -g.lo)), 1)
+		g.highest = g.highest.with(extreme{g.hi, id})
+		g.lowest = g.lowest.with(extreme{0 - g.lo, id}) // Unlike negation, this never gives -0.
+		g.peaks.count(max(g.hi, -g.lo))
 		g.lo, g.hi = infinity, -infinity
 	}
 	m.touched = m.touched[:0]
@@ -92,10 +97,6 @@ func (m *meter) addTo(stats *Stats) {
 		}
 		if g.bins != nil {
 			g.Histogram = g.bins.histogram()
-		}
-		for c := range g.ChannelMin {
-			g.ChannelMin[c] += 0
-			g.ChannelMax[c] += 0
 		}
 		stats.add(id, &g.ValueStats)
 	}

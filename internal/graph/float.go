@@ -1,0 +1,17 @@
+package graph
+
+import (
+	"fmt"
+
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// RequireFloat refuses a module that has quantized activations. Quantized weights may pass.
+func RequireFloat(m *ir.Module) error {
+	for _, v := range m.Values() {
+		if v.Quant != nil && !v.Const() {
+			return fmt.Errorf("the model is already quantized: value %q is %s, not float32; start from the float model", v.Name, v.DType)
+		}
+	}
+	return nil
+}
