@@ -72,7 +72,9 @@ def test_options_have_the_schemas_tags_slots_and_defaults(table):
     for row in table["rows"]:
         written = schema.Model.GetRootAs(builder.build(builder.op(row["Name"], out=[]).main)).Subgraphs(0).Operators(0)
         tag, second = written.BuiltinOptionsType() or written.BuiltinOptions2Type(), bool(written.BuiltinOptions2Type())
-        theirs = schema_fields(numbered(schema.BuiltinOptions2 if second else schema.BuiltinOptions)[tag]) if tag else {}
+        theirs = (
+            schema_fields(numbered(schema.BuiltinOptions2 if second else schema.BuiltinOptions)[tag]) if tag else {}
+        )
         options = row["Options"] or {"Tag": tag, "Second": second, "Fields": []}
         ours = {slot: field for slot, field in enumerate(options["Fields"]) if field["Wire"]}
         assert (options["Tag"], options["Second"], ours.keys()) == (tag, second, theirs.keys()), row["Name"]

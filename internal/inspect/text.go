@@ -76,7 +76,7 @@ func (f *Fit) String() string {
 		if places[sort] == nil {
 			sorts = append(sorts, sort)
 		}
-		places[sort] = append(places[sort], fmt.Sprintf("function %d, op %d %q", finding.Function, finding.Index, display.Short(finding.Output, 80)))
+		places[sort] = append(places[sort], fmt.Sprintf(`function %d, op %d "%s"`, finding.Function, finding.Index, display.Short(finding.Output, 80)))
 	}
 	for _, sort := range sorts {
 		text += fmt.Sprintf("  %s %s: %s.\n    Fix: %s.\n%s", display.Name(sort.Kind), sort.Effect(), sort.Rule, sort.Fix, indented("    ", places[sort]))

@@ -63,8 +63,7 @@ var rows = []*Op{
 		"weights=int8:2 inputs=4:3 fused_activation_function:4 int16+quantized_bias_type:5"),
 	row("CONV_3D", 132, "x w:filter b:bias?", conv3DOptions, 0, ""),
 	row("CONV_3D_TRANSPOSE", 141, "p:shape w:filter x b:bias?", conv3DOptions, 0, ""),
-	row("BATCH_MATMUL", 126, "a b", options(101, flag("adj_x"), flag("adj_y"), asymmetric), both|Hybrid,
-		v2v3+" float32+asymmetric_quantize_inputs:4"),
+	row("BATCH_MATMUL", 126, "a b", options(101, flag("adj_x"), flag("adj_y"), asymmetric), both|Hybrid, v2v3),
 
 	// Pools, reductions and normalizations.
 	row("AVERAGE_POOL_2D", 1, "x", poolOptions, both|SameScale, v2v3),
@@ -111,7 +110,7 @@ var rows = []*Op{
 	row("SQRT", 75, "x", nil, 0, ""),
 	row("SQUARE", 92, "x", nil, 0, ""),
 	row("NEG", 59, "x", nil, 0, ""),
-	row("SIGN", 158, "x", nil, 0, "int32:2"),
+	row("SIGN", 158, "x", nil, 0, ""),
 	row("SIN", 66, "x", nil, 0, ""),
 	row("COS", 108, "x", nil, 0, ""),
 	row("FLOOR", 8, "x", nil, 0, ""),

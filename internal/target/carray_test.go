@@ -1,0 +1,32 @@
+package target
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/qtool-dev/qtool/internal/golden"
+)
+
+func TestCArray(t *testing.T) {
+	m := golden.Parse(t, `func f(x: int8[1,4,4,2]<1>) {
+		a: int8[1,4,4,2]<1> = DEPTHWISE_CONV_2D(x, x)
+		b: int8[1,4,4,2]<1> = BATCH_MATMUL(a, a)
+		CUSTOM(b, custom="no\nsuch")
+		h: resource[] = VAR_HANDLE()
+		ASSIGN_VARIABLE(h, b) }`)
+	var header strings.Builder
+	if err := WriteCArray(&header, "out/2nd model.h", m, []byte("seventeen bytes\x00\xff")); err != nil {
+		t.Fatal(err)
+	}
+	golden.File(t, "testdata/array.h", header.String())
+}
+
+func TestArenaCountsOnlyWhatLivesTogether(t *testing.T) {
+	arena := func(last string) int {
+		return Arena(golden.Parse(t, `func f(x: int8[16000]) {
+			a: int8[16000] = RELU(x)  b: int8[16000] = RELU(a)  c: int8[16000] = ADD(b, `+last+`)  return c }`))
+	}
+	if chain, skip := arena("b"), arena("x"); chain/20000 != 2 || skip-chain != 20000 {
+		t.Errorf("a chain needs %d bytes and a skip %d; want room for two tensors and for three", chain, skip)
+	}
+}

@@ -1,0 +1,117 @@
+package target
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/qtool-dev/qtool/internal/golden"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+func TestTablesNameRealOps(t *testing.T) {
+	for _, target := range targets {
+		for kind := range target.kernels {
+			if ops.Named(kind) == nil && !isBuiltIn(&ir.Op{Custom: kind}) {
+				t.Errorf("%s has a kernel for the unknown op %s", target.Name, kind)
+			}
+		}
+		for _, r := range append(target.fatal, target.rules...) {
+			for kind := range strings.FieldsSeq(r.kinds) {
+				if ops.Named(kind) == nil {
+					t.Errorf("%s has a rule for the unknown op %s", target.Name, kind)
+				}
+			}
+		}
+	}
+}
+
+func TestRuns(t *testing.T) {
+	for _, c := range []struct {
+		target, kind string
+		dtype        ir.DType
+		want         bool
+	}{
+		{"litert", "GELU", ir.Int8, true}, {"litert", "GELU", ir.Int16, false}, {"litert", "SIN", ir.Float32, true},
+		{"micro", "EXP", ir.Int8, false}, {"ethos-u", "EXP", ir.Int8, true},
+		{"ethos-u", "GATHER", ir.Int8, true}, {"ethos-u", "TOPK_V2", ir.Int8, false}, {"edgetpu", "TOPK_V2", ir.Int8, true},
+	} {
+		if got := Named(c.target).Runs(c.kind, c.dtype); got != c.want {
+			t.Errorf("%s runs %s in %s: got %v", c.target, c.kind, c.dtype, got)
+		}
+	}
+}
+
+// Each case is an op that fits its target, and one change to it that breaks a rule.
+func TestEachRule(t *testing.T) {
+	const (
+		inputs = "func f(x: int8[1,4,4,2]<1>, f: float32[1,2], n: int32[4], open: int8[1,?4]<1>, big: int8[2,4,4,200]<1>, wide: int16[1,2]<1>) {"
+		y      = "y: int8[1,8,8,2]<1> = "
+		filter = "int8[2,1,1,2]<1>{1}"
+		plain  = "x, x, x, x, x, x, x, x, x, _, _, _, x, x, x, x, _, _, x, x"
+	)
+	for _, c := range []struct{ target, op, from, to, want string }{
+		{"litert", "CUSTOM(x, custom=Mfcc)", "Mfcc", "Mine", "is refused: LiteRT has no such op"},
+		{"micro", y + "ELU(x)", "ELU", "GELU", "micro has no such op; quantize the float model with --target micro, which replaces it"},
+		{"micro", y + "EXP(f)", "(f)", "(x)", "micro runs it in [float32], not in int8"},
+		{"micro", y + "FULLY_CONNECTED(f, f)", "f, f", "f, x", "float activations need float weights"},
+		{"micro", "y: int32[] = ARG_MAX(x, n)", "int32", "int64", "the index must be int32"},
+		{"micro", y + "TRANSPOSE(x, int32[4]{0})", "int32[4]{0}", "n", "must be constant"},
+		{"micro", y + "CONCATENATION(x, x, x, x, x, x, x, x, x, x)", "(x", "(x, x", "at most 10"},
+		{"micro", y + "L2_NORMALIZATION(x)", "[1,", "[1,1,", "at most 4 dimensions"},
+		{"micro", y + lstm + "(" + plain + ")", "_, _", "x, _", "no peephole"},
+		{"ethos-u", y + "RELU(x)", "(x)", "(f)", "falls back to the CPU: ethos-u runs it in [uint8 int16 int8], not in float32"},
+		{"ethos-u", y + "TILE(x, n)", "(x,", "(f,", "is refused: micro has no such op"},
+		{"ethos-u", y + "HARD_SWISH(x)", "(x)", "(f)", "is refused: Vela stops"},
+		{"ethos-u", y + "RELU(x)", "(x)", "(open)", "only the first dimension"},
+		{"ethos-u", y + "RELU(x)", "<1>", "", "must be quantized"},
+		{"ethos-u", y + "CONV_2D(x, " + filter + ")", "(x, int8", "(x, int4", "must have 8 bits"},
+		{"ethos-u", y + "CONV_2D(x, " + filter + ", int64[2]{1000})", "{1000}", "{1099511627776}", "40 bits"},
+		{"ethos-u", y + "FULLY_CONNECTED(x, int8[1,65537]<1>{126})", "126", "127", "may sum to at most"},
+		{"ethos-u", y + "FULLY_CONNECTED(x, x)", "(x,", "(wide,", "need int8 activations"},
+		{"ethos-u", y + "MAX_POOL_2D(x, stride_w=4, padding=VALID)", "VALID", "SAME", "a stride over 3"},
+		{"ethos-u", y + "DEPTHWISE_CONV_2D(x, " + filter + ", stride_h=3)", "=3", "=4", "at most 3"},
+		{"ethos-u", y + "TRANSPOSE_CONV(n, " + filter + ", x, stride_w=2, stride_h=2)", "h=2", "h=1", "strides must be 1 or 2"},
+		{"ethos-u", y + "AVERAGE_POOL_2D(x, filter_width=8)", "=8", "=9", "8 by 8"},
+		{"ethos-u", y + "RESIZE_BILINEAR(x, int32[2]{8})", "8,8", "12,12", "2, 4 or 8"},
+		{"ethos-u", y + "MEAN(x, int32[1]{1})", "{1}", "{-1}", "the depth reduced only if"},
+		{"ethos-u", "y: int32[1] = ARG_MAX(x, int32[]{3})", "(x", "(big", "at most 127"},
+		{"ethos-u", y + "STRIDED_SLICE(x, int32[4]{0}, int32[4]{0}, int32[4]{1, 2, 2, 1})", "2, 1}", "2, 2}", "only along height or width"},
+		{"edgetpu", y + "RELU(x)", "[1,", "[?,", "shapes must be static"},
+		{"edgetpu", y + "RELU(x)", "(x)", "(big)", "only the last three"},
+		{"edgetpu", y + "FULLY_CONNECTED(x, int8[2,2]<2>{1})", "<2>", "<2, 3, axis=0>", "only one scale"},
+		{"edgetpu", y + "CONV_2D(x, " + filter + ", dilation_w_factor=1)", "=1", "=2", "dilations must be equal"},
+		{"edgetpu", y + "MAX_POOL_2D(x, fused_activation_function=NONE)", "NONE", "RELU", "no fused activation"},
+		{"edgetpu", y + "SOFTMAX(int8[1,9]<1>{0})", "[1,9]", "[2,9]", "one vector"},
+	} {
+		check := func(op string) []Finding { return Named(c.target).Check(golden.Parse(t, inputs+op+"}")) }
+		if found := check(c.op); found != nil {
+			t.Errorf("%s before the change: %v", c.op, found)
+		}
+		if found := check(strings.Replace(c.op, c.from, c.to, 1)); len(found) != 1 || !strings.Contains(found[0].String(), c.want) {
+			t.Errorf("%s\ngot  %v\nwant %s", c.op, found, c.want)
+		}
+	}
+}
+
+// Check and Arena see files from anywhere, in which an op's operands need not suit it.
+func TestNonsenseOperandsGetAVerdict(t *testing.T) {
+	for _, text := range []string{"int8[]<1>{1}", "int8[0,3]<1>{}", "int32[2]{-9, 9}", "float32[1,1,1,1,1,2]{1}"} {
+		v := golden.Parse(t, "func f() { return "+text+" }").Funcs[0].Outputs[0]
+		for _, row := range ops.All() {
+			op := &ir.Op{Kind: row.Name}
+			for _, operand := range row.Operands {
+				op.Inputs = append(op.Inputs, map[bool]*ir.Value{false: v}[operand.Optional])
+			}
+			for range row.MinOutputs {
+				op.Outputs = append(op.Outputs, &ir.Value{Tensor: ir.Tensor{Type: v.Type}})
+			}
+			m := &ir.Module{Funcs: []*ir.Func{{Ops: []*ir.Op{op}}}}
+			for _, target := range targets {
+				if found := target.Check(m); len(found) > 1 || Arena(m) <= 0 {
+					t.Errorf("%s on %s gave %v", row.Name, text, found)
+				}
+			}
+		}
+	}
+}
