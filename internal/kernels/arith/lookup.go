@@ -8,8 +8,6 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// The conversions around products in this file keep them from being fused with sums, which would change the tables.
-
 // tabulated is the quantized form of f: a table of every byte, or a curve for int16.
 func tabulated(f func(float32) float32) kernels.Prepare {
 	return func(n *kernels.Node) (kernels.Eval, error) {
@@ -27,24 +25,27 @@ type curve [513]int16
 // newCurve samples f. The start of each segment is moved by half the error that its middle would have.
 func newCurve[F float32 | float64](f func(F) F, scaleX F, zeroX int32, scaleY F, zeroY int32) *curve {
 	bounds := func(scale F, zero int32) (lo, hi F) {
-		return F(scale * F(math.MinInt16-zero)), F(scale * F(math.MaxInt16-zero))
+		return unfused(scale, F(math.MinInt16-zero)), unfused(scale, F(math.MaxInt16-zero))
 	}
 	first, last := bounds(scaleX, zeroX)
 	lo, hi := bounds(scaleY, zeroY)
-	step, toSteps := F((last-first)/512), 65536/(hi-lo)
-	sample := func(x F) F { return F(f(x) * toSteps) } //nolint:unconvert // It stops fusion.
+	step, toSteps := unfused(last-first, 1.0/512), 65536/(hi-lo)
+	sample := func(x F) F { return unfused(f(x), toSteps) }
 	round := func(x F) F { return F(math.Round(float64(x))) }
 
 	var c curve
 	for i := range 512 {
-		x := first + F(F(i)*step) //nolint:unconvert // It stops fusion.
-		start, end := round(sample(x)), sample(first+F(F(i+1)*step))
-		miss := round((end+start)/2) - round(sample(x+F(step/2)))
+		x := first + unfused(F(i), step)
+		start, end := round(sample(x)), sample(first+unfused(F(i+1), step))
+		miss := round((end+start)/2) - round(sample(x+unfused(step, 0.5)))
 		c[i] = saturated[int16](rounded(start - round(miss/2)))
 	}
 	c[512] = saturated[int16](rounded(sample(last)))
 	return &c
 }
+
+// unfused rounds a product by itself. Fused with the sum that follows, it would change a table on some processors.
+func unfused[F float32 | float64](a, b F) F { return F(a * b) } //nolint:unconvert // The conversion is what rounds.
 
 func (c *curve) at(x int16) int16 {
 	i := 256 + int(x>>7)
