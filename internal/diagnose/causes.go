@@ -124,15 +124,15 @@ func looseRange(_ *Diagnosis, l *Layer) (text, fix string) {
 
 func unevenChannels(d *Diagnosis, l *Layer) (text, fix string) {
 	var starved int
-	var widest, narrowest = 0.0, float64(starvedSteps)
+	var widest float64
 	for _, channel := range l.channels {
 		deviation := channel.deviation()
 		widest = max(widest, deviation)
 		if deviation > 0 && deviation < starvedSteps {
-			starved, narrowest = starved+1, min(narrowest, deviation)
+			starved++
 		}
 	}
-	if starved == 0 || 10*starved < len(l.channels) || widest < farApart*narrowest {
+	if starved == 0 || 10*starved < len(l.channels) || widest < farApart*starvedSteps {
 		return "", ""
 	}
 	const form = "has one scale for %s of very different size: it spans %s, so a step is %s, and %d of its %d %[1]s vary by less than %[6]d steps"
@@ -151,7 +151,7 @@ func smallValues(d *Diagnosis, l *Layer) (text, fix string) {
 	}
 	text = fmt.Sprintf("spans %s, so a step is %s, but its small values matter and %s of them round to zero",
 		display.Span(l.Min, l.Max), l.step(), display.Share(l.erased, l.nonzero))
-	return text, d.widen(l) + "; or --min-sqnr DB finds all that must be widened"
+	return text, "--io float32 with --effort standard keeps such a head or tail in float; or --min-sqnr DB; or " + d.widen(l)
 }
 
 func sensitive(d *Diagnosis, l *Layer) (text, fix string) {
