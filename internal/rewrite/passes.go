@@ -28,7 +28,7 @@ var Canonical = []Pass{
 	{"remove-no-ops", "remove ops that change nothing, and join runs of reshapes or transposes", Rules(RemoveNoOp)},
 	// Patterns tell that two operands are equal by their being one value.
 	{"remove-duplicates", "remove ops that repeat an earlier one", Sure(removeDuplicates)},
-	{"use-equivalents", "spell ops that have no integer form with ops that have one", Rules(useEquivalent)},
+	{"use-equivalents", "spell ops that have no integer form with ops that have one", Rules(useEquivalent, computeInIntegers)},
 	{"name-clamps", "turn MAXIMUM and MINIMUM with the bounds of a RELU into that RELU", Rules(nameClamp)},
 	{"plain-convolutions", "use the builtin transposed and dilated convolutions, and give each convolution a bias",
 		Rules(useTransposeConv, useDilation, addBias)},

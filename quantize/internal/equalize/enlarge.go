@@ -12,9 +12,9 @@ import (
 
 const (
 	// A split gate rounds once more, which a family must repay by this many bits for its average channel.
-	leastGain = 0.5
+	leastGain = 0.25
 	// All gates together may add this share to the size of the weights.
-	gateBudget = 0.08
+	gateBudget = 0.1
 )
 
 // The bytes that a gate adds to a file: its op and tensors, and a weight, a bias and their scales for each channel.

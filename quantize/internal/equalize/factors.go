@@ -14,6 +14,8 @@ const (
 	headroom = 1.25
 	// leastFactor bounds the enlarging of a channel that the samples barely woke.
 	leastFactor = 1.0 / 32
+	// fewObservations of a channel say nothing of its range, so it is taken to need as much as the widest.
+	fewObservations = 100
 )
 
 // demand is the share of a tensor's range that each of its channels needs, and the class of each.
@@ -74,8 +76,9 @@ func (k *classes) demandOf(m *member) *demand {
 	if top == 0 {
 		return nil
 	}
+	doubt := fewObservations * float64(len(lo)) / float64(stats.Count)
 	for c := range lo {
-		d.needs[c] = d.needs[c]/top + 1e-6
+		d.needs[c] = d.needs[c]/top + doubt
 		d.classes = append(d.classes, k.class(m, c))
 	}
 	return d

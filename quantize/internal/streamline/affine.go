@@ -2,6 +2,7 @@ package streamline
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
@@ -87,8 +88,8 @@ func (f folder) intoLayerBefore(e *graph.Editor, op *ir.Op) {
 	}
 	var between []*ir.Value
 	v := a.x
-	for f.Remeasured && e.PrivateSource(v, rewrite.Reshapes...) != nil && graph.Channels(v) == graph.Channels(a.x) {
-		v = e.Producer[v].Inputs[0]
+	for f.Remeasured && len(between) < maxBetween && a.before(e, v) != nil {
+		v = a.before(e, v)
 		between = append(between, v)
 	}
 	layer := graph.AsLayer(e.Producer[v])
@@ -105,11 +106,31 @@ func (f folder) intoLayerBefore(e *graph.Editor, op *ir.Op) {
 	}
 	layer.MapOutput(a.scale, a.shift)
 	layer.Options = graph.Activated(layer.Options, activation)
-	for _, v := range between {
-		v.Name, v.ID = op.Outputs[0].Name+"/before_reshape", 0
+	for i, v := range between {
+		v.Name, v.ID = op.Outputs[0].Name+"/before_"+strconv.Itoa(i+1), 0
 	}
 	last := e.Producer[a.x]
 	e.Become(op, last.Kind, last.Options, last.Inputs...)
+}
+
+// maxBetween bounds the ops that a map passes on its way back to a layer.
+const maxBetween = 4
+
+// before returns a value that the map could be applied to in place of v: the operand of a reshape or, for a mere
+// shift, a term of a sum, as in the two products of a recurrent cell.
+func (a *affine) before(e *graph.Editor, v *ir.Value) *ir.Value {
+	op := e.PrivateSource(v, append([]string{"ADD"}, rewrite.Reshapes...)...)
+	if op == nil || op.Kind == "ADD" && (a.scale != nil || a.activation != "") {
+		return nil
+	}
+	operand := op.Inputs[0]
+	if op.Kind == "ADD" && e.PrivateSource(op.Inputs[1], "FULLY_CONNECTED", "CONV_2D") != nil {
+		operand = op.Inputs[1]
+	}
+	if graph.Channels(operand) != graph.Channels(v) {
+		return nil
+	}
+	return operand
 }
 
 // intoLayersAfter folds the maps before a layer into it and into all other users, which must be layers too.

@@ -1,0 +1,123 @@
+// Package norms chooses, by statistics, how a layer norm or an RMS norm is best computed in int8.
+//
+// Spelled out, a norm rounds its squares and their mean to 8 bits, which ruins the rows that are small beside
+// the largest. L2_NORMALIZATION sums the squares exactly, but its output has a fixed step, which is coarse for long rows.
+package norms
+
+import (
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// norm is x / √(mean(x²) + epsilon), along the last axis.
+type norm struct {
+	x, squares, variance, result *ir.Value
+	epsilon                      float64
+}
+
+// Fuse uses L2_NORMALIZATION, in place, for each norm of m that will lose less by it. It returns statistics that
+// serve the changed module, or stats itself if nothing changed.
+func Fuse(m *ir.Module, stats *calibrate.Stats) *calibrate.Stats {
+	derived := map[*ir.Value]*calibrate.ValueStats{}
+	for _, f := range m.Funcs {
+		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
+			if n := match(e, op); n != nil && n.gains(stats) {
+				n.fuse(e, op, stats, derived)
+			}
+		})
+	}
+	if len(derived) == 0 {
+		return stats
+	}
+	m.Number()
+	return stats.With(derived)
+}
+
+func match(e *graph.Editor, op *ir.Op) *norm {
+	at := slices.IndexFunc(op.Inputs, func(v *ir.Value) bool { return e.PrivateSource(v, "RSQRT") != nil })
+	if op.Kind != "MUL" || at < 0 || graph.Activation(op) != "" {
+		return nil
+	}
+	n := &norm{x: op.Inputs[1-at], variance: e.Producer[op.Inputs[at]].Inputs[0], result: op.Outputs[0]}
+	if add := e.PrivateSource(n.variance, "ADD"); add != nil {
+		variance, constant, ok := graph.WithConstant(add)
+		epsilon, uniform := graph.Uniform(constant)
+		if !ok || !uniform || !graph.Fits(constant, variance) || epsilon < 0 {
+			return nil
+		}
+		n.variance, n.epsilon = variance, float64(epsilon)
+	}
+	mean, rank := e.PrivateSource(n.variance, "MEAN"), len(n.x.Shape)
+	if mean == nil || !mean.Bool("keep_dims") || rank > 4 || graph.Channels(n.x) == 0 {
+		return nil
+	}
+	n.squares = mean.Inputs[0]
+	if axes := graph.ConstantInts(mean.Inputs[1]); len(axes) != 1 || axes[0] != -1 && axes[0] != rank-1 || !squares(e, n.squares, n.x) {
+		return nil
+	}
+	return n
+}
+
+// squares reports whether v is the square of x.
+func squares(e *graph.Editor, v, x *ir.Value) bool {
+	if product := e.PrivateSource(v, "MUL"); product != nil {
+		return product.Inputs[0] == x && product.Inputs[1] == x
+	}
+	square, difference := e.PrivateSource(v, "SQUARED_DIFFERENCE"), e.Source(x, "SUB")
+	return square != nil && difference != nil && slices.Equal(square.Inputs, difference.Inputs)
+}
+
+// gains compares the mean squared errors of the result under the two spellings.
+func (n *norm) gains(stats *calibrate.Stats) bool {
+	x, squares, variance, result := stats.Of(n.x), stats.Of(n.squares), stats.Of(n.variance), stats.Of(n.result)
+	if x == nil || squares == nil || variance == nil || result == nil || variance.Histogram.Total() == 0 {
+		return false
+	}
+	length := float64(graph.Channels(n.x))
+	step := func(s *calibrate.ValueStats) float64 { return float64(max(s.Max, 0)-min(s.Min, 0)) / 255 }
+	noise := func(step float64) float64 { return step * step / 12 }
+	spelled := noise(step(result))
+	for bin := range variance.Histogram.Bins() {
+		v := float64(bin.Lo+bin.Hi) / 2
+		if v <= 0 {
+			continue
+		}
+		// Most squares lie near zero, so rounding them loses on average: for a normal row, about this much.
+		bias := min(0.05*step(squares)*math.Sqrt(step(squares)/v), v)
+		relative := (bias*bias + noise(step(squares))/length + noise(step(variance))) / ((v + n.epsilon) * (v + n.epsilon))
+		spelled += min(relative/4, 1) * float64(bin.Count) / float64(variance.Histogram.Total())
+	}
+	return 2*noise(math.Sqrt(length)/128) < spelled // The estimate is rough, so it must win clearly.
+}
+
+// fuse makes op √length · L2_NORMALIZATION(x). Epsilon enters as one more element of each row, unless no row felt it.
+func (n *norm) fuse(e *graph.Editor, op *ir.Op, stats *calibrate.Stats, derived map[*ir.Value]*calibrate.ValueStats) {
+	x, y, last, length := n.x, n.result, len(n.x.Shape)-1, graph.Channels(n.x)
+	root, seen := float32(math.Sqrt(float64(length))), stats.Of(x)
+	ranged := func(v *ir.Value, lo, hi float32) *ir.Value {
+		derived[v] = &calibrate.ValueStats{Count: seen.Count, Min: lo, Max: hi}
+		return v
+	}
+	unit := func(v *ir.Value) *ir.Value { return ranged(v, -1, 127.0/128) }
+	padded := n.epsilon > 1e-5*float64(stats.Of(n.variance).Min)
+	if padded {
+		extra, amounts := root*float32(math.Sqrt(n.epsilon)), make([]int32, 2*last+2)
+		amounts[2*last+1] = 1
+		longer := graph.Reshaped(graph.Like(x, y, "padded"), func(s ir.Shape) ir.Shape { return append(s[:last], length+1) })
+		x = e.Add(ranged(longer, seen.Min, max(seen.Max, extra)), "PADV2", nil,
+			x, graph.Constant(y, "amounts", ir.Shape{last + 1, 2}, amounts...), graph.Constant(y, "epsilon", nil, extra))
+	}
+	x = e.Add(unit(graph.Like(x, y, "unit")), "L2_NORMALIZATION", nil, x)
+	if padded {
+		size := append(slices.Repeat([]int{-1}, last), length)
+		x = e.Add(unit(graph.Like(y, y, "cut")), "SLICE", nil,
+			x, graph.Indices(y, "begin", make([]int, last+1)...), graph.Indices(y, "size", size...))
+	}
+	// With this range the product has the steps of its operand, and so does not round again.
+	ranged(y, -root, root*127/128)
+	e.Become(op, "MUL", nil, x, graph.Constant(y, "root", nil, root))
+}
