@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/qtool-dev/qtool/internal/simd"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
 )
 
 const (
@@ -16,7 +17,7 @@ const (
 // Cross adds the transpose of a [n, aWidth] times b [n, bWidth] to sums [aWidth, bWidth]. All are row-major.
 func Cross(sums, a, b []float32, aWidth, bWidth int) { cross(sums, a, b, aWidth, bWidth, false) }
 
-// Gram is Cross of a with itself, in half the time. The sums must be symmetric, and stay so.
+// Gram is Cross of a with itself, in less time. The sums must be symmetric, and stay so.
 func Gram(sums, a []float32, width int) {
 	cross(sums, a, a, width, width, true)
 	for corner := 0; corner < width; corner += simd.WidePanel {
@@ -30,48 +31,51 @@ func Gram(sums, a []float32, width int) {
 
 // cross leaves out most of what lies above the diagonal, if lower is set.
 func cross(sums, a, b []float32, aWidth, bWidth int, lower bool) {
-	if aWidth == 0 || bWidth == 0 {
+	if len(a) == 0 || len(b) == 0 {
 		return
 	}
-	n := len(a) / aWidth
-	most := min(n, crossDepth)
-	left, right := make([]float32, most*(aWidth+simd.TileRows)), make([]float32, most*(bWidth+simd.WidePanel))
-	products := make([]float32, min(aWidth, crossRows)*simd.WidePanel)
+	n, pitch := len(a)/aWidth, (bWidth+simd.WidePanel-1)&^(simd.WidePanel-1)
+	most, strip := min(n, crossDepth), aWidth
+	right, products := make([]float32, most*pitch), make([]float32, min(aWidth, crossRows)*pitch)
+	var left []float32
+	if aWidth > crossRows { // Short rows are read in place. Long ones would each cost a tile a cache miss.
+		left, strip = make([]float32, most*(aWidth+simd.TileRows)), simd.TileRows
+	}
 	finish := &simd.FloatFinish{Lo: float32(math.Inf(-1)), Hi: float32(math.Inf(1))}
 	t := &simd.Tile[float32]{Width: simd.WidePanel}
 	for start := 0; start < n; start += crossDepth {
-		depth := min(n-start, crossDepth)
-		packColumns(left, a[start*aWidth:], depth, aWidth, simd.TileRows)
+		depth, in := min(n-start, crossDepth), a[start*aWidth:]
+		if left != nil {
+			in = packColumns(left, in, depth, aWidth, strip)
+		}
 		packColumns(right, b[start*bWidth:], depth, bWidth, simd.WidePanel)
-		t.Taps = simd.Strided(depth, simd.TileRows)
+		t.Taps = simd.Strided(depth, strip)
 		for top := 0; top < aWidth; top += crossRows {
-			rows := min(aWidth-top, crossRows)
-			starts := spread(spread([]int32{0}, (rows+simd.TileRows-1)/simd.TileRows, depth*simd.TileRows), simd.TileRows, 1)
-			t.In, t.Rows, t.Places = left[top*depth:], simd.NewOffsets(starts[:rows]), simd.Strided(rows, simd.WidePanel)
-			for column := 0; column < bWidth && (!lower || column < top+rows); column += simd.WidePanel {
+			rows, columns := min(aWidth-top, crossRows), bWidth
+			if lower {
+				columns = top + rows
+			}
+			starts := spread(spread([]int32{0}, (rows+strip-1)/strip, depth*strip), strip, 1)
+			t.In, t.Rows, t.Places = in[top*depth:], simd.NewOffsets(starts[:rows]), simd.Strided(rows, pitch)
+			for column := 0; column < columns; column += simd.WidePanel {
 				t.Panel = right[column*depth:]
-				simd.MultiplyFloats(products, t, finish)
-				addRows(sums[top*bWidth+column:], products[:rows*simd.WidePanel], bWidth, min(bWidth-column, simd.WidePanel))
+				simd.MultiplyFloats(products[column:], t, finish)
+			}
+			for row := range rows {
+				to := sums[(top+row)*bWidth:][:columns]
+				vec.Add.Apply(to, to, products[row*pitch:][:columns])
 			}
 		}
 	}
 }
 
 // packColumns cuts the first rows of a matrix into strips of columns, and lays those one after another.
-func packColumns(dst, src []float32, rows, width, strip int) {
+func packColumns(dst, src []float32, rows, width, strip int) []float32 {
 	for k := range rows {
 		row := src[k*width:][:width]
 		for column := 0; column < width; column += strip {
 			copy(dst[column*rows+k*strip:][:strip], row[column:])
 		}
 	}
-}
-
-func addRows(sums, products []float32, stride, count int) {
-	for row := range len(products) / simd.WidePanel {
-		to := sums[row*stride:][:count]
-		for c, product := range products[row*simd.WidePanel:][:count] {
-			to[c] += product
-		}
-	}
+	return dst
 }

@@ -29,7 +29,7 @@ func plainCross(sums, a, b []float32, n, aWidth, bWidth int) []float32 {
 
 func TestCrossAndGram(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, size := range [][3]int{{0, 3, 2}, {1, 1, 1}, {5, 6, 16}, {7, 13, 17}, {crossDepth + 3, 20, 5}, {9, crossRows + 25, 33}} {
+	for _, size := range [][3]int{{0, 3, 2}, {1, 1, 1}, {5, 6, 16}, {7, 13, 17}, {crossDepth + 3, 20, 5}, {9, crossRows + 25, 33}, {crossDepth + 1, crossRows + 1, 1}} {
 		n, aWidth, bWidth := size[0], size[1], size[2]
 		a, b, got := wholeFloats(random, n*aWidth), wholeFloats(random, n*bWidth), wholeFloats(random, aWidth*bWidth)
 		want := plainCross(got, a, b, n, aWidth, bWidth)
