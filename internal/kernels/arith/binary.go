@@ -115,8 +115,8 @@ var atan2 = forms{
 
 func addN(n *kernels.Node) (kernels.Eval, error) {
 	for i, t := range n.In {
-		if t == nil || !slices.Equal(t.Shape, n.In[0].Shape) {
-			return nil, fmt.Errorf("operand %d lacks the shape %v of the first; want all alike", i, n.In[0].Shape)
+		if !slices.Equal(t.Shape, n.In[0].Shape) {
+			return nil, fmt.Errorf("operand %d has shape %v and the first has %v; want all alike", i, t.Shape, n.In[0].Shape)
 		}
 	}
 	n.Out[0].Shape = n.In[0].Shape
