@@ -14,7 +14,6 @@ import (
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/respell"
-	"github.com/qtool-dev/qtool/quantize/internal/streamline"
 )
 
 func (r Recipe) target() *target.Target { return target.Named(cmp.Or(r.Target, "litert")) }
@@ -63,7 +62,7 @@ const unevenParts = 8
 // splitOutputs tries splitting all outputs, to see which have parts of very different size.
 func (j *job) splitOutputs(m *ir.Module) error {
 	trial := m.Clone()
-	splits := streamline.SplitOutputs(trial, func(*ir.Value) bool { return true })
+	splits := rewrite.SplitOutputs(trial, func(*ir.Value) bool { return true })
 	trial.Number()
 	if len(j.raw.data) == 0 {
 		return optionError("--split-outputs needs samples: give --data")
@@ -86,7 +85,7 @@ func (j *job) splitOutputs(m *ir.Module) error {
 			}
 		}
 	}
-	if splits = streamline.SplitOutputs(m, func(v *ir.Value) bool { return uneven[v] }); len(splits) == 0 {
+	if splits = rewrite.SplitOutputs(m, func(v *ir.Value) bool { return uneven[v] }); len(splits) == 0 {
 		j.warn("--split-outputs found no output that joins parts of very different size")
 	}
 	for _, split := range splits {

@@ -1,7 +1,6 @@
 package streamline
 
 import (
-	"fmt"
 	"slices"
 	"testing"
 
@@ -33,29 +32,5 @@ func TestPasses(t *testing.T) {
 			}
 		}
 		return ir.FormatBrief(streamlined(t, m, Options{Remeasured: true}))
-	})
-}
-
-func TestSplitOutputs(t *testing.T) {
-	golden.Run(t, "testdata/outputs/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
-		inputs := graphtest.Inputs(m.Funcs[0].Inputs, 1, 0)
-		want := graphtest.Runner(t, m)(m.Funcs[0], inputs...)[0].Floats()
-		splits := SplitOutputs(m, func(v *ir.Value) bool { return v.Name == "y" })
-		if err := ir.Verify(m); err != nil || len(splits) != 1 {
-			t.Fatalf("got %v and %v", err, splits)
-		}
-		text := fmt.Sprintf("%+v\n%s", splits[0], ir.Format(m))
-
-		f, entry := m.Funcs[0], m.Entries()[0]
-		join := &ir.Op{Kind: "CONCATENATION", Options: ir.Options{"axis": splits[0].Axis}, Outputs: []*ir.Value{{}}}
-		for _, name := range splits[0].Parts {
-			port := entry.Outputs[slices.IndexFunc(entry.Outputs, func(port ir.Port) bool { return port.Name == name })]
-			join.Inputs = append(join.Inputs, f.Outputs[port.Index])
-		}
-		f.Ops, f.Outputs = append(f.Ops, join), join.Outputs
-		if got := graphtest.Runner(t, m)(f, inputs...)[0].Floats(); !slices.Equal(got, want) {
-			t.Errorf("the parts join to %v; want %v", got, want)
-		}
-		return text
 	})
 }

@@ -1,11 +1,10 @@
-package streamline
+package rewrite
 
 import (
 	"fmt"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -56,7 +55,7 @@ func (s splitter) split(y *ir.Value) (parts []*ir.Value, axis int) {
 			return parts, axis
 		}
 	}
-	if reshape := s.Source(y, rewrite.Reshapes...); reshape != nil {
+	if reshape := s.Source(y, Reshapes...); reshape != nil {
 		return s.split(reshape.Inputs[0])
 	}
 	return nil, 0
@@ -64,7 +63,7 @@ func (s splitter) split(y *ir.Value) (parts []*ir.Value, axis int) {
 
 // parts returns values that make v when they are joined along the axis, adding the ops that they need.
 func (s splitter) parts(v *ir.Value, axis int) []*ir.Value {
-	op, whole := s.Source(v, append([]string{"CONCATENATION", "TRANSPOSE"}, rewrite.Reshapes...)...), []*ir.Value{v}
+	op, whole := s.Source(v, append([]string{"CONCATENATION", "TRANSPOSE"}, Reshapes...)...), []*ir.Value{v}
 	if op == nil || axis < 0 || axis >= len(v.Shape) {
 		return whole
 	}
