@@ -26,7 +26,7 @@ func hash(m *ir.Module) string {
 			fmt.Fprintln(w, v.ID, v.DType, v.Shape, v.State, v.Quant, len(v.Data), crc32.Checksum(v.Data, checksums))
 		}
 		for _, op := range f.Ops {
-			fmt.Fprintln(w, op.Kind, op.Custom, op.CustomOptions, op.Options, ids(op.Inputs), ids(op.Outputs), ids(op.Intermediates))
+			fmt.Fprintln(w, op.Kind, op.Custom, hex.EncodeToString(op.CustomOptions), op.Options, ids(op.Inputs), ids(op.Outputs), ids(op.Intermediates))
 			for _, called := range op.Calls {
 				fmt.Fprintln(w, "calls", position[called])
 			}

@@ -11,7 +11,9 @@ const ranked = 16
 // sampleID is a sample's set, by position in Stats.sets, and its index in the user's data.
 type sampleID struct{ set, index int }
 
-func (a sampleID) compare(b sampleID) int { return cmp.Or(cmp.Compare(a.set, b.set), cmp.Compare(a.index, b.index)) }
+func (a sampleID) compare(b sampleID) int {
+	return cmp.Or(cmp.Compare(a.set, b.set), cmp.Compare(a.index, b.index))
+}
 
 type extreme struct {
 	value  float32
@@ -19,7 +21,9 @@ type extreme struct {
 }
 
 // before breaks ties by sample, so that the order of arrival does not matter.
-func (a extreme) before(b extreme) int { return cmp.Or(cmp.Compare(b.value, a.value), a.sample.compare(b.sample)) }
+func (a extreme) before(b extreme) int {
+	return cmp.Or(cmp.Compare(b.value, a.value), a.sample.compare(b.sample))
+}
 
 // ranking holds the greatest extremes, the greatest first.
 type ranking []extreme

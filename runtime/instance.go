@@ -27,7 +27,7 @@ type Instance struct {
 	observer func(*ir.Value, ir.Tensor)
 	// intercepts says that the observer may change what it sees.
 	intercepts bool
-	profiler func(*ir.Op, time.Duration)
+	profiler   func(*ir.Op, time.Duration)
 
 	// These last for one call of Run.
 	ctx              context.Context
@@ -65,11 +65,15 @@ func (in *Instance) Run(ctx context.Context, f *ir.Func, inputs []ir.Tensor) ([]
 // Observe has later runs show every value that is not a constant to see as it is made, function inputs too,
 // and once for each time that a function is called. Values inside a fused float LSTM, and its states, are shown
 // at each time step. The tensor must not be changed, and lasts only for the call. nil ends the observation.
-func (in *Instance) Observe(see func(v *ir.Value, t ir.Tensor)) { in.observer, in.intercepts = see, false }
+func (in *Instance) Observe(see func(v *ir.Value, t ir.Tensor)) {
+	in.observer, in.intercepts = see, false
+}
 
 // Intercept is like [Instance.Observe], but change may overwrite the tensor's data, and the ops that use the value
 // then see that. No other value changes with it. Values that depend on constants alone are left out.
-func (in *Instance) Intercept(change func(v *ir.Value, t ir.Tensor)) { in.observer, in.intercepts = change, true }
+func (in *Instance) Intercept(change func(v *ir.Value, t ir.Tensor)) {
+	in.observer, in.intercepts = change, true
+}
 
 // Profile has later runs report how long each op took, including any functions that it called.
 // nil ends the reports.

@@ -16,7 +16,7 @@ type Program struct {
 	module  *ir.Module
 	options Options
 	// A function is planned when it first runs.
-	plans map[*ir.Func]func() (*plan, error)
+	plans     map[*ir.Func]func() (*plan, error)
 	variables func() []*graph.Variable
 }
 
