@@ -26,6 +26,7 @@ var Canonical = []Pass{
 	// The rest look for plain float constants.
 	{"fold-constants", "compute constant ops, expand stored weights and move constants into loops", Sure(foldConstants)},
 	{"remove-no-ops", "remove ops that change nothing, and join runs of reshapes or transposes", Rules(RemoveNoOp)},
+	{"keep-dims", "make reductions keep the axes that a reshape would restore", Rules(keepDims)},
 	// Patterns tell that two operands are equal by their being one value.
 	{"remove-duplicates", "remove ops that repeat an earlier one", Sure(removeDuplicates)},
 	{"use-equivalents", "spell ops that have no integer form with ops that have one", Rules(useEquivalent, computeInIntegers)},
