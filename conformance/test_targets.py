@@ -1,5 +1,6 @@
 """The target rules against TFLite Micro and Vela themselves."""
 
+import itertools
 import json
 import subprocess
 from collections import Counter
@@ -7,8 +8,10 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from harness import embedded, litert, specimens
+from harness import embedded, specimens
+from harness.builder import build, op
 from harness.environments import MAIN, MICRO, CrashError, RemoteError
+from harness.tensors import const, given, tensor
 
 MLPERF = ("mlperf-ad", "mlperf-kws", "mlperf-resnet8", "mlperf-vww")
 
@@ -42,3 +45,126 @@ def test_kernel_tables(qtool, kind, tmp_path):
         if dtype in ("int8", "int16", "int32"):
             on_npu = attempt(embedded.left_on_cpu, path.read_bytes()) == Counter()
             assert on_npu == (not fit(qtool, path, "ethos-u")["findings"]), f"{dtype} in Vela"
+
+
+def q(*shape, dtype="int8"):
+    return tensor(dtype, *shape, q=(0.1, 0))
+
+
+def conv(kind, x, filters, y, **options):
+    bias = const(tensor("int32", y[-1], q=(0.01, 0)))
+    operands = [list(y), const(filters), x, bias] if kind == "TRANSPOSE_CONV" else [x, const(filters), bias]
+    return op(kind, *operands, out=q(*y), **options)
+
+
+def rule_cases():
+    """Ops on either side of each rule."""
+    image, filters = q(1, 12, 12, 2), q(2, 1, 1, 2)
+    for stride, padding in itertools.product((3, 4), ("SAME", "VALID")):
+        moved, y = {"stride_w": stride, "stride_h": stride, "padding": padding}, (1, 12 // stride, 12 // stride, 2)
+        yield conv("CONV_2D", image, filters, y, **moved)
+        yield conv("DEPTHWISE_CONV_2D", image, q(1, 1, 1, 2), y, depth_multiplier=1, **moved)
+        yield op("MAX_POOL_2D", image, out=q(*y), filter_width=2, filter_height=2, **moved)
+    yield conv("CONV_2D", image, q(2, 7, 7, 2), (1, 3, 3, 2), stride_w=4, stride_h=4)
+    yield op("MAX_POOL_2D", image, out=q(1, 3, 3, 2), filter_width=7, filter_height=7, stride_w=4, stride_h=4)
+    for w, h in (2, 2), (2, 1), (3, 3):
+        yield conv("TRANSPOSE_CONV", image, q(2, 3, 3, 2), (1, 12 * h, 12 * w, 2), stride_w=w, stride_h=h)
+    yield conv("CONV_2D", image, q(2, 1, 1, 2, dtype="int4"), image.shape, stride_w=1, stride_h=1)
+    yield conv("CONV_2D", q(2, 3, 3, 2), filters, (2, 3, 3, 2), stride_w=1, stride_h=1)
+    for size in 8, 9:
+        yield op("AVERAGE_POOL_2D", image, out=image, filter_width=size, filter_height=size, stride_w=1, stride_h=1)
+    for kind, size, half in itertools.product(("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"), (24, 36, 48), (0, 1)):
+        yield op(kind, image, [size, size], out=q(1, size, size, 2), half_pixel_centers=bool(half))
+    for shape, axis in ((1, 4, 4, 4), 3), ((1, 1, 4, 4), 3), ((2, 4, 4, 4), 1), ((1, 4095, 2), 1), ((1, 4097, 2), 1):
+        yield op("MEAN", q(*shape), [axis], out=q(*shape[:axis], 1, *shape[axis + 1 :]), keep_dims=True)
+    for shape, axis in ((1, 2, 127), 2), ((1, 2, 128), 2), ((1, 4, 4), 1), ((2, 1, 1, 4), 3):
+        yield op("ARG_MAX", q(*shape), axis, out=tensor("int32", *np.delete(shape, axis)), output_type="int32")
+    for strides in (1, 2, 2, 1), (1, 1, 1, 2):
+        y = q(*(np.array(image.shape) // strides))
+        yield op("STRIDED_SLICE", image, [0] * 4, list(image.shape), list(strides), out=y)
+    yield op("ADD", q(4), q(), out=q(4))
+    yield op("HARD_SWISH", tensor("float32", 4), out=tensor("float32", 4))
+    yield op("ARG_MAX", q(1, 4), 1, out=tensor("int64", 1), output_type="int64")
+    yield op("TRANSPOSE", q(2, 3), given([1, 0]), out=q(3, 2))
+    for count in 10, 11:
+        yield op("CONCATENATION", *[q(1, 2)] * count, axis=1, out=q(1, 2 * count))
+    for rank in 4, 5, 6:
+        x, ones = q(*[2] * rank), [1] * rank
+        yield op("TRANSPOSE", x, list(range(rank))[::-1], out=x)
+        yield op("STRIDED_SLICE", x, [0] * rank, ones, ones, out=q(*ones))
+    yield op("FULLY_CONNECTED", tensor("float32", 1, 2), const(q(2, 2)), None, out=tensor("float32", 1, 2))
+
+
+def assert_vela_agrees(qtool, path):
+    findings, left = fit(qtool, path, "ethos-u")["findings"], attempt(embedded.left_on_cpu, path.read_bytes())
+    if left is None:
+        assert any("Vela stops" in finding["rule"] for finding in findings)
+    else:
+        assert Counter(finding["kind"] for finding in findings) == left
+    return left
+
+
+@pytest.mark.parametrize("case", rule_cases(), ids=lambda case: case.name)
+def test_rules(qtool, case, tmp_path):
+    (path := tmp_path / "case.tflite").write_bytes(build(case.main))
+    runs = attempt(embedded.invoke, path.read_bytes(), case.inputs(), 1 << 20) is not None
+    assert runs == (not fit(qtool, path, "micro")["findings"]), case
+    assert_vela_agrees(qtool, path)
+
+
+def quantized(qtool, model, target, folder, *flags):
+    path, data = folder / f"{target}.tflite", model.write_samples("calibration", folder, 4)
+    arguments = ["quantize", model.path, "--data", data, "--effort", "fast", "--target", target, "-o", path, *flags]
+    assert qtool(*arguments, status=None).returncode in (0, 3)
+    return path
+
+
+def assert_micro_agrees(qtool, path, steps):
+    """A model that fits must also get by with the estimated arena."""
+    found = fit(qtool, path, "micro")
+    arena = [] if found["findings"] else [found["arena_bytes"]]
+    assert (attempt(embedded.invoke, path.read_bytes(), steps, *arena) is None) == bool(found["findings"]), found
+
+
+def test_files_as_they_come(qtool, model):
+    for path in model.folder.glob("*.tflite"):
+        assert_micro_agrees(qtool, path, MAIN.call(embedded.steps_of_zeros, path.read_bytes()))
+        assert_vela_agrees(qtool, path)
+
+
+@pytest.mark.models(where=lambda model: model.has_samples)
+def test_our_files(qtool, model, tmp_path):
+    path = quantized(qtool, model, "micro", tmp_path)
+    assert_micro_agrees(qtool, path, MAIN.call(embedded.steps_of_zeros, path.read_bytes()))
+    left = assert_vela_agrees(qtool, quantized(qtool, model, "ethos-u", tmp_path))
+    assert model.name not in MLPERF or left == Counter()
+
+
+@pytest.mark.models(*MLPERF, "mnist-lstm", "streaming-conv")
+@pytest.mark.parametrize("scheme", ["int8", "int4", "int16x8"])
+def test_micro_computes_what_we_do(qtool, model, scheme, tmp_path):
+    path = quantized(qtool, model, "micro", tmp_path, "--scheme", scheme)
+    [signature] = qtool.json("inspect", path)["signatures"]
+    [port] = signature["inputs"]
+    samples = model.samples("test", 8)[port["name"]]
+    limits = np.iinfo(port["type"])
+    stored = np.clip(np.round(samples / port["scale"]) + port["zero_point"], limits.min, limits.max)
+    [ours] = qtool.run(
+        path, {port["name"]: np.float32((stored - port["zero_point"]) * port["scale"])}, "--raw"
+    ).values()
+    steps = [[sample.reshape(port["shape"]).astype(port["type"])] for sample in stored]
+    recurrent = model.about["state"] == "reset"
+    theirs = np.stack([y for [y] in MICRO.call(embedded.invoke, path.read_bytes(), steps, reset=recurrent)])
+    # Micro's LSTM takes its sigmoid and tanh from a table.
+    np.testing.assert_allclose(theirs.astype(int), ours.reshape(theirs.shape), rtol=0, atol=2 if recurrent else 0)
+
+
+@pytest.mark.models("mlperf-kws")
+def test_c_array_holds_the_model(qtool, model, tmp_path):
+    path = quantized(qtool, model, "micro", tmp_path, "--c-array", tmp_path / "kws.h")
+    (tmp_path / "main.c").write_text(
+        '#include <stdio.h>\n#include "kws.h"\n'
+        "int main(void) { fwrite(kws_data, 1, KWS_SIZE, stdout); return (size_t)kws_data % 16; }\n"
+    )
+    subprocess.run(["cc", "-std=c11", "-Wall", "-Werror", "main.c", "-o", "main"], cwd=tmp_path, check=True)
+    assert subprocess.check_output([tmp_path / "main"]) == path.read_bytes()

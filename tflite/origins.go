@@ -1,6 +1,10 @@
 package tflite
 
-import "github.com/qtool-dev/qtool/ir"
+import (
+	"hash/crc32"
+
+	"github.com/qtool-dev/qtool/ir"
+)
 
 // Origins are a FlatBuffer of qtool's own among a model's metadata. It numbers the tensors of all subgraphs in one run.
 const (
@@ -10,22 +14,25 @@ const (
 	originsVersionSlot = 0
 	originsEntries     = 1
 
-	originTensor  = 0
-	originOwnName = 1
-	originName    = 2
-	originScale   = 3
-	originShift   = 4
+	originTensor = 0
+	originCheck  = 1 // of the tensor's own name
+	originName   = 2 // absent if it is the tensor's own
+	originScale  = 3
+	originShift  = 4
 )
+
+func nameCheck(v *ir.Value) int32 { return int32(crc32.ChecksumIEEE([]byte(v.Name))) }
 
 func encodeOrigins(tensors []*ir.Value) []byte {
 	b := newBuilder(0, 0)
 	var entries []offset
 	for i, v := range tensors {
 		if v.Origin != nil {
-			entries = append(entries, b.table(fields{
-				originTensor: int32(i), originOwnName: b.CreateSharedString(v.Name), originName: b.CreateSharedString(v.Origin.Name),
-				originScale: list(b, v.Origin.Scale), originShift: list(b, v.Origin.Shift),
-			}))
+			entry := fields{originTensor: int32(i), originCheck: nameCheck(v), originScale: list(b, v.Origin.Scale), originShift: list(b, v.Origin.Shift)}
+			if v.Origin.Name != v.Name {
+				entry[originName] = b.CreateSharedString(v.Origin.Name)
+			}
+			entries = append(entries, b.table(entry))
 		}
 	}
 	if entries == nil {
@@ -41,10 +48,14 @@ func readOrigins(root table, tensors []*ir.Value) {
 	}
 	for _, entry := range root.children(originsEntries) {
 		// Another tool may have renumbered the tensors since, and kept the metadata.
-		if i := entry.int(originTensor); i >= 0 && i < len(tensors) && tensors[i].Name == entry.text(originOwnName) {
-			tensors[i].Origin = &ir.Origin{
-				Name: entry.text(originName), Scale: vector[float32](entry, originScale), Shift: vector[float32](entry, originShift),
-			}
+		i := entry.int(originTensor)
+		if i < 0 || i >= len(tensors) || !root.spend(len(tensors[i].Name)) || nameCheck(tensors[i]) != scalar[int32](entry, originCheck, 0) {
+			continue
 		}
+		origin := &ir.Origin{Name: tensors[i].Name, Scale: vector[float32](entry, originScale), Shift: vector[float32](entry, originShift)}
+		if entry.field(originName) != 0 {
+			origin.Name = entry.text(originName)
+		}
+		tensors[i].Origin = origin
 	}
 }

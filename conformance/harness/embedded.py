@@ -7,6 +7,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
+
+from harness import litert
 from harness.litert import Array
 
 _SCHEMA = "tflite_micro.tensorflow.lite.micro.python.schema_py_generated"
@@ -28,6 +31,11 @@ def invoke(model: bytes, steps: list[list[Array]], arena: int = _ROOMY_ARENA, re
         interpreter.invoke()
         results.append([interpreter.get_output(i).copy() for i in outputs])
     return results
+
+
+def steps_of_zeros(model: bytes) -> list[list[Array]]:
+    """One step of inputs for `invoke`. This alone needs LiteRT, and so the MAIN environment."""
+    return [[np.zeros(port["shape"], port["dtype"]) for port in litert.load(model, "optimized").get_input_details()]]
 
 
 def left_on_cpu(model: bytes) -> Counter[str]:

@@ -1,6 +1,9 @@
 package target
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -10,7 +13,7 @@ const (
 	bytesPerArena   = 2048
 	bytesPerTensor  = 88 // its description, and the planner's notes on it
 	bytesPerOp      = 256
-	bytesPerChannel = 8 // a multiplier and a shift
+	bytesPerChannel = 12 // a multiplier, a shift and a zero point
 )
 
 // Arena estimates the bytes of working memory that TFLite Micro's portable kernels need for a model.
@@ -24,7 +27,7 @@ func Arena(m *ir.Module) int {
 		}
 		for _, op := range f.Ops {
 			size += bytesPerOp
-			if w := weights(op); w != nil && len(op.Outputs) > 0 {
+			if w := weights(op); w != nil {
 				_, _, _, channels := nhwc(op.Outputs[0])
 				size += bytesPerChannel * channels
 			}
@@ -40,38 +43,64 @@ func padded(v *ir.Value) int {
 	return (v.Bytes() + arenaAlignment - 1) / arenaAlignment * arenaAlignment
 }
 
-// workingBytes is the most that a function's values take at once, with a quarter more for the gaps between them.
+// block is memory that is in use from one op to another.
+type block struct{ size, first, last, offset int }
+
+// workingBytes is the room that a function's values take, with those of the functions that it calls.
 func workingBytes(f *ir.Func, known map[*ir.Func]int) int {
 	if size, done := known[f]; done {
 		return size
 	}
-	live, size, peak := map[*ir.Value]bool{}, 0, 0
-	need := func(values []*ir.Value) {
+	var blocks []*block
+	of := map[*ir.Value]*block{}
+	touch := func(step int, values []*ir.Value) {
 		for _, v := range values {
-			if v != nil && !v.Const() && !v.State && !live[v] {
-				live[v], size = true, size+padded(v)
+			if v == nil || v.Const() || v.State {
+				continue
 			}
+			if of[v] == nil {
+				of[v] = &block{size: padded(v), first: step}
+				blocks = append(blocks, of[v])
+			}
+			of[v].last = step
 		}
 	}
-	need(f.Outputs)
-	for i := len(f.Ops) - 1; i >= 0; i-- {
-		op := f.Ops[i]
-		need(op.Inputs)
-		need(op.Outputs)
+	touch(0, f.Inputs)
+	for step, op := range f.Ops {
+		touch(step, slices.Concat(op.Inputs, op.Outputs))
 		extra := scratchBytes(op)
 		for _, callee := range op.Calls {
 			extra += workingBytes(callee, known)
 		}
-		peak = max(peak, size+extra)
-		for _, v := range op.Outputs {
-			if live[v] {
-				size -= padded(v)
-			}
+		if extra > 0 {
+			blocks = append(blocks, &block{size: extra, first: step, last: step})
 		}
 	}
-	need(f.Inputs)
-	known[f] = max(peak, size) * 5 / 4
+	touch(len(f.Ops), f.Outputs)
+	known[f] = place(blocks)
 	return known[f]
+}
+
+// place lays blocks out as TFLite Micro does: the largest first, each in the first gap that it fits.
+func place(blocks []*block) (size int) {
+	const mostPlaced = 10_000 // The search is quadratic, so any further blocks are simply added on.
+	slices.Reverse(blocks)    // Among equals, it takes the last first.
+	slices.SortStableFunc(blocks, func(a, b *block) int { return cmp.Compare(b.size, a.size) })
+	var placed []*block // by offset
+	for _, b := range blocks {
+		if len(placed) == mostPlaced {
+			size += b.size
+			continue
+		}
+		for _, other := range placed {
+			if other.first <= b.last && b.first <= other.last && other.offset < b.offset+b.size {
+				b.offset = max(b.offset, other.offset+other.size)
+			}
+		}
+		at, _ := slices.BinarySearchFunc(placed, b, func(a, b *block) int { return cmp.Compare(a.offset, b.offset) })
+		placed, size = slices.Insert(placed, at, b), max(size, b.offset+b.size)
+	}
+	return size
 }
 
 // scratchBytes is what a kernel borrows while it runs.

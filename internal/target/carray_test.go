@@ -26,7 +26,7 @@ func TestArenaCountsOnlyWhatLivesTogether(t *testing.T) {
 		return Arena(golden.Parse(t, `func f(x: int8[16000]) {
 			a: int8[16000] = RELU(x)  b: int8[16000] = RELU(a)  c: int8[16000] = ADD(b, `+last+`)  return c }`))
 	}
-	if chain, skip := arena("b"), arena("x"); chain/20000 != 2 || skip-chain != 20000 {
+	if chain, skip := arena("b"), arena("x"); chain/16000 != 2 || skip-chain != 16000 {
 		t.Errorf("a chain needs %d bytes and a skip %d; want room for two tensors and for three", chain, skip)
 	}
 }

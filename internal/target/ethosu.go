@@ -23,10 +23,14 @@ var ethosU = &Target{
 		"int8 uint8 int16 int32": "ADD EXPAND_DIMS MIRROR_PAD MUL NEG RESHAPE SQUEEZE SUB SUM TRANSPOSE",
 	}),
 	fatal: []rule{
+		{layers, func(op *ir.Op) bool { return weights(op).DType != ir.Int4 }, "Vela stops unless weights have 8 bits", useInt8},
 		{"ARG_MAX HARD_SWISH", func(op *ir.Op) bool { return data(op).DType.Bits() == 8 }, "Vela stops unless its input has 8 bits", useInt8},
+		{"ARG_MAX", func(op *ir.Op) bool { n, _, _, _ := nhwc(data(op)); return n == 1 || !argMaxFits(op) },
+			"Vela stops unless the batch is 1", "take the maximum in the application"},
 	},
 	rules: []rule{
 		{"", onlyBatchVaries, "only the first dimension may vary", fixShapes},
+		{"", every(func(v *ir.Value) bool { return v.Const() || len(v.Shape) > 0 }), "a computed value needs at least one dimension", redesign},
 		{"", hasScales, "data must be quantized", "compute this in the application"},
 		{"MEAN MIRROR_PAD PAD PADV2 SLICE STRIDED_SLICE TRANSPOSE", constant(ops.Param), "sizes and axes must be constant", fixShapes},
 		{layers, integerWeightsIn(ir.Int8, ir.Uint8), "weights must have 8 bits", useInt8},
@@ -35,7 +39,7 @@ var ethosU = &Target{
 		{layers, weightSumFits, "a channel's weights may sum to at most 8,323,072 steps", redesign},
 		{"FULLY_CONNECTED", func(op *ir.Op) bool { return weights(op).Const() || data(op).DType == ir.Int8 },
 			"weights that are not constant need int8 activations", useInt8},
-		{"CONV_2D AVERAGE_POOL_2D MAX_POOL_2D", longStrideFits, "a stride over 3 needs VALID padding and no dilation", redesign},
+		{"CONV_2D AVERAGE_POOL_2D MAX_POOL_2D", longStrideFits, "a stride over 3 allows neither padding nor dilation", redesign},
 		{"DEPTHWISE_CONV_2D", func(op *ir.Op) bool { return stride(op) <= 3 }, "a stride may be at most 3", redesign},
 		{"TRANSPOSE_CONV", transposeStrideFits, "strides must be 1 or 2, and equal unless the data are one row or column", redesign},
 		{"AVERAGE_POOL_2D MAX_POOL_2D", windowFits, "a window may be 256 high and hold 65,536 cells, or 8 by 8 for a padded average", redesign},
@@ -77,7 +81,14 @@ func weightSumFits(op *ir.Op) bool {
 }
 
 func longStrideFits(op *ir.Op) bool {
-	return stride(op) <= 3 || op.Text("padding") == "VALID" && max(op.Int("dilation_w_factor"), op.Int("dilation_h_factor")) <= 1
+	_, h, w, _ := nhwc(data(op))
+	_, toH, toW, _ := nhwc(op.Outputs[0])
+	filterH, filterW := op.Int("filter_height"), op.Int("filter_width")
+	if filter := weights(op); filter != nil {
+		_, filterH, filterW, _ = nhwc(filter)
+	}
+	unpadded := op.Text("padding") == "VALID" || (toH-1)*op.Int("stride_h")+filterH <= h && (toW-1)*op.Int("stride_w")+filterW <= w
+	return stride(op) <= 3 || unpadded && max(op.Int("dilation_w_factor"), op.Int("dilation_h_factor")) <= 1
 }
 
 func transposeStrideFits(op *ir.Op) bool {

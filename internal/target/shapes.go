@@ -49,14 +49,21 @@ func observeShapes(m *ir.Module) (map[int][]ir.Shape, error) {
 	for _, entry := range runnable.Entries() {
 		var inputs []ir.Tensor
 		for _, v := range entry.Func.Inputs {
-			if limit := program.Options().Limits.TensorBytes; v.Bytes() > limit || v.DType == ir.String {
-				return nil, fmt.Errorf("the input %q is %s%v; want numbers, and at most %d bytes", v.Name, v.DType, v.Shape, limit)
+			if limit := program.Options().Limits.TensorBytes; max(v.Bytes(), 4*v.Shape.Elements()) > limit {
+				return nil, fmt.Errorf("the input %q is %s%v, which is over the limit of %d bytes", v.Name, v.DType, v.Shape, limit)
 			}
-			inputs = append(inputs, ir.Tensor{Type: v.Type, Data: make([]byte, v.Bytes())})
+			inputs = append(inputs, zeros(v.Type))
 		}
 		if _, err := instance.Run(context.Background(), entry.Func, inputs); err != nil {
 			return nil, err
 		}
 	}
 	return shapes, nil
+}
+
+func zeros(t ir.Type) ir.Tensor {
+	if t.DType == ir.String {
+		return ir.NewStrings(t.Shape, make([]string, t.Shape.Elements()))
+	}
+	return ir.Tensor{Type: t, Data: make([]byte, t.Bytes())}
 }
