@@ -9,6 +9,7 @@ import (
 	"github.com/qtool-dev/qtool/quantize/internal/equalize"
 	"github.com/qtool-dev/qtool/quantize/internal/fit"
 	"github.com/qtool-dev/qtool/quantize/internal/lower"
+	"github.com/qtool-dev/qtool/quantize/internal/norms"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 	"github.com/qtool-dev/qtool/quantize/internal/streamline"
 )
@@ -49,12 +50,37 @@ func (j *job) build(r Recipe, on *samples, watch watcher) (*built, error) {
 		return b, j.ctx.Err()
 	}
 	fitter := fit.New(f.module, b.quantized, fit.Options{
-		Bias: r.uses(correctBias), Refit: r.uses(refitting), Compensate: r.uses(compensating), Spared: f.gates, Runtime: j.Runtime,
+		Bias: r.uses(correctBias), Refit: r.uses(refitting), Compensate: r.uses(compensating), 
+Rough: on != j.samplesFor(r), Spared: f.gates, Runtime: j.Runtime,
 	})
 	return b, fitter.Run(j.ctx, on.some(fitter.Capacity()).data)
 }
 
 func (j *job) form(r Recipe, on *samples, watch watcher) (f form, err error) {
+	if f, err = j.measuredForm(r, on); err != nil || !r.uses(equalizing) {
+		return f, err
+	}
+	f.module, f.gates = f.module.Clone(), map[int]bool{}
+	changed := equalize.Run(f.module, f.stats, equalize.Options{Strength: r.Equalization, SplitGates: true})
+	for op := range changed.Gates {
+		f.gates[op.Outputs[0].ID] = true
+	}
+	if watch != nil {
+		watch(equalizing, f.module)
+	}
+	if f.stats = changed.Stats; j.Stats != nil {
+		return f, nil
+	}
+	// Derived statistics have no histograms, which are worth about a decibel.
+	measured, err := calibrate.Measure(j.ctx, f.module, on.data, calibrate.Options{Runtime: j.Runtime})
+	if err == nil {
+		f.stats = changed.Adopt(measured)
+	}
+	return f, err
+}
+
+// measuredForm is the form before equalization.
+func (j *job) measuredForm(r Recipe, on *samples) (f form, err error) {
 	if f.module = j.source; r.uses(simplifying) {
 		if f.module, err = j.simplify(); err != nil {
 			return f, err
@@ -69,34 +95,27 @@ func (j *job) form(r Recipe, on *samples, watch watcher) (f form, err error) {
 	default:
 		f.stats, err = j.measure(f.module, on, !r.needsHistograms())
 	}
-	if err != nil || !r.uses(equalizing) {
-		return f, err
+	lacks := func(kind string) bool { return !r.target().Has(kind, ir.Int8) }
+	if err == nil && r.uses(simplifying) && r.scheme().activations == ir.Int8 && !slices.ContainsFunc([]string{"L2_NORMALIZATION", "PADV2", "SLICE"}, lacks) {
+		f.module = f.module.Clone()
+		f.stats = norms.Fuse(f.module, f.stats)
 	}
-	f = equalized(f, r.Equalization)
-	if watch != nil {
-		watch(equalizing, f.module)
-	}
-	return f, nil
-}
-
-func equalized(f form, strength float64) form {
-	result := form{module: f.module.Clone(), gates: map[int]bool{}}
-	changed := equalize.Run(result.module, f.stats, equalize.Options{Strength: strength, SplitGates: true})
-	for op := range changed.Gates {
-		result.gates[op.Outputs[0].ID] = true
-	}
-	result.stats = changed.Stats
-	return result
+	return f, err
 }
 
 // dropIdleEqualization takes equalization out of a recipe if it would change nothing.
 func (j *job) dropIdleEqualization(r Recipe) (Recipe, error) {
-	f, err := j.form(r, j.samplesFor(r).fitted, nil)
-	inner := func(v *ir.Value) bool { return v.Origin != nil && !slices.Contains(f.module.Funcs[0].Inputs, v) }
-	if err != nil || slices.ContainsFunc(f.module.Values(), inner) {
+	f, err := j.measuredForm(r, j.samplesFor(r).fitted)
+	if err != nil || !r.uses(equalizing) {
 		return r, err
 	}
-	return r.without(equalizing), nil
+	m := f.module.Clone()
+	if equalize.Run(m, f.stats, equalize.Options{Strength: r.Equalization, SplitGates: true}); !slices.ContainsFunc(m.Values(), func(v *ir.Value) bool {
+		return v.Origin != nil && !slices.Contains(m.Funcs[0].Inputs, v)
+	}) {
+		r = r.without(equalizing)
+	}
+	return r, nil
 }
 
 func (j *job) simplify() (*ir.Module, error) {

@@ -21,7 +21,7 @@ func (j *job) addFloatEdges(r Recipe) (Recipe, error) {
 		return r, nil
 	}
 	r = r.without(floatEdges)
-	f, err := j.form(r.without(equalizing), j.samplesFor(r).fitted, nil)
+	f, err := j.measuredForm(r, j.samplesFor(r).fitted)
 	if err != nil {
 		return r, err
 	}

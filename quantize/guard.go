@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 
 	"github.com/qtool-dev/qtool/compare"
@@ -18,16 +17,25 @@ type candidate struct {
 	built  *built
 	bytes  int
 	report *compare.Report
+	// steady is the score to choose by: the worst SQNR, unless there is a steadier one.
+	steady float64
 }
 
 func (c candidate) sqnr() float64 { return c.report.WorstSQNR() }
 
-const (
-	// chance is the gain in dB below which a later recipe does not displace an earlier one.
-	chance = 0.2
-	// priceOfSize is the gain in dB that a file twice as large would have to bring.
-	priceOfSize = 6
-)
+// merit is the score less a price for size. Equalization gets the benefit of the doubt that few samples leave: it
+// rests on each channel's extremes, and so gains most from the final fit on all of them.
+func (c candidate) merit() float64 {
+	const priceOfDoubling, doubt = 6, 12 // dB
+	merit := c.steady - priceOfDoubling*math.Log2(float64(c.bytes))
+	if c.recipe.uses(equalizing) {
+		merit += doubt / math.Sqrt(float64(c.report.Samples))
+	}
+	return merit
+}
+
+// chance is the gain in dB below which a later recipe does not displace an earlier one.
+const chance = 0.2
 
 // choose settles every choice that the options leave open.
 func (j *job) choose() (candidate, error) {
@@ -106,19 +114,19 @@ func (j *job) guard(start Recipe, searching bool) (candidate, error) {
 	if start.uses(equalizing) {
 		recipes = append(recipes, start)
 	}
-	tried, err := j.try(recipes...)
+	tried, err := j.tryClosely(recipes...)
 	if err != nil {
 		return candidate{}, err
 	}
 	winner := best(tried)
 	for _, vary := range j.variations() {
-		more, err := j.try(vary(winner.recipe)...)
+		more, err := j.tryClosely(vary(winner.recipe)...)
 		if err != nil {
 			return candidate{}, err
 		}
 		winner = best(append([]candidate{winner}, more...))
 	}
-	j.result.Guard = &Guard{Samples: winner.report.Samples, Recipes: j.tried, SQNR: winner.sqnr(), MinMaxSQNR: tried[1].sqnr()}
+	j.result.Guard = &Guard{Samples: winner.report.Samples, Trials: j.trials, SQNR: winner.sqnr(), MinMaxSQNR: tried[1].sqnr()}
 	return winner, nil
 }
 
@@ -158,7 +166,7 @@ func (j *job) variations() []func(Recipe) []Recipe {
 func best(candidates []candidate) candidate {
 	winner := candidates[0]
 	for _, c := range candidates[1:] {
-		if c.sqnr() > winner.sqnr()+chance+priceOfSize*max(math.Log2(float64(c.bytes)/float64(winner.bytes)), 0) {
+		if c.merit() > winner.merit()+chance {
 			winner = c
 		}
 	}
@@ -184,11 +192,10 @@ func (j *job) try(recipes ...Recipe) ([]candidate, error) {
 	}
 	reports, err := compare.RunAll(j.ctx, j.reference, modules, j.raw.heldOut.data, compare.Options{Runtime: j.Runtime})
 	for i, report := range reports {
-		candidates[i].report = report
-		if os.Getenv("QDEBUG") != "" {
-			fmt.Fprintf(os.Stderr, "%5.1f %v %v %v %d\n", report.WorstSQNR(), recipes[i].methods(), recipes[i].Equalization, recipes[i].Ranges, len(recipes[i].Rules))
-		}
+		candidates[i].report, candidates[i].steady = report, report.WorstSQNR()
 	}
-	j.tried += len(recipes)
+	for _, c := range candidates[:len(reports)] {
+		j.trials = append(j.trials, Trial{c.recipe.methods(), c.recipe.Equalization, cmp.Or(c.recipe.Ranges, "auto"), c.bytes, c.sqnr()})
+	}
 	return candidates, err
 }

@@ -21,8 +21,8 @@ type job struct {
 	// raw holds all calibration samples, and clean those that are no outliers.
 	raw, clean *samples
 	result     *Result
-	// tried counts the recipes scored so far, and stage is put before what progress reports say.
-	tried int
+	trials []Trial
+	// stage is put before what progress reports say.
 	stage string
 }
 

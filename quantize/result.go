@@ -42,9 +42,18 @@ type Exception struct {
 // Guard tells how recipes did on calibration samples that they were not fitted on.
 type Guard struct {
 	Samples    int     `json:"samples" doc:"how many samples were held out"`
-	Recipes    int     `json:"recipes" doc:"how many recipes were compared"`
+	Trials []Trial `json:"trials" doc:"the recipes that were compared"`
 	SQNR       float64 `json:"sqnr" doc:"the winner's worst SQNR, in dB"`
 	MinMaxSQNR float64 `json:"minmax_sqnr" doc:"that of plain min/max"`
+}
+
+// Trial is one recipe's score.
+type Trial struct {
+	Methods []string `json:"methods" doc:"its accuracy methods"`
+	Equalization float64 `json:"equalization" doc:"how far it equalizes channels, 0 to 1"`
+	Ranges string `json:"ranges" doc:"its estimator"`
+	Bytes int `json:"bytes" doc:"the size of its file"`
+	SQNR float64 `json:"sqnr" doc:"its worst SQNR, in dB"`
 }
 
 // Widening is the price of an accuracy budget.

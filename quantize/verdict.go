@@ -35,7 +35,7 @@ func exceptionTable(all []Exception, most int) string {
 	var rows [][]string
 	if len(all) <= most {
 		for _, e := range all {
-			rows = append(rows, []string{"", e.Precision.String(), e.Op, display.Short(e.Name, 36), e.Reason})
+			rows = append(rows, []string{"", e.Precision.String(), e.Op, display.Label(e.Name, 36), e.Reason})
 		}
 		return display.Table(rows)
 	}
@@ -72,7 +72,7 @@ func (r *Result) accuracyText() string {
 	text := fmt.Sprintf(scoredOn[r.ScoredOn]+"\n%v", display.Count(r.Accuracy.Samples, "sample"), r.Accuracy)
 	if g := r.Guard; g != nil {
 		text += fmt.Sprintf("\nBest of %d recipes on %d held-out samples: %.1f dB, %+.1f dB over plain min/max.",
-			g.Recipes, g.Samples, g.SQNR, g.SQNR-g.MinMaxSQNR)
+			len(g.Trials), g.Samples, g.SQNR, g.SQNR-g.MinMaxSQNR)
 	}
 	if len(r.Methods) > 0 {
 		text += "\nMethods: " + strings.Join(r.Methods, ", ") + "."

@@ -206,9 +206,18 @@ class CompareReport:
 
 
 @dataclass(frozen=True)
+class QuantizeTrial:
+    methods: list[str]
+    equalization: Real
+    ranges: str
+    bytes: int
+    sqnr: Real
+
+
+@dataclass(frozen=True)
 class QuantizeGuard:
     samples: int
-    recipes: int
+    trials: list[QuantizeTrial]
     sqnr: Real
     minmax_sqnr: Real
 

@@ -48,9 +48,8 @@ func Find(m *ir.Module, stats *calibrate.Stats) (heads, tails []Edge) {
 			f.examine(v, &head, &tail)
 		}
 	}
-	if len(head.ops) == 0 {
-		f.findIsland(&head)
-	}
+	long := f.upToLayers(graph.Upstream(m, head.ops))
+	f.findIslands(&head, long)
 	short := graph.Upstream(m, head.ops)
 	return head.edges(m, short, f.upToLayers(short)), tail.edges(m, graph.Downstream(m, tail.ops))
 }
@@ -60,6 +59,8 @@ type cause struct {
 	ops     opSet
 	reason  string
 	certain bool
+	// frontEnd says that the ops process a signal, and may be many.
+	frontEnd bool
 }
 
 func (c *cause) add(op *ir.Op, certain bool, format string, v *ir.Value) {
@@ -67,11 +68,11 @@ func (c *cause) add(op *ir.Op, certain bool, format string, v *ir.Value) {
 		return
 	}
 	if c.ops[op] = true; c.reason == "" || certain && !c.certain {
-		c.reason, c.certain = fmt.Sprintf(format, display.Short(v.Name, 32)), certain
+		c.reason, c.certain = fmt.Sprintf(format, display.Label(v.Name, 32)), certain
 	}
 }
 
-// edges leaves out a set that adds no computing op to the one before it, and one that is the whole model.
+// edges leaves out a set that adds no computing op to the one before it, and one that is too much of the model.
 func (c cause) edges(m *ir.Module, sets ...opSet) (edges []Edge) {
 	computing := 0
 	for _, set := range sets {
@@ -87,7 +88,7 @@ func (c cause) edges(m *ir.Module, sets ...opSet) (edges []Edge) {
 				outside++
 			}
 		}
-		if inside > computing && outside > 0 {
+		if inside > computing && outside > 0 && (c.frontEnd || inside <= max(12, outside/6)) {
 			edges, computing = append(edges, edge), inside
 		}
 	}
@@ -113,8 +114,9 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 				side = tail
 				tail.add(maker, true, "the logarithm needs more of the small values of %q than one scale keeps", v)
 			}
+			side.frontEnd = true
 			side.add(reader, true, "the logarithm needs more of the small values of %q than one scale keeps", v)
-		case starved > 0 && !f.afterLayers[maker]:
+		case starved > 0 && !f.afterLayers[reader]:
 			head.add(reader, starved >= 0.25 && len(v.Shape) <= 2, columns, v)
 		}
 	}
@@ -153,13 +155,13 @@ func activations(set opSet) (count int) {
 	return count
 }
 
-// findIsland looks for ops with no integer form ahead of all layers. The few ops before them normalize the input,
-// which takes small differences of large values.
-func (f finder) findIsland(head *cause) {
+// findIslands adds the ops with no integer form that come ahead of all layers, or close behind the head. They are
+// float anyway, and the few ops before them mostly normalize, which takes small differences of large values.
+func (f finder) findIslands(head *cause, behindHead opSet) {
 	for _, entry := range f.module.Entries() {
 		for _, op := range entry.Func.Ops {
-			row := ops.Named(op.Kind)
-			if f.beforeLayers[op] && !f.afterLayers[op] && !row.Has(ops.Int8) && !row.Has(ops.Moves) && graph.IsFloat(op.Input(0)) {
+			row, early := ops.Named(op.Kind), behindHead[op] || f.beforeLayers[op] && !f.afterLayers[op]
+			if early && !row.Has(ops.Int8) && !row.Has(ops.Moves) && graph.IsFloat(op.Input(0)) {
 				head.add(op, false, "it prepares the input for %q, which has no integer form, and loses much in integers", op.Outputs[0])
 			}
 		}

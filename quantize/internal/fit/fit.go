@@ -9,8 +9,7 @@ package fit
 
 import (
 	"context"
-
-	"golang.org/x/sync/errgroup"
+	"sync"
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/ir"
@@ -22,6 +21,8 @@ type Options struct {
 	// Bias removes each layer's mean error, Refit has its weights undo errors in its inputs, and Compensate rounds
 	// each weight to make up for those rounded before it.
 	Bias, Refit, Compensate bool
+	// Rough halves the samples and rows, for a trial.
+	Rough bool
 	// Spared holds the IDs of the outputs of layers that must stay as they are.
 	Spared  map[int]bool
 	Runtime runtime.Options
@@ -72,17 +73,16 @@ func (f *Fitter) Run(ctx context.Context, data dataset.Data) error {
 }
 
 // inParallel divides the numbers below n among workers. Each number must have results of its own.
-func inParallel(workers, n int, work func(worker, i int) error) error {
-	var group errgroup.Group
-	for worker := range min(workers, n) {
-		group.Go(func() error {
-			for i := worker; i < n; i += workers {
-				if err := work(worker, i); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
+func inParallel(workers, n int, work func(worker, i int)) {
+	var others sync.WaitGroup
+	share := func(worker int) {
+		for i := worker; i < n; i += workers {
+			work(worker, i)
+		}
 	}
-	return group.Wait()
+	for worker := 1; worker < min(workers, n); worker++ {
+		others.Go(func() { share(worker) })
+	}
+	share(0)
+	others.Wait()
 }

@@ -113,7 +113,8 @@ func (f *Fitter) advance(ctx context.Context, fn *function, calls []*call, start
 		return err
 	}
 	instances := make([]*runtime.Instance, f.workers())
-	return inParallel(len(instances), len(calls), func(worker, i int) error {
+	errs := make([]error, len(calls))
+	inParallel(len(instances), len(calls), func(worker, i int) {
 		if instances[worker] == nil {
 			instances[worker] = program.NewInstance()
 		}
@@ -127,6 +128,7 @@ func (f *Fitter) advance(ctx context.Context, fn *function, calls []*call, start
 		for k, result := range results {
 			values[outputs[k]] = result.Clone()
 		}
-		return err
+		errs[i] = err
 	})
+	return cmp.Or(errs...)
 }

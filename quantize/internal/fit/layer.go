@@ -58,12 +58,19 @@ func (l *layer) outputs() int { return l.weights().Shape[ops.Named(l.Kind).Weigh
 // depth is the number of weights of one output.
 func (l *layer) depth() int { return l.weights().Shape.Elements() / l.outputs() }
 
-// weightAt is the index among the layer's weights of weight k of an output.
-func (l *layer) weightAt(output, k int) int {
+// eachWeight visits the weights of count outputs from first on, with their index in a [depth, count] matrix and in
+// the layer's own layout.
+func (l *layer) eachWeight(first, count int, visit func(own, stored int)) {
+	depth := l.depth()
+	perOutput, perInput := depth, 1
 	if l.Kind == "DEPTHWISE_CONV_2D" {
-		return k*l.outputs() + output
+		perOutput, perInput = 1, l.outputs()
 	}
-	return output*l.depth() + k
+	for c := range count {
+		for k := range depth {
+			visit(k*count+c, (first+c)*perOutput+k*perInput)
+		}
+	}
 }
 
 // fitLayer solves each group of outputs that share their inputs, and gives the op the results.
@@ -81,23 +88,36 @@ func (f *Fitter) fitLayer(l *layer, calls []*call) {
 	for c := range scales {
 		scales[c] = planned[c%len(planned)]
 	}
-	methods, width := f.Options, l.outputs()/p.groups
+	methods, width, depth := f.Options, l.outputs()/p.groups, l.depth()
 	methods.Refit, methods.Compensate = f.Refit && !l.shared, f.Compensate && !l.shared
-	_ = inParallel(f.workers(), p.groups, func(_, group int) error {
+	solve := func(group int, inputs func(start, end int) []float32) {
 		first := group * width
 		g := &problem{
-			Options: methods, workers: max(f.workers()/p.groups, 1), patches: p, group: group, width: width,
-			bias: bias[first:][:width], scales: scales[first:][:width], weights: make([]float32, l.depth()*width),
-			dtype: l.weights().DType, rescalable: len(planned) == l.outputs() && l.weights().DType == ir.Int8,
+			Options: methods, workers: max(f.workers()/p.groups, 1), inputs: inputs, rows: p.count(), width: width,
+			bias: bias[first:][:width], scales: scales[first:][:width], weights: make([]float32, depth*width),
+			residual: make([]float32, 0, p.count()*width),
+			dtype:    l.weights().DType, rescalable: len(planned) == len(scales) && l.weights().DType == ir.Int8,
 		}
-		for i := range g.weights {
-			g.weights[i] = weights[l.weightAt(first+i%width, i/width)]
+		for _, row := range p.rows {
+			g.residual = append(g.residual, row.result[first:][:width]...)
 		}
+		l.eachWeight(first, width, func(own, stored int) { g.weights[own] = weights[stored] })
 		g.solve()
-		for i, w := range g.weights {
-			weights[l.weightAt(first+i%width, i/width)] = w
+		l.eachWeight(first, width, func(own, stored int) { weights[stored] = g.weights[own] })
+	}
+	together := 1
+	if p.groups == p.channels && depth <= widestBlock {
+		together = 16
+	}
+	inParallel(f.workers(), (p.groups+together-1)/together, func(_, i int) {
+		first := i * together
+		if together == 1 {
+			solve(first, func(start, end int) []float32 { return p.gather(first, 1, start, end)[0] })
+			return
 		}
-		return nil
+		for g, x := range p.gather(first, min(together, p.groups-first), 0, depth) {
+			solve(first+g, func(int, int) []float32 { return x })
+		}
 	})
 	l.assign(weights, bias, scales[:len(planned)])
 }

@@ -21,8 +21,6 @@ type patch struct {
 
 func (p *patches) count() int { return len(p.rows) }
 
-func (p *patches) depth() int { return p.taps * p.channels / p.groups }
-
 func (l *layer) patches(calls []*call) *patches {
 	shape := l.weights().Shape
 	p := &patches{taps: 1, channels: l.depth(), groups: 1}
@@ -89,24 +87,37 @@ func (l *layer) axis(axis int, letter string, input, output ir.Shape) func(at, t
 	}
 }
 
-// gather returns the real inputs of a group, from column start up to end, for every patch.
-func (p *patches) gather(group, start, end int) []float32 {
-	x, run := make([]float32, len(p.rows)*(end-start)), p.channels/p.groups
-	for tap := start / run; tap*run < end; tap++ {
-		first, last := max(start, tap*run), min(end, (tap+1)*run)
-		offset, scale, zero := group*run+first-tap*run, p.rows[0].input.Scale(), p.rows[0].input.ZeroPoint()
-		for i, row := range p.rows {
-			to, at := x[i*(end-start)+first-start:][:last-first], row.starts[tap]+offset
+// gather returns the real inputs of every patch, for each of count groups from first on, from column start up to end.
+// Neighbouring groups lie side by side in the input, so they are read together.
+func (p *patches) gather(first, count, start, end int) [][]float32 {
+	run, width := p.channels/p.groups, end-start
+	xs, line := make([][]float32, count), make([]float32, count*run)
+	for g := range xs {
+		xs[g] = make([]float32, len(p.rows)*width)
+	}
+	for i, row := range p.rows {
+		for tap := start / run; tap*run < end; tap++ {
+			from, to := max(start, tap*run), min(end, (tap+1)*run)
+			at, column := row.starts[tap]+first*run+from-tap*run, i*width+from-start
 			switch {
 			case row.starts[tap] < 0:
-			case row.input.DType == ir.Int16:
-				vec.Dequantize(to, ir.View[int16](row.input.Data)[at:], scale, zero)
-			case len(to) == 1:
-				to[0] = float32(int32(int8(row.input.Data[at]))-zero) * scale
-			default:
-				vec.Dequantize(to, ir.View[int8](row.input.Data)[at:], scale, zero)
+			case count == 1:
+				dequantize(xs[0][column:][:to-from], row.input, at)
+			default: // Each group has one channel.
+				dequantize(line, row.input, at)
+				for g, x := range xs {
+					x[column] = line[g]
+				}
 			}
 		}
 	}
-	return x
+	return xs
+}
+
+func dequantize(to []float32, t *ir.Tensor, at int) {
+	if t.DType == ir.Int16 {
+		vec.Dequantize(to, ir.View[int16](t.Data)[at:], t.Scale(), t.ZeroPoint())
+	} else {
+		vec.Dequantize(to, ir.View[int8](t.Data)[at:], t.Scale(), t.ZeroPoint())
+	}
 }

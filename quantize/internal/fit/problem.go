@@ -2,7 +2,9 @@ package fit
 
 import (
 	"math"
+	"slices"
 
+	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
@@ -16,9 +18,9 @@ const widestBlock = 256
 // problem is the least-squares problem of a group of outputs: results ≈ inputs · weights + bias.
 type problem struct {
 	Options
-	workers      int
-	patches      *patches
-	group, width int
+	workers, rows, width int
+	// inputs returns some columns of every row, which the caller may change.
+	inputs func(start, end int) []float32
 	// weights is [depth, width].
 	weights, bias, scales []float32
 	dtype                 ir.DType
@@ -41,9 +43,6 @@ type block struct {
 // solve leaves weights that are whole multiples of their scales.
 func (p *problem) solve() {
 	blocks := p.blocks()
-	for _, row := range p.patches.rows {
-		p.residual = append(p.residual, row.result[p.group*p.width:][:p.width]...)
-	}
 	for _, b := range blocks {
 		p.explain(b, b.weights)
 	}
@@ -61,9 +60,8 @@ func (p *problem) solve() {
 		}
 	}
 	p.rescale()
-	_ = inParallel(p.workers, len(blocks), func(_, i int) error {
+	inParallel(p.workers, len(blocks), func(_, i int) {
 		p.round(blocks[i])
-		return nil
 	})
 	for _, b := range blocks {
 		for i, w := range b.weights {
@@ -73,11 +71,11 @@ func (p *problem) solve() {
 }
 
 func (p *problem) blocks() []*block {
-	depth, rows := p.patches.depth(), p.patches.count()
+	depth, rows := len(p.weights)/p.width, p.rows
 	blocks := make([]*block, (depth+widestBlock-1)/widestBlock)
-	_ = inParallel(p.workers, len(blocks), func(_, i int) error {
+	inParallel(p.workers, len(blocks), func(_, i int) {
 		start, end := i*depth/len(blocks), (i+1)*depth/len(blocks)
-		b := &block{size: end - start, x: p.patches.gather(p.group, start, end), weights: p.weights[start*p.width : end*p.width]}
+		b := &block{size: end - start, x: p.inputs(start, end), weights: p.weights[start*p.width : end*p.width]}
 		b.original, b.mean = append(b.original, b.weights...), make([]float32, b.size)
 		if p.Bias {
 			b.mean = centre(b.x, b.size)
@@ -88,7 +86,6 @@ func (p *problem) blocks() []*block {
 			}
 		}
 		blocks[i] = b
-		return nil
 	})
 	return blocks
 }
@@ -125,18 +122,22 @@ func vector(values []float32) blas32.Vector { return blas32.Vector{N: len(values
 
 // explain takes x · weights off the residual.
 func (p *problem) explain(b *block, weights []float32) {
-	const band = 128
-	rows := p.patches.count()
-	_ = inParallel(p.workers, (rows+band-1)/band, func(_, i int) error {
-		count := min(band, rows-i*band)
-		x, negated := b.x[i*band*b.size:][:count*b.size], make([]float32, count*b.size)
+	if p.width == 1 {
+		blas32.Gemv(blas.NoTrans, -1, blas32.General{Rows: p.rows, Cols: b.size, Stride: b.size, Data: b.x}, vector(weights), 1, vector(p.residual))
+		return
+	}
+	const band = 120 // Not a power of two, whose columns would share cache sets.
+	negated := make([][]float32, p.workers)
+	inParallel(p.workers, (p.rows+band-1)/band, func(worker, i int) {
+		count := min(band, p.rows-i*band)
+		negated[worker] = slices.Grow(negated[worker][:0], count*b.size)[:count*b.size]
+		transposed := negated[worker]
 		for row := range count {
-			for column, value := range x[row*b.size:][:b.size] {
-				negated[column*count+row] = -value
+			for column, value := range b.x[(i*band+row)*b.size:][:b.size] {
+				transposed[column*count+row] = -value
 			}
 		}
-		matrix.Cross(p.residual[i*band*p.width:][:count*p.width], negated, weights, count, p.width)
-		return nil
+		matrix.Cross(p.residual[i*band*p.width:][:count*p.width], transposed, weights, count, p.width)
 	})
 }
 
@@ -149,7 +150,7 @@ func (p *problem) correctBias(blocks []*block) {
 			misses[i%p.width] -= b.mean[i/p.width] * w
 		}
 	}
-	rows := float64(p.patches.count())
+	rows := float64(p.rows)
 	chance := math.Pow(float64(blas32.Nrm2(vector(p.residual))/blas32.Nrm2(vector(misses))), 2) / (rows * (rows - 1))
 	if chance < 1 {
 		blas32.Axpy(float32(1-chance), vector(misses), vector(p.bias))

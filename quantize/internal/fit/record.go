@@ -18,8 +18,8 @@ const (
 	// memoryBudget bounds the recorded values and results, half of it each.
 	memoryBudget = 512 << 20
 	// workBudget bounds the multiply-adds of one pass over the samples.
-	workBudget                 = 3e10
-	leastSamples, mostSamples  = 8, 512
+	workBudget                 = 1.2e10
+	leastSamples, mostSamples  = 16, 512
 	mostCallsPerSample         = 32
 	leastRows, rowsPerUnknown = 1024, 16
 )
@@ -37,7 +37,14 @@ func (f *Fitter) Capacity() int {
 			work += calls * graph.MultiplyAdds(op)
 		}
 	}
-	return max(min(memoryBudget/2/bytes, workBudget/work, mostSamples), leastSamples)
+	return max(min(memoryBudget/2/bytes, f.effort(max(min(workBudget/work, mostSamples), leastSamples))), 1)
+}
+
+func (f *Fitter) effort(full int) int {
+	if f.Rough {
+		return full / 2
+	}
+	return full
 }
 
 // target is a sample of a layer's results in one call of the float model, before its activation.
@@ -102,7 +109,7 @@ func (f *Fitter) observable(samples int) (*ir.Module, map[int]taker) {
 			takers[source.ID] = taker{fn, func(c *call, t ir.Tensor) { c.values[source] = storedAs(source.Type, t) }}
 		}
 		for _, l := range fn.layers {
-			rows := min(max(rowsPerUnknown*min(l.depth(), widestBlock), leastRows), memoryBudget/2/4/width)
+			rows := min(f.effort(max(rowsPerUnknown*min(l.depth(), widestBlock), leastRows)), memoryBudget/2/4/width)
 			layers[l.Outputs[0].ID] = taker{fn, func(c *call, t ir.Tensor) { c.targets[l] = sampleRows(t, rows/samples+1) }}
 		}
 	}

@@ -1,6 +1,9 @@
 package fit
 
 import (
+	"math"
+
+	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
@@ -8,7 +11,7 @@ import (
 )
 
 // ridges lists the penalties to try on a change of weights, as shares of the inputs' mean energy.
-var ridges = []float64{10, 1, 0.1, 0.01, 0.001}
+var ridges = []float64{3, 0.3, 0.03, 0.003, 0.0003, 0.00003}
 
 // trialOutputs is how many outputs the penalty is chosen on.
 const trialOutputs = 16
@@ -19,12 +22,11 @@ func (p *problem) refit(b *block) []float32 {
 	if !p.Refit {
 		return nil
 	}
-	rows := p.patches.count()
+	rows := p.rows
 	var crosses [2][]float32
-	_ = inParallel(p.workers, 2, func(_, half int) error {
+	inParallel(p.workers, 2, func(_, half int) {
 		crosses[half] = make([]float32, b.size*p.width)
 		matrix.Cross(crosses[half], halves(b.x, rows)[half], halves(p.residual, rows)[half], b.size, p.width)
-		return nil
 	})
 	penalty, found := p.choosePenalty(b, crosses)
 	if !found {
@@ -44,7 +46,7 @@ func (p *problem) refit(b *block) []float32 {
 	return change
 }
 
-// choosePenalty fits on the first half of the rows, and lowers the penalty for as long as the second half gains.
+// choosePenalty fits on the first half of the rows, and lowers the penalty until the second half clearly loses.
 func (p *problem) choosePenalty(b *block, crosses [2][]float32) (penalty float64, found bool) {
 	var trials [2]*mat.Dense
 	outputs := min(p.width, trialOutputs)
@@ -54,6 +56,7 @@ func (p *problem) choosePenalty(b *block, crosses [2][]float32) (penalty float64
 	}
 	fitted, judge := symmetric(b.size, b.grams[0]), symmetric(b.size, b.grams[1])
 	energy, best := mat.Trace(fitted)/float64(b.size), 0.0
+	noise := 0.002 * math.Pow(float64(blas32.Nrm2(vector(p.residual))), 2) * float64(outputs) / float64(4*p.width)
 	for _, ridge := range ridges {
 		var factor mat.Cholesky
 		var change, gains mat.Dense
@@ -65,10 +68,11 @@ func (p *problem) choosePenalty(b *block, crosses [2][]float32) (penalty float64
 		gains.Scale(-0.5, &gains)
 		gains.Add(&gains, trials[1])
 		gains.MulElem(&gains, &change)
-		if !(mat.Sum(&gains) > best) {
+		if gain := mat.Sum(&gains); gain > best {
+			best, penalty = gain, ridge*energy
+		} else if gain < 0.9*best-noise {
 			break
 		}
-		best, penalty = mat.Sum(&gains), ridge*energy
 	}
 	return penalty, best > 0
 }

@@ -59,7 +59,7 @@ func (p *problem) factorize(b *block) (order []int, upper *mat.TriDense) {
 	var factor mat.Cholesky
 	sorted.SubsetSym(gram, order)
 	// The fewer rows there are for each input, the less their correlations are trusted.
-	damping := min(max(0.1*float64(b.size)/float64(p.patches.count()), 0.01), 1)
+	damping := min(max(0.1*float64(b.size)/float64(p.rows), 0.01), 1)
 	if !factor.Factorize(damped(&sorted, damping*mat.Trace(gram)/float64(b.size))) {
 		return order, nil
 	}

@@ -136,6 +136,9 @@ func (p *planner) record(s *step) {
 			observed, most := p.observed(in.value), 0x1p30*float64(format.Quant.Scales[0])
 			format.Overflows = [2]bool{-observed.Lo > most, observed.Hi > most}
 		}
+		if in.value.Const() && s.tied {
+			format.Reason = "shared with the result"
+		}
 		p.Read[in.Use] = format
 	}
 	for _, v := range s.outs {

@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
@@ -74,7 +76,7 @@ func (p *planner) findRanges() {
 	for _, f := range p.Module.Funcs {
 		for i, v := range f.Outputs {
 			if isFloat(v) {
-				read(resultOf(f, i), everything, p.observed(v))
+				read(resultOf(f, i), everything, p.estimate(nil, v))
 			}
 		}
 		for _, op := range slices.Backward(f.Ops) {
@@ -87,7 +89,7 @@ func (p *planner) findRanges() {
 				case !p.Tight:
 					read(operandOf(op, i), everything, p.estimate(op, v))
 				case selects(op) && !v.Const():
-					read(operandOf(op, i), window, p.observed(v).within(need))
+					read(operandOf(op, i), window, p.estimate(nil, v).within(need))
 				default:
 					read(operandOf(op, i), p.window(op, i, window), p.estimate(op, v))
 				}
@@ -126,27 +128,31 @@ func selects(op *ir.Op) bool {
 // steep lists the ops whose results depend on their inputs' extremes, which no estimator may cut.
 var steep = []string{"RSQRT", "LOG", "EXP", "SOFTMAX", "LOG_SOFTMAX", "ARG_MAX", "ARG_MIN", "ASSIGN_VARIABLE"}
 
-// estimate gives the range of v that reader should get.
+// estimate gives the range of v that reader should get. A function's result has no reader.
 func (p *planner) estimate(reader *ir.Op, v *ir.Value) Span {
-	observed := p.observed(v)
-	if v.Const() || !observed.finite() {
-		return observed
+	span := p.observed(v)
+	if v.Const() || !span.finite() {
+		return span
 	}
 	stats, maker := p.stats.Of(v), p.Producer[v]
-	if p.Tight && reader.Kind == "SOFTMAX" && observed.Hi > 0 && len(v.Shape) > 0 {
+	if reader != nil && !slices.Contains(steep, reader.Kind) && (maker != nil || !p.SpareInputs) {
+		if estimator := p.Choose(cmp.Or(maker, reader)).Ranges; estimator != nil {
+			lo, hi := estimator.Range(stats)
+			span = Span{float64(lo), float64(hi)}
+		}
+	}
+	if !p.Tight {
+		return span
+	}
+	roomy := withHeadroom(span, stats)
+	if reader != nil && reader.Kind == "SOFTMAX" && len(v.Shape) > 0 {
 		// Clipping the winning logit changes the whole row, and few rows say little about the largest to come.
 		rows := float64(stats.Count) / float64(max(v.Shape[len(v.Shape)-1], 1))
-		observed.Hi *= 1 + 2/math.Sqrt(max(rows, 16))
-	}
-	if slices.Contains(steep, reader.Kind) || maker == nil && p.SpareInputs {
-		return observed
+		roomy = Span{span.Lo, max(span.Hi, span.Hi*(1+2/math.Sqrt(max(rows, 16))))}
 	}
 	if maker == nil {
-		maker = reader
+		return roomy
 	}
-	if estimator := p.Choose(maker).Ranges; estimator != nil {
-		lo, hi := estimator.Range(stats)
-		return Span{float64(lo), float64(hi)}
-	}
-	return observed
+	lo, hi := kernels.Clamp(maker)
+	return roomy.within(Span{float64(lo), float64(hi)})
 }
