@@ -35,6 +35,11 @@ func (j *job) adapt() error {
 	for _, v := range j.source.Values() {
 		known[v.ID] = true
 	}
+	if r.target().Embedded {
+		if err := j.fixInputShapes(); err != nil {
+			return err
+		}
+	}
 	passes := []rewrite.Pass{{Name: "suit-target", Run: r.target().Rewrite}}
 	if r.FoldMean != nil || r.FoldStd != nil {
 		passes = append(passes, respell.FoldNormalization(r.FoldMean, r.FoldStd))
@@ -52,6 +57,23 @@ func (j *job) adapt() error {
 	unmeasured := func(v *ir.Value) bool { return graph.IsFloat(v) && !v.Const() && !known[v.ID] }
 	if j.Stats != nil && slices.ContainsFunc(j.source.Values(), unmeasured) {
 		return errors.New("these options add values to the model that the statistics do not cover; give --data in place of --stats")
+	}
+	return nil
+}
+
+// fixInputShapes gives each input whose shape may change that of the first sample, which the target then keeps.
+func (j *job) fixInputShapes() error {
+	for _, set := range retarget(j.raw.data, j.source) {
+		var first dataset.Sample
+		if err := set.Read(0, &first); err != nil {
+			return err
+		}
+		for i, port := range set.Signature.Inputs {
+			if v := set.Signature.Func.Inputs[port.Index]; slices.Contains(v.Dynamic, -1) {
+				v.Shape = slices.Clone(first.Inputs[i].Shape)
+				j.note("The target needs fixed shapes, so input %q has that of the first sample, %v.", port.Name, v.Shape)
+			}
+		}
 	}
 	return nil
 }

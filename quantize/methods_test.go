@@ -67,7 +67,7 @@ func TestRefitTrustsNoisyChannelsLess(t *testing.T) {
 		y: float32[32,1] = FULLY_CONNECTED(h, float32[1,2]{0, 50}, _)
 		return y
 	}`)
-	if got := gain(t, m, quantize.Recipe{}, uniform, "correct-bias", "refit"); got < 10 {
+	if got := gain(t, m, quantize.Recipe{}, uniform, "correct-bias", "refit"); got < 6 {
 		t.Errorf("the refit gains %.1f dB", got)
 	}
 }

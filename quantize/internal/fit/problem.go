@@ -24,7 +24,7 @@ type problem struct {
 	// weights is [depth, width].
 	weights, bias, scales []float32
 	dtype                 ir.DType
-	// rescalable says that each output has a scale of its own, which may grow.
+	// rescalable says that each output has a scale of its own.
 	rescalable bool
 	// residual is [rows, width]: what the weights so far leave unexplained.
 	residual []float32
@@ -59,7 +59,7 @@ func (p *problem) solve() {
 			}
 		}
 	}
-	p.rescale()
+	p.rescale(blocks)
 	inParallel(p.workers, len(blocks), func(_, i int) {
 		p.round(blocks[i])
 	})
@@ -118,7 +118,9 @@ func subtract(rows, row []float32) {
 	}
 }
 
-func vector(values []float32) blas32.Vector { return blas32.Vector{N: len(values), Inc: 1, Data: values} }
+func vector(values []float32) blas32.Vector {
+	return blas32.Vector{N: len(values), Inc: 1, Data: values}
+}
 
 // explain takes x · weights off the residual.
 func (p *problem) explain(b *block, weights []float32) {
@@ -157,18 +159,24 @@ func (p *problem) correctBias(blocks []*block) {
 	}
 }
 
-// rescale lets a scale follow refitted weights, as far as the plan's margin to the kernels' limits allows.
-func (p *problem) rescale() {
+// rescale lets a scale follow refitted weights. It grows only as far as the plan's margin to the kernels' limits
+// allows, and does not shrink if the plan widened it for a bias.
+func (p *problem) rescale(blocks []*block) {
 	if !p.rescalable || !p.Refit {
 		return
 	}
-	peaks := make([]float32, p.width)
-	for i, w := range p.weights {
-		peaks[i%p.width] = max(peaks[i%p.width], w, -w)
-	}
-	for c, peak := range peaks {
-		if peak/127 > p.scales[c] {
-			p.scales[c] = min(peak/127, 2*p.scales[c])
+	before, after := make([]float32, p.width), make([]float32, p.width)
+	for _, b := range blocks {
+		for i, w := range b.weights {
+			c := i % p.width
+			before[c], after[c] = max(before[c], b.original[i], -b.original[i]), max(after[c], w, -w)
 		}
+	}
+	for c, planned := range p.scales {
+		least := planned
+		if before[c]/127 >= planned {
+			least /= 64
+		}
+		p.scales[c] = min(max(after[c]/127, least), 2*planned)
 	}
 }
