@@ -88,14 +88,15 @@ func (e *Editor) Bypass(op *ir.Op, equals ...*ir.Value) bool {
 		}
 	}
 	for i, v := range op.Outputs {
+		equal := equals[i]
 		if !e.IsOutput(v) {
-			e.redirect(v, equals[i])
+			e.redirect(v, equal)
 			continue
 		}
-		producer := e.Producer[equals[i]]
-		producer.Outputs[slices.Index(producer.Outputs, equals[i])] = v
+		producer := e.Producer[equal]
+		producer.Outputs[slices.Index(producer.Outputs, equal)] = v
 		e.Producer[v] = producer
-		e.redirect(equals[i], v)
+		e.redirect(equal, v)
 	}
 	e.Drop(op)
 	return true

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -68,7 +69,12 @@ func lstmCell(op *ir.Op, operands []*ir.Value) *cell {
 			c.options[clip] = op.Float(clip)
 		}
 	}
-	if weights := c.operands[lstmRecurrentWeights+outputGate]; weights == nil || len(weights.Shape) != 2 {
+	for i, operand := range ops.Named(sequenceLSTM).Operands[1:] {
+		if !operand.Optional && c.operands[1+i] == nil {
+			return nil
+		}
+	}
+	if len(c.operands[lstmRecurrentWeights+outputGate].Shape) != 2 {
 		return nil
 	}
 	return c

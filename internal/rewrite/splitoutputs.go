@@ -45,11 +45,15 @@ func SplitOutputs(m *ir.Module, chosen func(output *ir.Value) bool) []Split {
 
 type splitter struct {
 	graph.Links
-	f *ir.Func
+	f      *ir.Func
+	visits int
 }
 
+// maxVisits bounds the search for the parts of one output, which doubles with each join of a value to itself.
+const maxVisits = 4096
+
 // split prefers the last axis, which is where detectors join boxes to scores.
-func (s splitter) split(y *ir.Value) (parts []*ir.Value, axis int) {
+func (s *splitter) split(y *ir.Value) (parts []*ir.Value, axis int) {
 	for axis := len(y.Shape) - 1; axis >= 0; axis-- {
 		if parts := s.parts(y, axis); len(parts) > 1 {
 			return parts, axis
@@ -62,9 +66,9 @@ func (s splitter) split(y *ir.Value) (parts []*ir.Value, axis int) {
 }
 
 // parts returns values that make v when they are joined along the axis, adding the ops that they need.
-func (s splitter) parts(v *ir.Value, axis int) []*ir.Value {
+func (s *splitter) parts(v *ir.Value, axis int) []*ir.Value {
 	op, whole := s.Source(v, append([]string{"CONCATENATION", "TRANSPOSE"}, Reshapes...)...), []*ir.Value{v}
-	if op == nil || axis < 0 || axis >= len(v.Shape) {
+	if s.visits++; op == nil || axis < 0 || axis >= len(v.Shape) || s.visits > maxVisits {
 		return whole
 	}
 	var parts []*ir.Value
@@ -100,7 +104,7 @@ func shapeOperand(v *ir.Value) *ir.Value {
 }
 
 // moveEach repeats an op that takes axis from to axis to, for each part of its operand.
-func (s splitter) moveEach(op *ir.Op, to, from int, parameter func(result *ir.Value) *ir.Value) []*ir.Value {
+func (s *splitter) moveEach(op *ir.Op, to, from int, parameter func(result *ir.Value) *ir.Value) []*ir.Value {
 	parts := s.parts(op.Inputs[0], from)
 	if len(parts) < 2 {
 		return nil
@@ -113,7 +117,7 @@ func (s splitter) moveEach(op *ir.Op, to, from int, parameter func(result *ir.Va
 }
 
 // joinAlike repeats a CONCATENATION along another axis for each part, if all its operands divide alike.
-func (s splitter) joinAlike(op *ir.Op, axis int) []*ir.Value {
+func (s *splitter) joinAlike(op *ir.Op, axis int) []*ir.Value {
 	var divided [][]*ir.Value
 	sameWidth := func(a, b *ir.Value) bool { return a.Shape[axis] == b.Shape[axis] }
 	for _, x := range op.Inputs {
@@ -142,7 +146,7 @@ func piece(whole *ir.Value, index, axis, size int) *ir.Value {
 }
 
 // replace makes the parts outputs in place of the port, and returns their names.
-func (s splitter) replace(m *ir.Module, port ir.Port, parts []*ir.Value) []string {
+func (s *splitter) replace(m *ir.Module, port ir.Port, parts []*ir.Value) []string {
 	taken := map[string]bool{}
 	for _, entry := range m.Entries() {
 		for _, other := range entry.Outputs {

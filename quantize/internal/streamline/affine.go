@@ -146,7 +146,7 @@ func (f folder) intoLayersAfter(e *graph.Editor, op *ir.Op) {
 		var layers []*graph.Layer
 		for _, use := range e.Uses[y] {
 			l := graph.AsLayer(use.Op)
-			if l == nil || a.shift != nil && l.Pads() || a.scale != nil && f.shared(l) {
+			if l == nil || l.In != graph.Channels(a.x) || a.shift != nil && l.Pads() || a.scale != nil && f.shared(l) {
 				return
 			}
 			layers = append(layers, l)
