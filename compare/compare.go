@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
@@ -23,6 +22,7 @@ type Options struct {
 
 // Run compares two models on the data, which was opened for the float one.
 // Where a model ends in custom ops that cannot run, their inputs are compared in place of their outputs.
+// Outputs that qtool split in the quantized model are compared part by part.
 func Run(ctx context.Context, float, quantized *ir.Module, data dataset.Data, opts Options) (*Report, error) {
 	reports, err := RunAll(ctx, float, []*ir.Module{quantized}, data, opts)
 	if err != nil {
@@ -32,12 +32,13 @@ func Run(ctx context.Context, float, quantized *ir.Module, data dataset.Data, op
 }
 
 // RunAll gives a report for each candidate, and runs the float model only once for them all.
+// The candidates must have the same outputs.
 func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data dataset.Data, opts Options) ([]*Report, error) {
 	if len(data) == 0 {
 		return nil, errors.New("there are no samples to compare the models on")
 	}
 	var programs []*runtime.Program
-	for i, m := range append([]*ir.Module{float}, candidates...) {
+	for i, m := range append([]*ir.Module{splitLike(float, candidates)}, candidates...) {
 		p, err := runtime.Compile(rewrite.CutUnknownTail(m, opts.Runtime.CanRun), opts.Runtime)
 		if err != nil {
 			return nil, fmt.Errorf("%s model: %w", []string{"float", "quantized"}[min(i, 1)], err)
@@ -53,25 +54,14 @@ func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data
 		if len(data) > 1 {
 			prefix = set.Signature.Key + "/"
 		}
-		if cut := programs[0].Module(); cut != float {
-			set = withOutputsOf(cut, set)
+		if changed := programs[0].Module(); changed != float {
+			set = withOutputsOf(changed, set)
 		}
 		if err := runSet(ctx, set, prefix, programs, reports, opts.Layers); err != nil {
 			return nil, err
 		}
 	}
 	return reports, nil
-}
-
-// withOutputsOf returns the set for a module that was cut short of its last ops.
-func withOutputsOf(cut *ir.Module, set *dataset.Set) *dataset.Set {
-	at := slices.IndexFunc(cut.Entries(), func(s ir.Signature) bool { return s.Key == set.Signature.Key })
-	if at < 0 || len(set.FeedBack) > 0 {
-		return set
-	}
-	changed := *set
-	changed.Signature = cut.Entries()[at]
-	return &changed
 }
 
 // runSet adds one signature's figures to the reports. The first program is the float one.

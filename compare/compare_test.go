@@ -125,6 +125,16 @@ func TestUnknownTailIsLeftOut(t *testing.T) {
 	}
 }
 
+func TestSplitOutputsAreComparedByPart(t *testing.T) {
+	const parts = "func main(x: float32[1,2]) {\n y_0: float32[1,2] = MUL(x, float32[]{640})\n y_1: float32[1,2] = MUL(x, float32[]{%v})\n"
+	float := golden.Parse(t, fmt.Sprintf(strings.ReplaceAll(parts, "y_", "p"), 10)+" y: float32[1,4] = CONCATENATION(p0, p1, axis=1)\n return y\n}")
+	split := golden.Parse(t, fmt.Sprintf(parts, 11)+" return y_0, y_1\n}")
+	r := run(t, float, split, uniform(t, float, "x -1 1"), compare.Options{Layers: true})
+	if got := fmt.Sprintf("%s %.1f %.1f", r.Outputs[1].Name, r.Outputs[0].SQNR, r.Outputs[1].SQNR); got != "y_1 99.0 20.0" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestOtherModelIsRefused(t *testing.T) {
 	float := identity(t, ir.Shape{1, 2})
 	other := golden.Parse(t, "func main(x: float32[1,2]) {\n y: float32[1,4] = CONCATENATION(x, x, axis=1)\n return y\n}")

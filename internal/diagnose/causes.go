@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -124,15 +125,14 @@ func looseRange(_ *Diagnosis, l *Layer) (text, fix string) {
 
 func unevenChannels(d *Diagnosis, l *Layer) (text, fix string) {
 	var starved int
-	var widest float64
+	var largest float64
 	for _, channel := range l.channels {
-		deviation := channel.deviation()
-		widest = max(widest, deviation)
-		if deviation > 0 && deviation < starvedSteps {
+		largest = max(largest, math.Sqrt(channel.squares/max(channel.count, 1)))
+		if deviation := channel.deviation(); deviation > 0 && deviation < starvedSteps {
 			starved++
 		}
 	}
-	if starved == 0 || 10*starved < len(l.channels) || widest < farApart*starvedSteps {
+	if starved == 0 || 10*starved < len(l.channels) || largest < farApart*starvedSteps {
 		return "", ""
 	}
 	const form = "has one scale for %s of very different size: it spans %s, so a step is %s, and %d of its %d %[1]s vary by less than %[6]d steps"

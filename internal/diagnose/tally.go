@@ -57,15 +57,16 @@ func (t *Tally) widen(lo, hi float32, count int) {
 }
 
 // addTruth takes in the float model's values of a layer.
-func (t *Tally) addTruth(l *Layer, truth []float32) {
+func (t *Tally) addTruth(l *Layer, tensor ir.Tensor) {
+	truth := tensor.Floats()
 	values := l.rescaled(truth)
 	lo, hi, _ := vec.FiniteRange(values)
 	t.widen(lo, hi, len(values))
-	if l.Type.Quant == nil {
+	if l.Type.Quant == nil || len(values) == 0 {
 		return
 	}
-	if shape := l.Type.Shape; t.channels == nil {
-		t.channels = make([]moments, max(shape[max(len(shape)-1, 0):].Elements(), 1))
+	if shape := tensor.Shape; t.channels == nil {
+		t.channels = make([]moments, shape[max(len(shape)-1, 0):].Elements())
 	}
 	rounded := l.read(score.Store(l.Type, values))
 	least, most := l.Type.DType.Limits()
@@ -137,12 +138,12 @@ func (t *Tally) merge(other *Tally) {
 	})
 }
 
-// combine joins two lists of one length item by item. Either may be nil.
+// combine joins two lists item by item, as far as the first goes, unless that is nil.
 func combine[T any](into, other []T, join func(a, b T) T) []T {
 	if into == nil {
 		return other
 	}
-	for i, item := range other {
+	for i, item := range other[:min(len(into), len(other))] {
 		into[i] = join(into[i], item)
 	}
 	return into

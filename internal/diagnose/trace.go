@@ -78,8 +78,9 @@ func (t *tracer) seeTruth(v *ir.Value, tensor ir.Tensor) {
 	}
 	if i, ok := t.layerOf[v]; ok && len(t.traces[i].truth) < mostRounds {
 		trace := &t.traces[i]
-		trace.truth, trace.guided, trace.own = append(trace.truth, slices.Clone(tensor.Floats())), append(trace.guided, nil), append(trace.own, nil)
-		trace.addTruth(t.layers[i], tensor.Floats())
+		trace.truth = append(trace.truth, slices.Clone(tensor.Floats()))
+		trace.guided, trace.own = append(trace.guided, nil), append(trace.own, nil)
+		trace.addTruth(t.layers[i], tensor)
 	}
 }
 
