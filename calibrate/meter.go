@@ -96,7 +96,7 @@ func (m *meter) addTo(stats *Stats) {
 			continue
 		}
 		if g.bins != nil {
-			g.Histogram = g.bins.histogram()
+			g.Histogram, g.bins = g.bins.histogram(), nil
 		}
 		stats.add(id, &g.ValueStats)
 	}

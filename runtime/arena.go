@@ -1,7 +1,6 @@
 package runtime
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"unsafe"
@@ -112,22 +111,6 @@ func (in *Instance) claim(size int) ([]byte, error) {
 	}
 	in.held += size
 	return allocate(size), nil
-}
-
-// sizeOf is t.Bytes for a shape that nothing has checked. Kernels loop over the dimensions of an empty tensor too,
-// so a zero does not excuse the others.
-func sizeOf(t ir.Type, limit int) (int, error) {
-	bits := float64(cmp.Or(t.DType.Bits(), 32))
-	for _, size := range t.Shape {
-		if size < 0 {
-			return 0, fmt.Errorf("has a negative size in its shape %v", []int(t.Shape))
-		}
-		bits *= float64(max(size, 1))
-	}
-	if bits/8 > float64(limit) {
-		return 0, fmt.Errorf("is %s%v, over the limit of %d bytes for a tensor; raise it with --max-tensor-bytes", t.DType, t.Shape, limit)
-	}
-	return t.Bytes(), nil
 }
 
 func allocate(size int) []byte {

@@ -74,15 +74,26 @@ func (fr *frame) bind(arguments []ir.Tensor) error {
 		}
 	}
 	for i, slot := range fr.inputs {
-		t, given := &fr.tensors[slot], &arguments[i]
-		if given.DType != t.DType {
-			return placeIn(fmt.Errorf("was given %s; want %s", given.DType, t.DType), "input", i, fr.f.Inputs[i])
+		if err := fr.accept(slot, &arguments[i]); err != nil {
+			return placeIn(err, "input", i, fr.f.Inputs[i])
 		}
-		setShape(t, given.Shape)
-		t.Data = given.Data
 	}
 	fr.show(fr.inputs)
 	return nil
+}
+
+func (fr *frame) accept(slot int, given *ir.Tensor) error {
+	t, state := &fr.tensors[slot], fr.slots[slot].value.State
+	if given.DType != t.DType || state && len(given.Data) != len(t.Data) {
+		return fmt.Errorf("was given %s%v; want %s%v", given.DType, given.Shape, t.DType, fr.slots[slot].value.Shape)
+	}
+	if state { // Ops change it in place.
+		copy(t.Data, given.Data)
+		return nil
+	}
+	setShape(t, given.Shape)
+	t.Data = given.Data
+	return checkScales(t.Type)
 }
 
 func (fr *frame) runSteps() error {
@@ -117,7 +128,7 @@ func (fr *frame) show(slots []int) {
 		if in.intercepts && planned.constant != nil {
 			continue
 		}
-		if in.intercepts && planned.first < 0 { // The memory is another value's, or the caller's.
+		if in.intercepts && planned.first < 0 && !planned.value.State { // The memory is another value's, or the caller's.
 			fr.rooms[slot] = append(fr.rooms[slot][:0], t.Data...)
 			t.Data = slices.Clip(fr.rooms[slot])
 		}

@@ -44,7 +44,7 @@ func (p *Program) NewInstance() *Instance {
 
 // Run calls a function of the program. Inputs and results are in the function's order, with the element types
 // and quantization that it declares. Inputs may have other shapes than it declares, as far as its ops allow.
-// The results last until the next call.
+// The results last until the next call. They may be its inputs, at the cost of an allocation.
 func (in *Instance) Run(ctx context.Context, f *ir.Func, inputs []ir.Tensor) ([]ir.Tensor, error) {
 	fr, err := in.frame(f)
 	if err != nil {
@@ -132,26 +132,4 @@ func (in *Instance) nameOf(f *ir.Func) string {
 		return fmt.Sprintf("function %d", max(slices.Index(in.program.module.Funcs, f), 0))
 	}
 	return fmt.Sprintf("function %q", f.Name)
-}
-
-// placeIn says which input, output or the like an error is about. v may be nil.
-func placeIn(err error, kind string, i int, v *ir.Value) error {
-	if v == nil || v.Name == "" {
-		return fmt.Errorf("%s %d %w", kind, i, err)
-	}
-	return fmt.Errorf("%s %d (%q) %w", kind, i, v.Name, err)
-}
-
-// checkContents checks a tensor that came from the caller.
-func checkContents(t ir.Tensor) error {
-	size, err := sizeOf(t.Type, 1<<56)
-	switch {
-	case err != nil:
-		return err
-	case t.DType == ir.String && len(t.Strings()) != t.Shape.Elements():
-		return fmt.Errorf("holds %d strings; its shape %v needs %d", len(t.Strings()), t.Shape, t.Shape.Elements())
-	case t.DType != ir.String && len(t.Data) != size:
-		return fmt.Errorf("holds %d bytes; %s%v needs %d", len(t.Data), t.DType, t.Shape, size)
-	}
-	return nil
 }

@@ -209,6 +209,9 @@ func TestErrorsNameThePlace(t *testing.T) {
 	const custom = `func main(x: float32[1]) {
 		y: float32[1] = CUSTOM(x, custom=Short)
 		return y }`
+	const perAxis = `func main(x: int8[2]<1, 2, axis=0>) {
+		y: int8[1,2]<1, 2, axis=1> = RESHAPE(x, int32[1]{2})
+		return y }`
 	short := func(_ *ir.Op, inputs []ir.Tensor) ([]ir.Tensor, error) {
 		return given(ir.Tensor{Type: inputs[0].Type}), nil
 	}
@@ -220,7 +223,9 @@ func TestErrorsNameThePlace(t *testing.T) {
 		want   string
 	}{
 		{chain, runtime.Limits{}, nil, `function "main": it was given 0 inputs; it takes 1`},
-		{chain, runtime.Limits{}, given(vector[int32](1)), `input 0 ("x") was given int32; want float32`},
+		{chain, runtime.Limits{}, given(vector[int32](1)), `input 0 ("x") was given int32[1]; want float32[1]`},
+		{perAxis, runtime.Limits{}, given(vector[int8](1, 2, 3)), `input 0 ("x") has shape [3], which its 2 scales do not fit`},
+		{perAxis, runtime.Limits{}, given(vector[int8](1, 2)), `output 0 ("y") has shape [2], which its 2 scales do not fit`},
 		{chain, runtime.Limits{}, given(ir.Tensor{Type: one.Type}), "input 0 holds 0 bytes; float32[1] needs 4"},
 		{custom, runtime.Limits{}, given(one), `custom op "Short" "y": result 0 holds 0 bytes`},
 		{fill, runtime.Limits{}, given(vector[int32](1 << 30)), `FILL "big": output 0 ("big") is float32[1073741824], over the limit`},

@@ -81,6 +81,9 @@ func store(t ir.Tensor, as ir.Type) (ir.Tensor, error) {
 		return t, fmt.Errorf("is %s%v; the model wants %s%v", t.DType, t.Shape, want, shape)
 	}
 	stored := ir.Type{DType: as.DType, Shape: slices.Clone(t.Shape), Quant: as.Quant}
+	if err := checkScales(stored); err != nil {
+		return t, err
+	}
 	if as.Quant != nil {
 		return ir.Quantize(stored, t.Floats()), nil
 	}

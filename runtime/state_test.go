@@ -99,3 +99,13 @@ func TestLSTMShowsEveryStep(t *testing.T) {
 		}
 	}
 }
+
+func TestAStateThatIsAnInputIsCopied(t *testing.T) {
+	s := start(t, `func main(x: float32[1,1], h: float32[1,1] state) {
+		y: float32[1,1] = RNN(x, float32[1,1]{1}, float32[1,1]{1}, float32[1]{0}, h)
+		return y }`, runtime.Options{})
+	inputs := given(ir.NewTensor(ir.Shape{1, 1}, []float32{1}), ir.NewTensor(ir.Shape{1, 1}, []float32{5}))
+	s.want(inputs, 6)
+	s.Reset()
+	s.want(inputs, 6)
+}
