@@ -44,6 +44,9 @@ func TestMSEFindsTheCheapestRange(t *testing.T) {
 }
 
 func TestEstimatorsClipOnlyThinTails(t *testing.T) {
+	if testing.Short() {
+		t.Skip("thin tails take millions of values")
+	}
 	even := draw(7, 2_000_000, func(r *rand.Rand) float64 { return 0.9 + r.Float64()/10 })
 	spiked := append(draw(8, 1_999_999, (*rand.Rand).NormFloat64), 40)
 	flat, peaked := measure(t, rectifier, calibrate.Options{}, 20_000, even...).of("x"), measure(t, rectifier, calibrate.Options{}, 20_000, spiked...).of("x")
