@@ -8,7 +8,7 @@ import pytest
 
 from harness import litert, streams
 from harness.environments import MAIN, SUITE, TENSORFLOW
-from harness.measures import assert_identical, worst_sqnr
+from harness.measures import assert_identical, sqnr, worst_sqnr
 
 ROOT = SUITE.parent
 STREAM = ROOT / "testdata" / "stream"
@@ -67,3 +67,42 @@ def test_keras_layers_run_in_int8(qtool, tmp_path, layer, stateful):
         assert worst_sqnr(want, MAIN.call(litert.run, result, test, kernels)) > 20
         if stateful:
             assert_resumes(result, test, kernels)
+
+
+RNN_CELL = "$W, $R, $B"
+LSTM_CELL = "$W, $W, $W, $W, $R, $R, $R, $R, _, _, _, $B, $B, $B, $B, _, _"
+LOWERED = {
+    "RNN": ("1,4", "1,8", f"{RNN_CELL}, h"),
+    "UNIDIRECTIONAL_SEQUENCE_RNN": ("1,5,4", "1,5,8", f"{RNN_CELL}, h"),
+    "BIDIRECTIONAL_SEQUENCE_RNN": ("1,5,4", "1,5,16", f"{RNN_CELL}, h, {RNN_CELL}, c, _, _, _, merge_outputs=true"),
+    "LSTM": ("1,4", "1,8", f"{LSTM_CELL}, h, c"),
+}
+
+
+@pytest.mark.parametrize("kind", LOWERED)
+def test_lowered_recurrent_ops_carry_their_state_in_int8(qtool, tmp_path, kind):
+    random = np.random.default_rng(0)
+
+    def weights(match):
+        shape = {"W": (8, 4), "R": (8, 8), "B": (8,)}[match[1]]
+        numbers = ", ".join(f"{number:.3f}" for number in random.uniform(-0.4, 0.4, shape).flat)
+        return f"float32{list(shape)}{{{numbers}}}"
+
+    shape, result, operands = LOWERED[kind]
+    text = f"""func main(x: float32[{shape}]) {{
+        h: float32[1,8] state
+        c: float32[1,8] state
+        y: float32[{result}] = {kind}(x, {operands}, fused_activation_function=TANH)
+        return y
+    }}"""
+    source, quantized = tmp_path / "float.tflite", tmp_path / "int8.tflite"
+    (tmp_path / "model.qir").write_text(re.sub(r"\$(\w)", weights, text))
+    qtool("opt", tmp_path / "model.qir", "-o", source)
+    x = random.uniform(-1, 1, (206, *map(int, shape.split(",")))).astype(np.float32)
+    np.save(tmp_path / "x.npy", x[6:])
+    verdict = qtool("quantize", source, "--data", tmp_path / "x.npy", "--sequence-length", 10, "-o", quantized)
+    assert "none is left in float" in verdict.stdout
+
+    steps = [[step] for step in x[:6]]
+    want, got = (np.array(MAIN.call(litert.invoke, model.read_bytes(), steps)) for model in (source, quantized))
+    assert sqnr(want, got) > 25

@@ -79,7 +79,7 @@ func matchProducts(e *graph.Editor, plus, minus term) *norm {
 
 // centerNorm respells x·k − mean·k, two large rounded products whose difference is small, as (x − mean)·k.
 // Where k is a reciprocal root times a gain, the gain comes last, so that a layer can take it in.
-func (o Options) centerNorm(e *graph.Editor, op *ir.Op) {
+func centerNorm(e *graph.Editor, op *ir.Op) {
 	n := asNorm(e, op)
 	if n == nil {
 		return
@@ -101,7 +101,7 @@ func (o Options) centerNorm(e *graph.Editor, op *ir.Op) {
 	for i, factor := range factors {
 		then("MUL", factor, []string{"normalized", "scaled"}[i])
 	}
-	if n.offset != nil {
+	if number, uniform := graph.Uniform(n.offset); n.offset != nil && (!uniform || number != 0) {
 		then("ADD", n.offset, "")
 	}
 	e.Become(op, kind, graph.Activated(nil, graph.Activation(op)), operands...)

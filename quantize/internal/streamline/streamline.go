@@ -25,7 +25,7 @@ func Passes(o Options) []rewrite.Pass {
 	}
 	if o.Remeasured {
 		passes = append(passes, rewrite.Pass{
-			Name: "center-norms", Summary: "make normalizations subtract the mean before they scale", Run: rewrite.Rules(o.centerNorm),
+			Name: "center-norms", Summary: "make normalizations subtract the mean before they scale", Run: rewrite.Rules(centerNorm),
 		})
 	}
 	passes = append(passes, rewrite.Pass{
