@@ -62,7 +62,7 @@ func (v *ValueStats) nonzero() (spans []span, count float64) {
 }
 
 // MSE shrinks each end of the range, to no less than a fifth, until clipping costs as much squared error as
-// the finer steps save. Clipping counts fourfold, since other data will reach further than the samples did.
+// the finer steps save. Clipping counts double, since other data will reach further than the samples did.
 // A value with under 20,000 nonzero elements keeps its whole range.
 type MSE struct {
 	// Bits is the width of the integers. It is 8 if left at zero.
@@ -81,7 +81,7 @@ func (e MSE) Range(v *ValueStats) (lo, hi float32) {
 	for _, bottom := range cuts(spans, min(float64(v.Min), 0)) {
 		for _, top := range tops {
 			step := (top.at - bottom.at) / steps
-			if cost := 4*(bottom.loss+top.loss) + count*step*step/12; cost < least {
+			if cost := 2*(bottom.loss+top.loss) + count*step*step/12; cost < least {
 				least, lo, hi = cost, v.clamp(float32(bottom.at)), v.clamp(float32(top.at))
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/blas/blas32"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
@@ -11,7 +12,7 @@ import (
 )
 
 // ridges lists the penalties to try on a change of weights, as shares of the inputs' mean energy.
-var ridges = []float64{3, 0.3, 0.03, 0.003, 0.0003, 0.00003}
+var ridges = []float64{10, 1, 0.1, 0.01, 0.001, 0.0001, 0.00001}
 
 // trialOutputs is how many outputs the penalty is chosen on.
 const trialOutputs = 16
@@ -46,35 +47,48 @@ func (p *problem) refit(b *block) []float32 {
 	return change
 }
 
-// choosePenalty fits on the first half of the rows, and lowers the penalty until the second half clearly loses.
+// choosePenalty lowers the penalty until a fit on one half of the rows clearly loses on the other.
 func (p *problem) choosePenalty(b *block, crosses [2][]float32) (penalty float64, found bool) {
+	var grams [2]*mat.SymDense
 	var trials [2]*mat.Dense
 	outputs := min(p.width, trialOutputs)
 	for half := range trials {
-		trials[half] = mat.NewDense(b.size, outputs, nil)
+		grams[half], trials[half] = symmetric(b.size, b.grams[half]), mat.NewDense(b.size, outputs, nil)
 		trials[half].Apply(func(k, i int, _ float64) float64 { return float64(crosses[half][k*p.width+i*p.width/outputs]) }, trials[half])
 	}
-	fitted, judge := symmetric(b.size, b.grams[0]), symmetric(b.size, b.grams[1])
-	energy, best := mat.Trace(fitted)/float64(b.size), 0.0
-	noise := 0.002 * math.Pow(float64(blas32.Nrm2(vector(p.residual))), 2) * float64(outputs) / float64(4*p.width)
+	// With few rows one half is a poor judge, so the two take turns.
+	gains := make([]float64, 1)
+	if p.rows < 8*b.size {
+		gains = make([]float64, 2)
+	}
+	energy, best := mat.Trace(grams[0])/float64(b.size), 0.0
+	chance := 0.0005 * math.Pow(float64(blas32.Nrm2(vector(p.residual))), 2) * float64(outputs) / float64(p.width)
 	for _, ridge := range ridges {
-		var factor mat.Cholesky
-		var change, gains mat.Dense
-		if !factor.Factorize(damped(fitted, ridge*energy)) || factor.SolveTo(&change, trials[0]) != nil {
-			break
-		}
-		// The squared residual falls by 2·changeᵀ·cross - changeᵀ·gram·change.
-		gains.Mul(judge, &change)
-		gains.Scale(-0.5, &gains)
-		gains.Add(&gains, trials[1])
-		gains.MulElem(&gains, &change)
-		if gain := mat.Sum(&gains); gain > best {
+		inParallel(p.workers, len(gains), func(_, half int) {
+			gains[half] = gainOn(grams[1-half], trials[1-half], damped(grams[half], ridge*energy), trials[half])
+		})
+		if gain := floats.Sum(gains); gain > best {
 			best, penalty = gain, ridge*energy
-		} else if gain < 0.9*best-noise {
+		} else if !(gain > 0.9*best-chance) {
 			break
 		}
 	}
 	return penalty, best > 0
+}
+
+// gainOn solves fitGram·change = fitCross, and returns half of what the change takes off the squared residual of other
+// rows: changeᵀ·cross - changeᵀ·gram·change/2.
+func gainOn(gram *mat.SymDense, cross *mat.Dense, fitGram *mat.SymDense, fitCross *mat.Dense) float64 {
+	var factor mat.Cholesky
+	var change, gains mat.Dense
+	if !factor.Factorize(fitGram) || factor.SolveTo(&change, fitCross) != nil {
+		return math.Inf(-1)
+	}
+	gains.Mul(gram, &change)
+	gains.Scale(-0.5, &gains)
+	gains.Add(&gains, cross)
+	gains.MulElem(&gains, &change)
+	return mat.Sum(&gains)
 }
 
 // gram is xᵀx over all rows.

@@ -86,6 +86,8 @@ func (p *planner) findRanges() {
 					continue
 				}
 				switch {
+				case selects(op) && !p.observed(v).finite() && need.finite():
+					read(operandOf(op, i), window.within(need), p.observed(v))
 				case !p.Tight:
 					read(operandOf(op, i), everything, p.estimate(op, v))
 				case selects(op) && !v.Const():
