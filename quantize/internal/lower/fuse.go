@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 )
@@ -50,10 +51,12 @@ func (l *lowering) fuse(op *ir.Op) {
 	case (op.Kind == "ADD" || op.Kind == "SUB") && op.Outputs[0].DType == ir.Int16:
 		// The default takes a stricter path when the scales happen to be powers of two.
 		setOption(op, "pot_scale_int16", false)
-	case op.Kind == "FULLY_CONNECTED" && op.Inputs[0].DType == ir.Float32 && op.Inputs[1].Quant != nil:
+	case ops.Named(op.Kind).Field("asymmetric_quantize_inputs") != nil && graph.IsFloat(op.Inputs[0]) && slices.ContainsFunc(op.Inputs, isQuantized):
 		setOption(op, "asymmetric_quantize_inputs", true)
 	}
 }
+
+func isQuantized(v *ir.Value) bool { return v != nil && v.Quant != nil }
 
 func setOption(op *ir.Op, name string, value any) {
 	options := ir.Options{}

@@ -1,21 +1,22 @@
 package plan
 
 import (
+	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// leastScale keeps the product of two scales a normal float32.
-const leastScale = 0x1p-62
+// Between these bounds the product of two scales is a normal float32.
+const leastScale, mostScale = 0x1p-62, 0x1p62
 
 // leastOutput gives, from the scales of the inputs, the least output scale with which the int8 kernel neither aborts
-// nor overflows, with a margin of two.
+// nor overflows. The optimized ADD and MUL wrap a result of 2^15 steps around before they clamp it.
 var leastOutput = map[string]func(a, b float64) float64{
-	"ADD":                largerOver(1 << 18),
+	"ADD":                func(a, b float64) float64 { return (a + b) / 127 },
 	"SUB":                largerOver(1 << 18),
-	"MUL":                productOver(1 << 14),
+	"MUL":                productOver(0.5),
 	"PRELU":              func(a, b float64) float64 { return max(a, a*b) / (1 << 14) },
 	"BATCH_MATMUL":       productOver(1 << 7),
 	"SQUARED_DIFFERENCE": func(a, b float64) float64 { return max(a*a, b*b) / (1 << 11) },
@@ -27,14 +28,17 @@ var leastOutput = map[string]func(a, b float64) float64{
 	"RELU6":              largerOver(1 << 14),
 	"RELU_0_TO_1":        largerOver(1 << 14),
 	"RELU_N1_TO_1":       largerOver(1 << 14),
+	"RSQRT":              func(a, _ float64) float64 { return 0x1p-24 / math.Sqrt(a) },
 	"HARD_SWISH":         largerOver(1 << 6),
 }
+
+// rsqrtReach is how far the output scale of RSQRT may lie above its least, before the kernel shifts by over 31 bits.
+const rsqrtReach = 0x1p34
 
 // leastOutput16 holds the rows that differ for int16.
 var leastOutput16 = map[string]func(a, b float64) float64{
 	"ADD": largerOver(1 << 13),
 	"SUB": largerOver(1 << 13),
-	"MUL": productOver(0.5),
 }
 
 func largerOver(ratio float64) func(a, b float64) float64 {
@@ -43,6 +47,49 @@ func largerOver(ratio float64) func(a, b float64) float64 {
 
 func productOver(ratio float64) func(a, b float64) float64 {
 	return func(a, b float64) float64 { return a * b / ratio }
+}
+
+// settle gives all steps their precisions and scales. A step that no scales suit stays float, which moves the others'.
+func (p *planner) settle() {
+	for barred := true; barred; {
+		p.groups, p.groupAt, p.peaks = map[holding]*group{}, map[Use]*group{}, map[*ir.Op][]float32{}
+		p.choosePrecisions()
+		p.tie()
+		p.widenToLimits()
+		barred = false
+		for _, s := range p.steps {
+			if reason := p.misfit(s); reason != "" {
+				s.bar(reason)
+				barred = true
+			}
+		}
+	}
+}
+
+// misfit says why the integer kernel of a step cannot work with the scales that it was given.
+func (p *planner) misfit(s *step) string {
+	if s.precision == ir.Float32 || s.kind == "" {
+		return ""
+	}
+	largest := 0.0
+	for _, in := range s.ins {
+		largest = max(largest, p.scale(p.groupAt[in.Use]))
+	}
+	if slices.Contains(comparisons, s.kind) && largest >= 1 {
+		return uncomparable
+	}
+	for _, v := range s.outs {
+		largest = max(largest, p.scale(p.group(v, s.precision)))
+	}
+	switch g, least := p.limit(s); {
+	case !(largest <= mostScale):
+		return "its values are too large for integer kernels"
+	case g != nil && p.scale(g) < least*0.999, s.kind == "RSQRT" && p.scale(g) > least*rsqrtReach:
+		return "its integer kernel cannot bridge the scales around it"
+	case s.operand(ops.State) != nil && s.overflowsRecurrent(largest):
+		return "its sums would overflow in the integer kernel"
+	}
+	return ""
 }
 
 // widenToLimits raises scales until every kernel accepts them. Only a loop or a variable takes more than one sweep.

@@ -103,15 +103,12 @@ func Make(m *ir.Module, stats *calibrate.Stats, opts Options) *Plan {
 		Plan:  &Plan{Module: m, Ops: map[*ir.Op]Decision{}, Made: map[*ir.Value]Format{}, Read: map[Use]Format{}},
 		maker: map[*ir.Value]*step{}, readers: map[*ir.Value][]*step{},
 		needed: map[*ir.Value]Span{}, neededAt: map[Use]Span{},
-		groups: map[holding]*group{}, groupAt: map[Use]*group{}, peaks: map[*ir.Op][]float32{},
 	}
 	p.findSteps()
 	if stats != nil {
 		p.findRanges()
 	}
-	p.choosePrecisions()
-	p.tie()
-	p.widenToLimits()
+	p.settle()
 	for _, s := range p.steps {
 		p.record(s)
 	}

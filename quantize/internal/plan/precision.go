@@ -12,6 +12,8 @@ import (
 // Unreached is the reason given for an op that calibration never ran.
 const Unreached = "no sample reached it"
 
+const uncomparable = "its integer kernel cannot compare values of this size"
+
 var (
 	splitters   = []string{"SPLIT", "SPLIT_V", "UNPACK", "SLICE", "STRIDED_SLICE"}
 	comparisons = []string{"EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"}
@@ -103,7 +105,7 @@ func (p *planner) opObstacle(s *step) string {
 	case slices.Contains(comparisons, s.kind):
 		// The kernel compares real values in steps of 1/256, and needs scales below 1.
 		if width := max(p.neededBy(s.ins[0]).width(), p.neededBy(s.ins[len(s.ins)-1]).width()); width > 128 || width < 1.0/8 {
-			return "its integer kernel cannot compare values of this size"
+			return uncomparable
 		}
 	case activation == "TANH" || activation == "SIGN_BIT":
 		return "integer kernels ignore its fused " + activation

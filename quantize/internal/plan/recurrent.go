@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math"
+	"slices"
 
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
@@ -49,6 +50,42 @@ func (p *planner) recurrentObstacle(s *step) string {
 		}
 	}
 	return ""
+}
+
+// overflowsRecurrent reports whether, with activations of the given scale, a sum could reach 2^31 steps of its result.
+// The kernels would wrap it around.
+func (s *step) overflowsRecurrent(scale float64) bool {
+	op, row := s.ops[0], ops.Named(s.kind)
+	for i, v := range op.Inputs {
+		var reach float64
+		switch {
+		case v == nil:
+		case row.Role(i) == ops.Bias:
+			reach = heaviestRow(v)
+		case row.Role(i) == ops.Weights:
+			reach = heaviestRow(v) * max(255*scale, 1)
+		}
+		if reach > 0x1p17 {
+			return true
+		}
+	}
+	return false
+}
+
+// heaviestRow is the greatest sum of magnitudes in a row of a matrix, or the greatest magnitude in a vector.
+func heaviestRow(v *ir.Value) (most float64) {
+	width := 1
+	if len(v.Shape) > 1 {
+		width = max(v.Shape[1], 1)
+	}
+	for row := range slices.Chunk(v.Floats(), width) {
+		sum := 0.0
+		for _, w := range row {
+			sum += math.Abs(float64(w))
+		}
+		most = max(most, sum)
+	}
+	return most
 }
 
 // planLSTM gives the fully integer form: int8 activations and weights, and an int16 cell.

@@ -2,9 +2,11 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/x448/float16"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -18,67 +20,114 @@ func (p *planner) storeConstants(s *step) {
 		return
 	}
 	op, row := s.ops[0], ops.Named(s.kind)
+	if matrices := s.hybridRecurrentWeights(); matrices != nil {
+		for _, i := range matrices {
+			p.Read[Use{Op: op, Index: i}] = storedAs(op.Inputs[i], ir.Int8, op.Inputs[i].Shape.Elements(), 1, 0)
+		}
+		return
+	}
 	for i, v := range op.Inputs {
 		if !isFloat(v) || !v.Const() || row.Role(i) == ops.Param || !extremes(v).finite() {
 			continue
 		}
-		use, span := Use{Op: op, Index: i}, extremes(v)
+		use := Use{Op: op, Index: i}
 		isTable := slices.Contains([]string{"GATHER", "EMBEDDING_LOOKUP", "BATCH_MATMUL"}, s.kind)
 		switch {
 		case s.choice.Weights == ir.Float16:
-			if peak := max(span.Hi, -span.Lo); v.Shape.Elements() >= 16 && peak <= 65504 && peak >= 0x1p-10 {
+			if v.Shape.Elements() >= 16 && suitsHalves(v) {
 				p.Read[use] = Format{DType: ir.Float16, Expanded: true, Reason: "half floats"}
 			}
 		case (row.Role(i) == ops.Weights || isTable) && len(v.Shape) > 1 && v.Shape.Elements() >= worthStoring:
-			p.Read[use] = s.storedWeights(v)
+			p.Read[use] = s.storedWeights(i)
 		}
 	}
 }
 
-// storedWeights picks the format of a float op's integer weights.
-func (s *step) storedWeights(w *ir.Value) Format {
-	dtype, elements, block := s.choice.Weights, w.Shape.Elements(), s.choice.BlockSize
-	axis, count := ops.Named(s.kind).WeightAxis, 1
-	if !s.choice.PerTensor {
-		count = w.Shape[axis]
+// hybridRecurrentWeights lists the operands that the hybrid kernel of a fused recurrent op takes as int8, which must be
+// all or none. LiteRT's bidirectional kernels are wrong for some layouts.
+func (s *step) hybridRecurrentWeights() (operands []int) {
+	op, elements := s.ops[0], 0
+	wanted := s.choice.Dynamic && s.choice.Weights == ir.Int8 && s.choice.BlockSize == 0
+	if !wanted || s.operand(ops.State) == nil || strings.HasPrefix(s.kind, "BIDIRECTIONAL") || op.Bool("diagonal_recurrent_tensors") {
+		return nil
 	}
-	run := elements / count
-	if count > 1 {
-		run = w.Shape[axis+1:].Elements()
+	for i, v := range op.Inputs[:min(len(op.Inputs), normWeights)] {
+		if v == nil || ops.Named(s.kind).Role(i) != ops.Weights {
+			continue
+		}
+		if !graph.IsFloatConstant(v) || !extremes(v).finite() {
+			return nil
+		}
+		operands, elements = append(operands, i), elements+v.Shape.Elements()
+	}
+	if elements < worthStoring {
+		return nil
+	}
+	return operands
+}
+
+// storedWeights picks the format of the integer weights at operand i of a float op.
+func (s *step) storedWeights(i int) Format {
+	w, block, axis := s.ops[0].Inputs[i], s.choice.BlockSize, ops.Named(s.kind).WeightAxis
+	run, count := w.Shape.Elements(), 1
+	if !s.choice.PerTensor && w.Shape[axis] > 1 {
+		run, count = w.Shape[axis+1:].Elements(), w.Shape[axis]
 	}
 	blockwise := block > 0 && axis == 0 && run%block == 0 && run > block
-	if blockwise {
-		run, count = block, elements/block
+	direct := s.multipliesBy(i, blockwise)
+	switch {
+	case blockwise:
+		run, count = block, w.Shape.Elements()/block
+	case direct && s.kind == "BATCH_MATMUL":
+		run, count = w.Shape.Elements(), 1
 	}
-	scales := weightScales(w, dtype, run, count)
-	for c := range scales {
-		scales[c] = max(scales[c], leastScale)
-	}
-	format := symmetric(dtype, scales, axis, "weights")
-	format.Expanded = !s.multipliesBy(dtype, w, blockwise)
+	format := storedAs(w, s.choice.Weights, run, count, axis)
+	format.Expanded = !direct
 	if blockwise {
 		format.Quant.BlockSize = block
 	}
-	if blockwise && !format.Expanded {
-		for c, scale := range scales {
-			scales[c] = max(float16.Fromfloat32(scale).Float32(), 0x1p-14)
+	if blockwise && direct {
+		for c, scale := range format.Quant.Scales {
+			format.Quant.Scales[c] = max(float16.Fromfloat32(scale).Float32(), 0x1p-14)
 		}
 	}
 	return format
 }
 
-// multipliesBy reports whether LiteRT has a kernel for the step's float input and such weights.
-func (s *step) multipliesBy(dtype ir.DType, w *ir.Value, blockwise bool) bool {
-	switch {
-	case !s.choice.Dynamic:
-		return false
-	case s.kind == "FULLY_CONNECTED" && blockwise:
-		return dtype == ir.Int4 && s.choice.BlockSize%32 == 0
-	case s.kind == "FULLY_CONNECTED":
-		return dtype == ir.Int8 || w.Shape[1]%2 == 0
-	case s.kind == "CONV_2D":
-		input := s.operand(ops.Data).Shape
-		return dtype == ir.Int8 && !blockwise && len(input) == 4 && input[3] == w.Shape[3]
+func storedAs(w *ir.Value, dtype ir.DType, run, count, axis int) Format {
+	scales := weightScales(w, dtype, run, count)
+	for c := range scales {
+		scales[c] = max(scales[c], leastScale)
 	}
-	return s.kind == "DEPTHWISE_CONV_2D" && dtype == ir.Int8 && !s.choice.PerTensor && w.Shape[3] > 1
+	return symmetric(dtype, scales, axis, "weights")
+}
+
+// multipliesBy reports whether LiteRT has a kernel for the step's float input and the integer weights at operand i.
+func (s *step) multipliesBy(i int, blockwise bool) bool {
+	w, plain := s.ops[0].Inputs[i], s.choice.Weights == ir.Int8 && !blockwise
+	if !s.choice.Dynamic {
+		return false
+	}
+	switch s.kind {
+	case "FULLY_CONNECTED":
+		if blockwise {
+			return s.choice.Weights == ir.Int4 && s.choice.BlockSize%32 == 0 && suitsHalves(w)
+		}
+		return plain || w.Shape[1]%2 == 0
+	case "CONV_2D":
+		input := s.operand(ops.Data).Shape
+		return plain && len(input) == 4 && input[3] == w.Shape[3]
+	case "DEPTHWISE_CONV_2D":
+		return plain && !s.choice.PerTensor && w.Shape[3] > 1
+	case "BATCH_MATMUL":
+		return plain && i == 1 && !s.ops[0].Inputs[0].Const()
+	}
+	return plain && s.kind == "EMBEDDING_LOOKUP"
+}
+
+// suitsHalves reports whether the largest element of a constant is one that half floats hold with full precision.
+func suitsHalves(v *ir.Value) bool {
+	span := extremes(v)
+	peak := max(span.Hi, -span.Lo)
+	return peak <= 65504 && peak >= 0x1p-10
 }

@@ -48,7 +48,18 @@ func ForInt16(runs func(kind string) bool) rewrite.Pass {
 		if decompose := decompositions[op.Kind]; decompose != nil && !runs(op.Kind) && graph.IsFloat(op.Outputs[0]) {
 			decompose(speller{e, op, op.Outputs[0]}, op.Inputs[0])
 		}
-	})}
+	}, keepPositive)}
+}
+
+// keepPositive clamps a sum or difference that RSQRT reads. An int16 range includes negative values, and if rounding
+// makes one, LiteRT stops with an error.
+func keepPositive(e *graph.Editor, op *ir.Op) {
+	if op.Kind != "RSQRT" {
+		return
+	}
+	if sum := e.PrivateSource(op.Inputs[0], "ADD", "SUB"); sum != nil && graph.Activation(sum) == "" {
+		sum.Options = graph.Activated(sum.Options, "RELU")
+	}
 }
 
 func (s speller) number(x float32) *ir.Value { return graph.Constant(s.y, "number", nil, x) }

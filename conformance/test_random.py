@@ -1,0 +1,49 @@
+"""Seeded random graphs, quantized under each scheme and target, in LiteRT. QTOOL_EXHAUSTIVE=1 takes ten times as many."""
+
+import json
+import os
+import subprocess
+
+import numpy as np
+import pytest
+
+from harness import litert
+from harness.environments import MAIN, SUITE
+from harness.measures import worst_sqnr
+from test_integer import assert_same
+
+GRAPHS = 2000 if os.environ.get("QTOOL_EXHAUSTIVE") else 200
+
+
+@pytest.fixture(scope="module")
+def graphs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("graphs")
+    command = ["go", "run", "./randomgraphs", "-count", str(GRAPHS), "-o", folder]
+    lines = subprocess.run(command, cwd=SUITE, check=True, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    return [graph | {"stem": folder / str(graph["seed"])} for graph in map(json.loads, lines)]
+
+
+def samples_of(graph):
+    with np.load(f"{graph['stem']}.npz") as archive:
+        return {name: values[:4] for name, values in archive.items()}
+
+
+@pytest.mark.parametrize("seed", range(GRAPHS))
+def test_graph_runs_and_matches_the_reference(qtool, graphs, seed, tmp_path):
+    graph = graphs[seed]
+    path, samples = graph["stem"].with_suffix(".tflite"), samples_of(graph)
+    for kernels in "reference", "optimized", "xnnpack":
+        MAIN.call(litert.run, path, samples, kernels)
+    # One bit of difference in a float op can grow to many steps in the ops that follow.
+    if graph["scheme"].startswith("int") and all(op["precision"] != "float32" for op in graph["exceptions"] or []):
+        assert_same(qtool, path, samples, "float", tmp_path)
+
+
+def test_most_ordinary_graphs_keep_their_meaning(graphs):
+    """Some cannot: an output may be all cancellation, or a rounded value may take the other branch."""
+    scores = []
+    for graph in (graph for graph in graphs if not graph["degenerate"]):
+        stem, samples = graph["stem"], samples_of(graph)
+        want = MAIN.call(litert.run, stem.with_name(f"{stem.name}-float.tflite"), samples, "xnnpack")
+        scores.append(worst_sqnr(want, MAIN.call(litert.run, stem.with_suffix(".tflite"), samples, "xnnpack")))
+    assert np.mean(np.array(scores) > 15) > 0.8
