@@ -25,7 +25,7 @@ func cost(x []float32, lo, hi float32, bits int) (total float64) {
 	step := float64(hi-lo) / float64(int(1)<<bits-1)
 	for _, value := range x {
 		clipped := min(max(value, lo), hi)
-		total += 4*math.Pow(float64(value-clipped), 2) + math.Pow(math.Remainder(float64(clipped), step), 2)
+		total += 2*math.Pow(float64(value-clipped), 2) + math.Pow(math.Remainder(float64(clipped), step), 2)
 	}
 	return total
 }
