@@ -89,7 +89,7 @@ func (p *planner) findRanges() {
 				case selects(op) && !p.observed(v).finite() && need.finite():
 					read(operandOf(op, i), window.within(need), p.observed(v))
 				case !p.Tight:
-					read(operandOf(op, i), everything, p.estimate(op, v))
+					read(operandOf(op, i), p.rescuingWindow(op, i), p.estimate(op, v))
 				case selects(op) && !v.Const():
 					read(operandOf(op, i), window, p.estimate(nil, v).within(need))
 				default:

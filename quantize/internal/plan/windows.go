@@ -48,6 +48,18 @@ func (p *planner) window(op *ir.Op, i int, visible Span) Span {
 	return p.flatWindow(op)
 }
 
+// rescuingWindow serves plain min/max. It cuts only the operand of a sum whose activation hides nearly all of its
+// range, since the kernel's limits would otherwise widen the sum's scale until nothing is left of it.
+func (p *planner) rescuingWindow(op *ir.Op, i int) Span {
+	if op.Kind != "ADD" && op.Kind != "SUB" {
+		return everything
+	}
+	if window, seen := p.window(op, i, everything), p.observed(op.Inputs[i]); seen.within(window).width() < seen.width()/64 {
+		return window
+	}
+	return everything
+}
+
 func (p *planner) flatWindow(op *ir.Op) Span {
 	windows, ok := flatBeyond[op.Kind]
 	switch {
