@@ -98,7 +98,8 @@ func (t *accuracyTally) report(r *Report, outputs []Output, names []string) {
 	for _, label := range slices.Sorted(maps.Keys(best.byClass)) {
 		sums := best.byClass[label]
 		percent := 100 / float64(sums.Count)
-		class := Class{Output: output.Name, Label: label, Samples: sums.Count, Float: percent * sums.Float, Quantized: percent * sums.Quantized}
+		class := Class{Output: output.Name, Label: label, Samples: sums.Count}
+		class.Float, class.Quantized = percent*sums.Float, percent*sums.Quantized
 		if len(names) == best.classes && label < len(names) {
 			class.Name = names[label]
 		}
@@ -113,7 +114,10 @@ func metricOf(name, output string, sums score.Paired) Metric {
 	if name == mae {
 		unit = 1
 	}
-	return Metric{Name: name, Output: output, Float: unit * sums.Float / n, Quantized: unit * sums.Quantized / n, Low: unit * low, High: unit * high}
+	return Metric{
+		Name: name, Output: output, Float: unit * sums.Float / n, Quantized: unit * sums.Quantized / n,
+		Low: unit * low, High: unit * high,
+	}
 }
 
 func (a *attempt) doubts() []string {

@@ -61,7 +61,9 @@ func (r *Report) figures() []page.Figure {
 		float, quantized = float+l.FloatBytes, quantized+l.QuantizedBytes
 	}
 	if quantized > 0 {
-		figures = append(figures, page.Figure{Label: "weights of the layers", Value: display.Bytes(quantized), Note: "float " + display.Bytes(float)})
+		figures = append(figures, page.Figure{
+			Label: "weights of the layers", Value: display.Bytes(quantized), Note: "float " + display.Bytes(float),
+		})
 	}
 	return figures
 }

@@ -36,7 +36,8 @@ func (r *Report) Diagnosis() string {
 		text.WriteString(display.Wrap(fmt.Sprintf("%d. ", i+1), f.Text) + display.Wrap("   Fix: ", f.Fix) + "\n")
 	}
 	layers := sortedBy(r.Layers, Layer.harm)[:min(len(r.Layers), mostLayers)]
-	fmt.Fprintf(&text, "The %d most harmful of %s, on %s:\n", len(layers), display.Count(len(r.Layers), "layer"), display.Count(r.LayerSamples, "sample"))
+	fmt.Fprintf(&text, "The %d most harmful of %s, on %s:\n",
+		len(layers), display.Count(len(r.Layers), "layer"), display.Count(r.LayerSamples, "sample"))
 	rows := [][]string{{"layer", "op", "effect", "own", "accumulated", "clipped", "levels"}}
 	for _, l := range layers {
 		rows = append(rows, []string{

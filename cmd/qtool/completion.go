@@ -1,7 +1,6 @@
 package main
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ func runCompletion(c *call) error {
 	script, known := completionScripts[c.Args().First()]
 	switch {
 	case !known:
-		return usageError("there is no completion for %q, only for %s", c.Args().First(), strings.Join(slices.Sorted(maps.Keys(completionScripts)), ", "))
+		return usageError("there is no completion for %q, only for bash, zsh and fish", c.Args().First())
 	case c.IsSet("line"):
 		return c.printText(strings.Join(complete(c.String("line")), "\n"))
 	}

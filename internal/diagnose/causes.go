@@ -135,7 +135,8 @@ func unevenChannels(d *Diagnosis, l *Layer) (text, fix string) {
 	if starved == 0 || 10*starved < len(l.channels) || largest < farApart*starvedSteps {
 		return "", ""
 	}
-	const form = "has one scale for %s of very different size: it spans %s, so a step is %s, and %d of its %d %[1]s vary by less than %[6]d steps"
+	const form = "has one scale for %s of very different size: it spans %s, so a step is %s, " +
+		"and %d of its %d %[1]s vary by less than %[6]d steps"
 	if l.Kind == inputKind {
 		return fmt.Sprintf(form, "columns", display.Span(l.Min, l.Max), l.step(), starved, len(l.channels), starvedSteps),
 			"--io float32 with --effort standard keeps it in float until the model has scaled the columns; " +

@@ -64,7 +64,8 @@ func (d *Diagnosis) finding(c cause, layers []*Layer) Finding {
 	worst := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Effect, b.Effect) }).Effect
 	l := layers[slices.IndexFunc(layers, func(l *Layer) bool { return l.Kind == inputKind || l.Effect == worst })]
 	text, fix := c.explain(d, l)
-	text = fmt.Sprintf(`The %s "%s" %s. This alone leaves the outputs at %s.`, l.Kind, display.Label(l.Name, nameWidth), text, display.Decibels(l.Effect))
+	text = fmt.Sprintf(`The %s "%s" %s. This alone leaves the outputs at %s.`,
+		l.Kind, display.Label(l.Name, nameWidth), text, display.Decibels(l.Effect))
 	if len(layers) > 1 {
 		text += fmt.Sprintf(" The same harms %s.", display.Count(len(layers)-1, "more layer"))
 	}

@@ -97,9 +97,13 @@ func (l *Layer) readable() bool {
 func (m *matching) onlyCopies(op *ir.Op, t ir.Type) bool {
 	computed, _ := m.quantized.operands(op)
 	computed = slices.DeleteFunc(computed, func(v *ir.Value) bool { return !score.IsReal(v.Type) })
-	return ops.Named(op.Kind).Has(ops.Moves) && (len(computed) > 0 || t.Quant == nil && m.quantized.weightsOf(op) == nil) && !slices.ContainsFunc(computed, func(v *ir.Value) bool {
-		return !m.quantized.held(v).Quant.Equal(t.Quant)
-	})
+	switch {
+	case !ops.Named(op.Kind).Has(ops.Moves):
+		return false
+	case len(computed) == 0:
+		return t.Quant == nil && m.quantized.weightsOf(op) == nil
+	}
+	return !slices.ContainsFunc(computed, func(v *ir.Value) bool { return !m.quantized.held(v).Quant.Equal(t.Quant) })
 }
 
 func (s side) constantBytes(op *ir.Op) (bytes int) {

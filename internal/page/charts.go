@@ -42,7 +42,9 @@ func newDepthChart(layers []Layer) depthChart {
 	}
 	for i, l := range layers {
 		left := plotLeft + float64(i)*width
-		chart.Points = append(chart.Points, point{l, tidy(left), tidy(left + width/2), heightOf(l.Effect), heightOf(l.Own), heightOf(l.Accumulated)})
+		chart.Points = append(chart.Points, point{
+			l, tidy(left), tidy(left + width/2), heightOf(l.Effect), heightOf(l.Own), heightOf(l.Accumulated),
+		})
 	}
 	return chart
 }
