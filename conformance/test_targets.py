@@ -71,6 +71,9 @@ def rule_cases():
         yield conv("TRANSPOSE_CONV", image, q(2, 3, 3, 2), (1, 12 * h, 12 * w, 2), stride_w=w, stride_h=h)
     yield conv("CONV_2D", image, q(2, 1, 1, 2, dtype="int4"), image.shape, stride_w=1, stride_h=1)
     yield conv("CONV_2D", q(2, 3, 3, 2), filters, (2, 3, 3, 2), stride_w=1, stride_h=1)
+    yield conv("TRANSPOSE_CONV", image, q(2, 1, 1, 2, dtype="int4"), image.shape, stride_w=1, stride_h=1)
+    for scales in 0.1, [0.1, 0.2]:
+        yield op("FULLY_CONNECTED", q(1, 2), const(tensor("int4", 2, 2, q=(scales, 0))), None, out=q(1, 2))
     for size in 8, 9:
         yield op("AVERAGE_POOL_2D", image, out=image, filter_width=size, filter_height=size, stride_w=1, stride_h=1)
     for kind, size, half in itertools.product(("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"), (24, 36, 48), (0, 1)):
@@ -98,7 +101,7 @@ def rule_cases():
 def assert_vela_agrees(qtool, path):
     findings, left = fit(qtool, path, "ethos-u")["findings"], attempt(embedded.left_on_cpu, path.read_bytes())
     if left is None:
-        assert any("Vela stops" in finding["rule"] for finding in findings)
+        assert any(finding["refused"] for finding in findings)
     else:
         assert Counter(finding["kind"] for finding in findings) == left
     return left
@@ -123,6 +126,8 @@ def assert_micro_agrees(qtool, path, steps):
     """A model that fits must also get by with the estimated arena."""
     found = fit(qtool, path, "micro")
     arena = [] if found["findings"] else [found["arena_bytes"]]
+    if arena and arena[0] > 2_000_000:  # The portable kernels take seconds on such a model, so it is only loaded.
+        steps = []
     assert (attempt(embedded.invoke, path.read_bytes(), steps, *arena) is None) == bool(found["findings"]), found
 
 
@@ -155,8 +160,8 @@ def test_micro_computes_what_we_do(qtool, model, scheme, tmp_path):
     steps = [[sample.reshape(port["shape"]).astype(port["type"])] for sample in stored]
     recurrent = model.about["state"] == "reset"
     theirs = np.stack([y for [y] in MICRO.call(embedded.invoke, path.read_bytes(), steps, reset=recurrent)])
-    # Micro's LSTM takes its sigmoid and tanh from a table.
-    np.testing.assert_allclose(theirs.astype(int), ours.reshape(theirs.shape), rtol=0, atol=2 if recurrent else 0)
+    # Micro's LSTM takes its sigmoid and tanh from a table, which is worth two steps of an int8.
+    np.testing.assert_allclose(theirs.astype(int), ours.reshape(theirs.shape), rtol=0, atol=(limits.max + 1) // 64 if recurrent else 0)
 
 
 @pytest.mark.models("mlperf-kws")

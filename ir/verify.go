@@ -3,7 +3,6 @@ package ir
 import (
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // Verify checks what the package's documentation promises of a module: that each value is sound in itself and
@@ -13,13 +12,14 @@ func Verify(m *Module) error {
 	if len(m.Funcs) == 0 {
 		return errors.New("the model has no function")
 	}
-	owner := map[*Value]*Func{}
+	owner, index := map[*Value]*Func{}, map[*Func]int{}
 	for i, f := range m.Funcs {
+		index[f] = i
 		if err := verifyFunc(f, owner); err != nil {
 			return fmt.Errorf("%s: %w", funcPlace(i, f), err)
 		}
 	}
-	if err := verifyCalls(m); err != nil {
+	if err := verifyCalls(m, index); err != nil {
 		return err
 	}
 	keys := map[string]bool{}
@@ -28,7 +28,7 @@ func Verify(m *Module) error {
 			return fmt.Errorf("two signatures have the key %q", s.Key)
 		}
 		keys[s.Key] = true
-		if err := verifySignature(m, s); err != nil {
+		if err := verifySignature(s, index); err != nil {
 			return fmt.Errorf("signature %q: %w", s.Key, err)
 		}
 	}
@@ -121,8 +121,8 @@ func (s scope) adopt(v *Value) error {
 	return verifyValue(v)
 }
 
-func verifySignature(m *Module, s Signature) error {
-	if !slices.Contains(m.Funcs, s.Func) {
+func verifySignature(s Signature, index map[*Func]int) error {
+	if _, ok := index[s.Func]; !ok {
 		return errors.New("its function is not in the model")
 	}
 	fed, err := verifyPorts("input", s.Inputs, len(s.Func.Inputs))

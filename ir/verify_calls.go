@@ -23,11 +23,8 @@ type callGraph struct {
 
 type extent struct{ ops, depth int }
 
-func verifyCalls(m *Module) error {
-	g := callGraph{index: map[*Func]int{}, done: map[*Func]extent{}}
-	for i, f := range m.Funcs {
-		g.index[f] = i
-	}
+func verifyCalls(m *Module, index map[*Func]int) error {
+	g := callGraph{index: index, done: map[*Func]extent{}}
 	for _, f := range m.Funcs {
 		if _, err := g.measure(f); err != nil {
 			return err

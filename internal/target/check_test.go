@@ -55,6 +55,7 @@ func TestEachRule(t *testing.T) {
 		{"micro", y + "ELU(x)", "ELU", "GELU", "micro has no such op; quantize the float model with --target micro, which replaces it"},
 		{"micro", y + "EXP(f)", "(f)", "(x)", "micro runs it in [float32], not in int8"},
 		{"micro", y + "FULLY_CONNECTED(f, f)", "f, f", "f, x", "float activations need float weights"},
+		{"micro", y + "FULLY_CONNECTED(x, int4[2,2]<2>{1})", "<2>", "<2, 3, axis=0>", "4-bit weights need"},
 		{"micro", "y: int32[] = ARG_MAX(x, n)", "int32", "int64", "the index must be int32"},
 		{"micro", y + "TRANSPOSE(x, int32[4]{0})", "int32[4]{0}", "n", "must be constant"},
 		{"micro", y + "CONCATENATION(x, x, x, x, x, x, x, x, x, x)", "(x", "(x, x", "at most 10"},

@@ -23,6 +23,7 @@ var ethosU = &Target{
 		"int8 uint8 int16 int32": "ADD EXPAND_DIMS MIRROR_PAD MUL NEG RESHAPE SQUEEZE SUB SUM TRANSPOSE",
 	}),
 	fatal: []rule{
+		{lstm, func(op *ir.Op) bool { return data(op).Quant != nil }, "Vela stops unless it is quantized", useInt8},
 		{layers, func(op *ir.Op) bool { return weights(op).DType != ir.Int4 }, "Vela stops unless weights have 8 bits", useInt8},
 		{"ARG_MAX HARD_SWISH", func(op *ir.Op) bool { return data(op).DType.Bits() == 8 }, "Vela stops unless its input has 8 bits", useInt8},
 		{"ARG_MAX", func(op *ir.Op) bool { n, _, _, _ := nhwc(data(op)); return n == 1 || !argMaxFits(op) },

@@ -9,7 +9,7 @@ var micro = &Target{
 	Name: "micro", Source: "the portable kernels of TFLite Micro, October 2026",
 	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true, Int4: true,
 	// These kernels exist but are left out, being wrong unless scales are equal or zero points 0:
-	// integer RELU6, int8 SPACE_TO_BATCH_ND and ZEROS_LIKE, and int16 GREATER.
+	// integer RELU6, and int8 SPACE_TO_BATCH_ND and ZEROS_LIKE.
 	kernels: kernelTable(map[string]string{
 		"float32": `CEIL COS EXP FLOOR FLOOR_DIV FLOOR_MOD L2_POOL_2D LOG NEG RELU6 ROUND SIN SPACE_TO_BATCH_ND SQRT SQUARE
 			TFLite_Detection_PostProcess`,
@@ -21,8 +21,8 @@ var micro = &Target{
 		"float32 int8 int32":                  "DIV FILL",
 		"float32 int32 int64":                 "ZEROS_LIKE",
 		"float32 int8 int16 int32":            "ADD DYNAMIC_UPDATE_SLICE MUL PAD PADV2 SPLIT SPLIT_V SQUARED_DIFFERENCE SUB UNPACK",
-		"float32 int8 int16 int32 int64":      "MAXIMUM MINIMUM PACK",
-		"float32 int8 int32 int64":            "GREATER GREATER_EQUAL LESS LESS_EQUAL",
+		"float32 int8 int16 int32 int64":      "GREATER MAXIMUM MINIMUM PACK",
+		"float32 int8 int32 int64":            "GREATER_EQUAL LESS LESS_EQUAL",
 		"float32 int8 int32 int64 bool":       "EQUAL NOT_EQUAL",
 		"float32 int8 int16 int32 bool":       "CAST SLICE STRIDED_SLICE",
 		"float32 int8 int16 int32 int64 bool": "CONCATENATION REVERSE_V2",
@@ -35,6 +35,7 @@ var micro = &Target{
 	}),
 	rules: []rule{
 		{"", notHybrid, "float activations need float weights", useInt8},
+		{layers, int4Fits, "4-bit weights need int8 activations, and a convolution or a dense layer with one scale", useInt8},
 		{"ARG_MAX ARG_MIN", hasInt32Output, "the index must be int32", "ask for int32 in the source model"},
 		{"BROADCAST_TO EXPAND_DIMS FILL PAD PADV2 SPLIT SPLIT_V STRIDED_SLICE TRANSPOSE " + resizes, constant(ops.Param),
 			"sizes and axes must be constant", fixShapes},
@@ -50,6 +51,12 @@ const longestJoin = 10
 func notHybrid(op *ir.Op) bool {
 	x, w := data(op), weights(op)
 	return x == nil || w == nil || x.DType != ir.Float32 || w.DType == ir.Float32
+}
+
+func int4Fits(op *ir.Op) bool {
+	w := weights(op)
+	perChannel := w.Quant != nil && len(w.Quant.Scales) > 1
+	return w.DType != ir.Int4 || data(op).DType == ir.Int8 && op.Kind != "TRANSPOSE_CONV" && (op.Kind != "FULLY_CONNECTED" || !perChannel)
 }
 
 func hasInt32Output(op *ir.Op) bool { return op.Outputs[0].DType == ir.Int32 }

@@ -21,7 +21,7 @@ type Target struct {
 	Embedded bool
 	// PerTensorDense says that the weights of a dense layer may have only one scale.
 	PerTensorDense bool
-	// Int4 says that convolutions and dense layers may have 4-bit weights.
+	// Int4 says that some layers may have 4-bit weights.
 	Int4 bool
 
 	// host, if not nil, runs the ops that break a rule. Without one, such an op stops the model from loading or running.
@@ -64,6 +64,11 @@ func Named(name string) *Target {
 // Runs reports whether the target, or the processor beside it, has a kernel for an op with the given activation type.
 func (t *Target) Runs(kind string, activations ir.DType) bool {
 	return t.Has(kind, activations) || t.host != nil && t.host.Runs(kind, activations)
+}
+
+// RunsInt4 reports whether a kind of layer with int8 activations may have 4-bit weights with a scale per channel.
+func (t *Target) RunsInt4(kind string) bool {
+	return t.Int4 && (t != micro || kind == "CONV_2D" || kind == "DEPTHWISE_CONV_2D")
 }
 
 // Has reports whether the target itself has such a kernel.
