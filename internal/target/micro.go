@@ -8,8 +8,8 @@ import (
 var micro = &Target{
 	Name: "micro", Source: "the portable kernels of TFLite Micro, October 2026",
 	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true, Int4: true,
-	// These kernels exist but are left out, being wrong unless scales are equal or zero points 0:
-	// integer RELU6, and int8 SPACE_TO_BATCH_ND and ZEROS_LIKE.
+	// These kernels exist but are left out, since they ignore a scale or a zero point:
+	// integer RELU6, int8 SPACE_TO_BATCH_ND and ZEROS_LIKE, and int16 GREATER.
 	kernels: kernelTable(map[string]string{
 		"float32": `CEIL COS EXP FLOOR FLOOR_DIV FLOOR_MOD L2_POOL_2D LOG NEG RELU6 ROUND SIN SPACE_TO_BATCH_ND SQRT SQUARE
 			TFLite_Detection_PostProcess`,
@@ -21,8 +21,8 @@ var micro = &Target{
 		"float32 int8 int32":                  "DIV FILL",
 		"float32 int32 int64":                 "ZEROS_LIKE",
 		"float32 int8 int16 int32":            "ADD DYNAMIC_UPDATE_SLICE MUL PAD PADV2 SPLIT SPLIT_V SQUARED_DIFFERENCE SUB UNPACK",
-		"float32 int8 int16 int32 int64":      "GREATER MAXIMUM MINIMUM PACK",
-		"float32 int8 int32 int64":            "GREATER_EQUAL LESS LESS_EQUAL",
+		"float32 int8 int16 int32 int64":      "MAXIMUM MINIMUM PACK",
+		"float32 int8 int32 int64":            "GREATER GREATER_EQUAL LESS LESS_EQUAL",
 		"float32 int8 int32 int64 bool":       "EQUAL NOT_EQUAL",
 		"float32 int8 int16 int32 bool":       "CAST SLICE STRIDED_SLICE",
 		"float32 int8 int16 int32 int64 bool": "CONCATENATION REVERSE_V2",
