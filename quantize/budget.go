@@ -1,7 +1,7 @@
 package quantize
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,7 +11,10 @@ import (
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 )
 
-const widenedReason = "widened for the budget"
+const (
+	widenedReason  = "widened for the budget"
+	widenedWeights = "its weights were widened for the budget"
+)
 
 // shortfall says how a report misses the budget, and is empty if it does not.
 func (j *job) shortfall(report *compare.Report) string {
@@ -29,7 +32,7 @@ func (j *job) shortfall(report *compare.Report) string {
 // If none do, it returns the most accurate recipe that it tried.
 func (j *job) meetBudget(start candidate) (candidate, error) {
 	if _, known := start.report.Drop(); j.MaxDrop != nil && !known {
-		return start, fmt.Errorf("--max-drop needs classes or masks as labels, and these fit no output; use --min-sqnr")
+		return start, errors.New("--max-drop needs classes or masks as labels, and these fit no output; use --min-sqnr")
 	} else if j.MaxDrop != nil && *j.MaxDrop*float64(start.report.Samples) < 200 {
 		j.warn("one of the %d held-out samples is worth %.1f points, so --max-drop is judged coarsely; more samples would help",
 			start.report.Samples, 100/float64(start.report.Samples))
@@ -47,7 +50,11 @@ func (j *job) meetBudget(start candidate) (candidate, error) {
 		return start, err
 	}
 	if shortfall := j.shortfall(winner.report); shortfall != "" {
-		j.result.Missed = append(j.result.Missed, "the budget cannot be met, and the best model found was written: on held-out samples "+shortfall)
+		if r := j.Recipe; r.portType(r.InputType).Bits() == 8 || r.portType(r.OutputType).Bits() == 8 {
+			shortfall += "; 8-bit inputs and outputs are never widened, so a wider --io may help"
+		}
+		j.result.Missed = append(j.result.Missed,
+			"the budget cannot be met, and the best model found was written: on held-out samples "+shortfall)
 	}
 	j.result.Widening = widening(start.built, winner.built)
 	j.result.Widening.Bytes = winner.bytes - start.bytes
@@ -63,17 +70,16 @@ func (j *job) searchRemedies(start candidate, remedies []remedy) (candidate, err
 			count = min(max(2*tooFew, 1), len(remedies))
 		}
 		j.stage = fmt.Sprintf("budget, trying %d of %d remedies: ", count, len(remedies))
-		tried, err := j.try(withRemedies(start.recipe, remedies[:count]))
+		tried, err := j.tryOne(withRemedies(start.recipe, remedies[:count]))
 		if err != nil {
 			return start, err
 		}
-		if j.shortfall(tried[0].report) == "" {
-			closest, enough = tried[0], count
-		} else if tooFew = count; enough > len(remedies) {
-			closest = slices.MaxFunc([]candidate{closest, tried[0]}, func(a, b candidate) int { return cmp.Compare(a.sqnr(), b.sqnr()) })
+		if j.shortfall(tried.report) == "" {
+			closest, enough = tried, count
+		} else if tooFew = count; enough > len(remedies) && tried.sqnr() > closest.sqnr() {
+			closest = tried
 		}
 	}
-	j.stage = ""
 	return closest, nil
 }
 
@@ -93,32 +99,36 @@ func withRemedies(r Recipe, remedies []remedy) Recipe {
 }
 
 func widening(before, after *built) *Widening {
-	narrow := map[int]int{}
-	for _, op := range graph.Ops(before.quantized) {
-		if _, planned := before.plan.Ops[op]; planned && len(op.Outputs) > 0 {
-			narrow[op.Outputs[0].ID] = width(before, op)
-		}
+	was := map[int]width{}
+	for _, op := range before.working() {
+		was[before.outputs[op].id] = before.width(op)
 	}
 	w, all := &Widening{}, 0
-	for _, op := range graph.Ops(after.quantized) {
+	for _, op := range after.working() {
 		all += graph.MultiplyAdds(op)
-		if decision, planned := after.plan.Ops[op]; planned && len(op.Outputs) > 0 && !isFree(op) && width(after, op) > narrow[op.Outputs[0].ID] {
-			decision.Reason = widenedReason
-			w.Ops = append(w.Ops, exceptionOf(op, decision))
-			w.MultiplyAdds += float64(graph.MultiplyAdds(op))
+		then, now, widened := was[after.outputs[op].id], after.width(op), after.describe(op)
+		if len(op.Outputs) == 0 || now.activations.Bits()+now.operand.Bits() <= then.activations.Bits()+then.operand.Bits() {
+			continue
 		}
+		if widened.Reason = widenedReason; now.activations == then.activations {
+			widened.Precision, widened.Reason = now.operand, widenedWeights
+		}
+		w.Ops = append(w.Ops, widened)
+		w.MultiplyAdds += float64(graph.MultiplyAdds(op))
 	}
 	w.MultiplyAdds /= float64(max(all, 1))
 	return w
 }
 
-// width adds the bits of an op's activations to those of its narrowest operand.
-func width(b *built, op *ir.Op) int {
-	bits := 32
+// width is the type of an op's activations, and that of its narrowest operand.
+type width struct{ activations, operand ir.DType }
+
+func (b *built) width(op *ir.Op) width {
+	w := width{b.plan.Ops[op].Precision, ir.Float32}
 	for i := range op.Inputs {
-		if format, ok := b.plan.Read[plan.Use{Op: op, Index: i}]; ok {
-			bits = min(bits, format.DType.Bits())
+		if format, ok := b.plan.Read[plan.Use{Op: op, Index: i}]; ok && format.DType.Bits() < w.operand.Bits() {
+			w.operand = format.DType
 		}
 	}
-	return b.plan.Ops[op].Precision.Bits() + bits
+	return w
 }

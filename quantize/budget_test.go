@@ -50,4 +50,5 @@ func TestBudgetPicksTheLayersThatKeepEightBits(t *testing.T) {
 	if len(result.Missed) > 0 || len(result.Exceptions) > 0 || result.Widening.Bytes <= 0 || result.Bytes >= int8.Bytes {
 		t.Errorf("%d bytes against %d for int8: %v%q", result.Bytes, int8.Bytes, result, result.Missed)
 	}
+	wantSaid(t, result, "Wider weights: ", "% in int4, ")
 }

@@ -27,7 +27,7 @@ func (j *job) addFloatEdges(r Recipe) (Recipe, error) {
 	}
 	heads, tails := edges.Find(f.module, f.stats)
 	if r.integerOnly() || r.portType(r.InputType) != ir.Float32 {
-		j.warnOfEdge(heads, "a float input (--input-type float32) would let qtool leave this part in float")
+		j.warnOfHead(heads)
 		heads = nil
 	}
 	if r.integerOnly() || r.portType(r.OutputType) != ir.Float32 {
@@ -41,10 +41,15 @@ func (j *job) addFloatEdges(r Recipe) (Recipe, error) {
 	return r, nil
 }
 
-func (j *job) warnOfEdge(choices []edges.Edge, remedy string) {
-	if len(choices) > 0 && choices[0].Certain {
-		j.warn("%s; %s", choices[0].Reason, remedy)
+func (j *job) warnOfHead(heads []edges.Edge) {
+	if len(heads) == 0 || !heads[0].Certain {
+		return
 	}
+	remedy := "with --input-type float32, qtool can leave this part in float"
+	if j.Recipe.integerOnly() {
+		remedy = "this part has to stay float (--keep-float), or move out of the model"
+	}
+	j.warn("%s; %s", heads[0].Reason, remedy)
 }
 
 func (j *job) chooseEdge(r Recipe, choices []edges.Edge) (Recipe, error) {
@@ -72,23 +77,4 @@ func (j *job) chooseEdge(r Recipe, choices []edges.Edge) (Recipe, error) {
 		}
 	}
 	return recipes[chosen], nil
-}
-
-// warnOfLoss says what to do about outputs that came out badly.
-func (j *job) warnOfLoss() {
-	const ruined = 10 // dB
-	report, r := j.result.Accuracy, j.result.Recipe
-	for _, output := range report.Outputs {
-		switch {
-		case output.WorstSQNR() >= ruined:
-		case output.SQNR >= output.WorstSQNR()+ruined && r.portType(r.OutputType) != ir.Float32:
-			j.warn("output %q joins values of very different size, and one scale loses the small ones (%.1f dB); "+
-				"use --split-outputs, or --output-type float32", output.Name, output.WorstSQNR())
-		case len(r.methods()) == 0 && j.Effort == "fast" && r.calibrated():
-			j.warn("output %q is badly damaged (%.1f dB); --effort standard often mends that", output.Name, output.WorstSQNR())
-		default:
-			j.warn("output %q is badly damaged (%.1f dB); --min-sqnr 20 widens the ops to blame, and `qtool compare --layers` shows them",
-				output.Name, output.WorstSQNR())
-		}
-	}
 }

@@ -1,19 +1,13 @@
 package quantize
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/dataset"
-	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/internal/ops"
-	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
-	"github.com/qtool-dev/qtool/quantize/internal/plan"
 	"github.com/qtool-dev/qtool/tflite"
 )
 
@@ -45,90 +39,6 @@ func (j *job) finish(final *built, winner candidate) error {
 	return j.score(written, winner)
 }
 
-func (j *job) describe(final *built) {
-	r, result := final.recipe, j.result
-	result.Recipe, result.Plan = r, final.planText
-	result.Scheme, result.Target, result.Methods = r.schemeName(), r.target().Name, r.methods()
-	if r.calibrated() {
-		result.Samples = final.stats.Samples()
-	}
-	result.Warnings = append(result.Warnings, r.unmatched(final.module)...)
-	for _, f := range final.quantized.Funcs {
-		for _, op := range f.Ops {
-			decision, planned := final.plan.Ops[op]
-			if !planned || isFree(op) {
-				continue
-			}
-			result.Ops++
-			if decision.Precision != r.scheme().activations {
-				result.Exceptions = append(result.Exceptions, exceptionOf(op, decision))
-			}
-		}
-		j.warnOfUnreached(final, f)
-	}
-}
-
-// isFree reports whether an op only converts or rearranges values, so that its type does not matter.
-func isFree(op *ir.Op) bool {
-	return slices.Contains(plan.Rearrangers, op.Kind) || slices.Contains([]string{"CAST", "SHAPE", "RANK"}, op.Kind)
-}
-
-func exceptionOf(op *ir.Op, decision plan.Decision) Exception {
-	e := Exception{Op: cmp.Or(op.Custom, op.Kind), Precision: decision.Precision, Reason: decision.Reason}
-	if len(op.Outputs) > 0 {
-		e.Name = op.Outputs[0].Name
-	}
-	return e
-}
-
-func (j *job) warnOfUnreached(final *built, f *ir.Func) {
-	unreached := func(op *ir.Op) bool {
-		return final.plan.Ops[op].Reason == plan.Unreached && !ops.Named(op.Kind).Has(ops.Effects) && len(op.Calls) == 0
-	}
-	if !slices.ContainsFunc(f.Ops, unreached) {
-		return
-	}
-	for _, entry := range final.quantized.Entries() {
-		fed := func(set *dataset.Set) bool { return set.Signature.Key == entry.Key }
-		if entry.Func == f && !slices.ContainsFunc(j.raw.data, fed) {
-			j.warn("no sample reached the signature %q, so it stays float; give its samples with --data %s=FILE", entry.Key, entry.Key)
-		}
-	}
-	for _, op := range graph.Ops(final.quantized) {
-		switch {
-		case op.Kind == "IF" && slices.Contains(op.Calls, f):
-			j.warn("no sample reached the branch %q of %s, so it stays float; add samples for which %q is %t",
-				f.Name, op, op.Inputs[0].Name, op.Calls[0] == f)
-		case op.Kind == "WHILE" && op.Calls[1] == f:
-			j.warn("no sample reached the body %q of %s, so it stays float; add samples for which the loop runs", f.Name, op)
-		}
-	}
-}
-
-func (j *job) refuseFloat() error {
-	floats := slices.DeleteFunc(slices.Clone(j.result.Exceptions), func(e Exception) bool { return e.Precision != ir.Float32 })
-	if !j.Recipe.FullInteger || len(floats) == 0 {
-		return nil
-	}
-	return fmt.Errorf("--full-integer cannot be met, as these ops would stay float; change the model, or drop the flag:\n%s",
-		strings.TrimRight(exceptionTable(floats, len(floats)), "\n"))
-}
-
-func (j *job) addSaveRestore(m *ir.Module) error {
-	if j.Recipe.NoSaveRestore || j.Recipe.target().Embedded || len(graph.Variables(m)) == 0 {
-		return nil
-	}
-	before := len(m.Signatures)
-	if err := rewrite.AddSaveRestore(m); err != nil {
-		return err
-	}
-	if before < 2 {
-		j.note("The signatures \"save\" and \"restore\" snapshot the model's state. get_signature_runner() now needs the key %q; "+
-			"--save-restore=false leaves them out.", m.Entries()[0].Key)
-	}
-	return nil
-}
-
 // score runs the model as it was read back, and reports on the best samples at hand.
 func (j *job) score(written *ir.Module, winner candidate) (err error) {
 	result := j.result
@@ -154,12 +64,12 @@ func (j *job) score(written *ir.Module, winner candidate) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, warning := range result.Accuracy.Warnings {
-		j.warn("%s", warning)
-	}
 	if slices.ContainsFunc(j.raw.data, (*dataset.Set).Random) {
 		j.note("The samples are random, so this file only shows that the model converts: its accuracy means nothing.")
 		return nil
+	}
+	for _, warning := range result.Accuracy.Warnings {
+		j.warn("%s", warning)
 	}
 	if shortfall := j.shortfall(result.Accuracy); shortfall != "" && len(result.Missed) == 0 {
 		j.warn("the budget held on held-out calibration samples, but on the evaluation samples %s", shortfall)

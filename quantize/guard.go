@@ -66,7 +66,21 @@ func (j *job) choose() (candidate, error) {
 	case !searching && !j.hasBudget():
 		return candidate{recipe: start}, nil
 	}
-	winner, err := j.guard(start, searching)
+	return j.search(start, searching)
+}
+
+// search runs the guard, or only scores the recipe if its methods are settled, and then meets the budget.
+func (j *job) search(start Recipe, guarded bool) (winner candidate, err error) {
+	j.stage = "trial: "
+	defer func() { j.stage = "" }()
+	if j.Stats != nil {
+		j.note("The ranges come from the statistics, which may include the samples that were held out.")
+	}
+	if guarded {
+		winner, err = j.guard(start)
+	} else {
+		winner, err = j.tryOne(start)
+	}
 	if err != nil || !j.hasBudget() {
 		return winner, err
 	}
@@ -81,10 +95,10 @@ func (j *job) firstRecipe() Recipe {
 		return r.with()
 	case r.Methods == nil:
 		r = r.with(allMethods...)
-		r.Equalization = cmp.Or(j.Recipe.Equalization, 1)
 	}
+	r.Equalization = cmp.Or(j.Recipe.Equalization, 1)
 	r = r.without(j.Without...)
-	if len(j.raw.data) == 0 && slices.ContainsFunc(layerwise, r.uses) {
+	if len(j.raw.data) == 0 && r.fitsWeights() {
 		j.note("With statistics and no samples, weights were not fitted and recipes were not compared; add --data for that.")
 		r = r.without(layerwise...)
 		r.Equalization /= 2 // Nothing makes up for the coarser weights that it brings.
@@ -97,11 +111,7 @@ func (j *job) firstRecipe() Recipe {
 }
 
 // guard compares variations of a recipe, and plain min/max, on the held-out samples.
-func (j *job) guard(start Recipe, searching bool) (candidate, error) {
-	if !searching {
-		tried, err := j.try(start)
-		return tried[0], err
-	}
+func (j *job) guard(start Recipe) (candidate, error) {
 	start, err := j.addFloatEdges(start)
 	if err != nil {
 		return candidate{}, err
@@ -125,6 +135,9 @@ func (j *job) guard(start Recipe, searching bool) (candidate, error) {
 			return candidate{}, err
 		}
 		winner = best(append([]candidate{winner}, more...))
+	}
+	if asked := j.Recipe.Ranges; !j.Recipe.autoRanges() && winner.recipe.Ranges != asked {
+		j.warn("plain min/max did better than --ranges %s, and was used; --effort fast compares nothing", asked)
 	}
 	j.result.Guard = &Guard{Samples: winner.report.Samples, Trials: j.trials, SQNR: winner.sqnr(), MinMaxSQNR: tried[1].sqnr()}
 	return winner, nil
@@ -175,27 +188,38 @@ func best(candidates []candidate) candidate {
 
 // try builds each recipe without the held-out samples, and scores it on them.
 func (j *job) try(recipes ...Recipe) ([]candidate, error) {
-	candidates, modules := make([]candidate, len(recipes)), make([]*ir.Module, len(recipes))
-	for i, r := range recipes {
-		b, err := j.build(r, j.samplesFor(r).fitted, nil)
-		if err != nil {
-			return candidates, err
-		}
-		model, err := tflite.Encode(b.quantized)
-		if err != nil {
-			return candidates, err
-		}
-		candidates[i], modules[i] = candidate{recipe: r, built: b, bytes: len(model)}, b.quantized
-	}
 	if len(recipes) == 0 {
 		return nil, nil
 	}
+	var candidates []candidate
+	var modules []*ir.Module
+	for _, r := range recipes {
+		b, err := j.build(r, j.samplesFor(r).fitted, nil)
+		if err != nil {
+			return nil, err
+		}
+		model, err := tflite.Encode(b.quantized)
+		if err != nil {
+			return nil, err
+		}
+		candidates, modules = append(candidates, candidate{recipe: r, built: b, bytes: len(model)}), append(modules, b.quantized)
+	}
 	reports, err := compare.RunAll(j.ctx, j.reference, modules, j.raw.heldOut.data, compare.Options{Runtime: j.Runtime})
-	for i, report := range reports {
-		candidates[i].report, candidates[i].steady = report, report.WorstSQNR()
+	if err != nil {
+		return nil, err
 	}
-	for _, c := range candidates[:len(reports)] {
-		j.trials = append(j.trials, Trial{c.recipe.methods(), c.recipe.Equalization, cmp.Or(c.recipe.Ranges, "auto"), c.bytes, c.sqnr()})
+	for i, r := range recipes {
+		c := &candidates[i]
+		c.report, c.steady = reports[i], reports[i].WorstSQNR()
+		j.trials = append(j.trials, Trial{r.methods(), r.Equalization, cmp.Or(r.Ranges, "auto"), c.bytes, c.sqnr()})
 	}
-	return candidates, err
+	return candidates, nil
+}
+
+func (j *job) tryOne(r Recipe) (candidate, error) {
+	tried, err := j.try(r)
+	if err != nil {
+		return candidate{}, err
+	}
+	return tried[0], nil
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// tryClosely tries recipes, and gives those of a classifier a steadier score. The error of its probabilities comes from the
-// few samples that it is unsure of, while every sample shows the error of its logits.
+// tryClosely tries recipes, and gives those of a classifier a steadier score. The error of its probabilities comes
+// from the few samples that it is unsure of, while every sample shows the error of its logits.
 func (j *job) tryClosely(recipes ...Recipe) ([]candidate, error) {
 	const enoughSamples = 100
 	candidates, err := j.try(recipes...)

@@ -36,6 +36,8 @@ func (r Recipe) methods() []string {
 
 func (r Recipe) uses(method string) bool { return slices.Contains(r.methods(), method) }
 
+func (r Recipe) fitsWeights() bool { return slices.ContainsFunc(layerwise, r.uses) }
+
 // with returns the recipe with just the given methods.
 func (r Recipe) with(methods ...string) Recipe {
 	r.Methods = new(slices.DeleteFunc(slices.Clone(allMethods), func(m string) bool { return !slices.Contains(methods, m) }))

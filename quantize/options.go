@@ -3,6 +3,7 @@ package quantize
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -58,10 +59,12 @@ func (o Options) check() error {
 	if o.MaxDrop != nil && !(*o.MaxDrop >= 0) {
 		errs = append(errs, optionError("--max-drop is a number of points from 0 up, not %v", *o.MaxDrop))
 	}
-	if o.MinSQNR != nil && *o.MinSQNR != *o.MinSQNR {
-		errs = append(errs, optionError("--min-sqnr is a number of decibels"))
+	if o.MinSQNR != nil && !finite(*o.MinSQNR) {
+		errs = append(errs, optionError("--min-sqnr is a finite number of decibels, not %v", *o.MinSQNR))
 	}
 	return cmp.Or(errs...)
 }
 
 func (o Options) hasBudget() bool { return o.MinSQNR != nil || o.MaxDrop != nil }
+
+func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat32 }

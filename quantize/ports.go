@@ -49,6 +49,11 @@ func (p Port) side() string {
 // pins finds the values whose ranges the recipe pins. An empty name stands for the only float port of its side.
 func (r Recipe) pins(m *ir.Module) (map[*ir.Value]plan.Span, error) {
 	pins := map[*ir.Value]plan.Span{}
+	for _, port := range ports(m) {
+		if port.Input && port.value.Origin != nil {
+			pins[port.value] = plan.Span{Hi: 255} // It takes pixels.
+		}
+	}
 	for i, ranges := range []map[string][2]float64{r.InputRanges, r.OutputRanges} {
 		side := Port{Input: i == 0}
 		candidates := slices.DeleteFunc(ports(m), func(p Port) bool { return p.Input != side.Input || p.Type != ir.Float32 })
@@ -67,25 +72,16 @@ func (r Recipe) pins(m *ir.Module) (map[*ir.Value]plan.Span, error) {
 			}
 		}
 	}
-	for _, port := range ports(m) {
-		if port.Input && port.value.Origin != nil {
-			pins[port.value] = plan.Span{Hi: 255}
-		}
-	}
 	return pins, nil
 }
 
 // fedBack finds in m the pairs of an output and an input that the samples join.
 func fedBack(m *ir.Module, data dataset.Data) (pairs [][2]*ir.Value) {
-	for _, set := range data {
-		for _, entry := range m.Entries() {
-			if entry.Key != set.Signature.Key {
-				continue
-			}
-			for _, pair := range set.FeedBack {
-				out, in := set.Signature.Outputs[pair.Output], set.Signature.Inputs[pair.Input]
-				pairs = append(pairs, [2]*ir.Value{entry.Func.Outputs[out.Index], entry.Func.Inputs[in.Index]})
-			}
+	for _, set := range retarget(data, m) {
+		entry := set.Signature
+		for _, pair := range set.FeedBack {
+			out, in := entry.Outputs[pair.Output], entry.Inputs[pair.Input]
+			pairs = append(pairs, [2]*ir.Value{entry.Func.Outputs[out.Index], entry.Func.Inputs[in.Index]})
 		}
 	}
 	return pairs

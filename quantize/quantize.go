@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -21,7 +22,7 @@ type job struct {
 	// raw holds all calibration samples, and clean those that are no outliers.
 	raw, clean *samples
 	result     *Result
-	trials []Trial
+	trials     []Trial
 	// stage is put before what progress reports say.
 	stage string
 }
@@ -65,16 +66,10 @@ func (j *job) prepare(model *ir.Module, data dataset.Data) error {
 			return err
 		}
 	}
-	if err := j.canonicalize(); err != nil {
-		return err
-	}
-	if j.Stats != nil {
-		if err := j.Stats.Check(j.source); err != nil {
+	for _, step := range []func() error{j.canonicalize, j.checkStats, j.adapt, j.checkSaveRestore} {
+		if err := step(); err != nil {
 			return err
 		}
-	}
-	if err := j.adapt(); err != nil {
-		return err
 	}
 	_, err := j.Recipe.pins(j.source)
 	return err
@@ -85,21 +80,35 @@ func (j *job) canonicalize() error {
 	return rewrite.Run(j.source, rewrite.Canonical, j.AfterPass)
 }
 
+func (j *job) checkStats() error {
+	if j.Stats == nil {
+		return nil
+	}
+	err := j.Stats.Check(j.source)
+	if err != nil && j.InitialState != nil {
+		return errors.New("the statistics are not of this model as --restore-state starts it; give --data in place of --stats")
+	}
+	return err
+}
+
 func (j *job) checkInputs(model *ir.Module, data dataset.Data) error {
-	for _, v := range model.Values() {
-		if v.Quant != nil && !v.Const() {
-			return fmt.Errorf("the model is already quantized: value %q is %s, not float32; start from the float model", v.Name, v.DType)
-		}
+	if err := graph.RequireFloat(model); err != nil {
+		return err
 	}
 	if slices.ContainsFunc(model.Values(), func(v *ir.Value) bool { return v.Quant != nil }) {
 		j.warn("the model's weights are already rounded to integers, and will be rounded again; its float original would lose less")
 	}
-	switch labelled := slices.ContainsFunc(data, hasLabels); {
+	if !j.Recipe.calibrated() && (j.Stats != nil || !j.Recipe.autoRanges()) {
+		j.warn("the scheme %s keeps activations in float, so it has no use for --stats or --ranges", j.Recipe.schemeName())
+	}
+	switch {
 	case len(data) == 0 && j.Stats == nil && j.Recipe.calibrated():
 		return optionError("the scheme %s needs samples: give --data or --stats, or use --scheme dynamic", j.Recipe.schemeName())
 	case len(data) == 0 && j.hasBudget():
 		return optionError("a budget needs calibration samples to search on: give --data")
-	case j.MaxDrop != nil && !labelled:
+	case len(data) == 0 && j.Recipe.SplitOutputs:
+		return optionError("--split-outputs needs samples: give --data")
+	case j.MaxDrop != nil && !slices.ContainsFunc(data, hasLabels):
 		return errors.New("--max-drop needs labels, and the calibration samples have none; add them, or use --min-sqnr")
 	}
 	return nil
@@ -116,6 +125,12 @@ func (j *job) warn(format string, args ...any) {
 
 func (j *job) note(format string, args ...any) {
 	j.result.Notes = appendOnce(j.result.Notes, fmt.Sprintf(format, args...))
+}
+
+// noteForApps notes a change in how the model is called.
+func (j *job) noteForApps(format string, args ...any) {
+	j.result.changesInterface = true
+	j.note(format, args...)
 }
 
 func appendOnce(texts []string, text string) []string {

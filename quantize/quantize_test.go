@@ -31,6 +31,7 @@ func TestSchemes(t *testing.T) {
 		"4-bit blocks":    {quantize.Recipe{Scheme: "weight-only", WeightBits: 4, BlockSize: 32}, 12, 34_000},
 		"float16":         {quantize.Recipe{Scheme: "float16"}, 60, 54_000},
 		"raw pixels":      {quantize.Recipe{InputType: "uint8", FoldStd: []float64{255}}, 33, 32_000},
+		"4 bits on Micro": {quantize.Recipe{Scheme: "int4", Target: "micro"}, 12, 32_000},
 		"microcontroller": {quantize.Recipe{Target: "micro"}, 33, 32_000},
 	} {
 		result := mustRun(t, m, data, quantize.Options{Recipe: c.recipe, Effort: "fast", Eval: test})
@@ -103,6 +104,7 @@ func TestRefusals(t *testing.T) {
 		"include 0":                   {m, data, quantize.Options{Recipe: quantize.Recipe{InputRanges: map[string][2]float64{"x": {1, 2}}}}},
 		"keeps activations in float":  {m, nil, quantize.Options{Recipe: quantize.Recipe{Scheme: "dynamic", InputType: "int8"}}},
 		"serve the schemes dynamic":   {m, data, quantize.Options{Recipe: quantize.Recipe{WeightBits: 4}}},
+		"can only be float":           {m, nil, quantize.Options{Recipe: quantize.Recipe{Scheme: "dynamic", Rules: []quantize.Rule{{Precision: "int8"}}}}},
 		"does not run the scheme":     {m, data, quantize.Options{Recipe: quantize.Recipe{Scheme: "int16x8", Target: "edgetpu"}}},
 		"one float input of rank 4":   {m, data, quantize.Options{Recipe: quantize.Recipe{FoldMean: []float64{1}}}},
 		"so that some can be held ou": {m, samplesOf(t, m, 3, 1, uniform), quantize.Options{MinSQNR: new(20.0)}},

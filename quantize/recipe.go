@@ -78,6 +78,8 @@ func (r Recipe) calibrated() bool { return r.scheme().activations != ir.Float32 
 // integerOnly reports whether float is to be avoided wherever that is possible.
 func (r Recipe) integerOnly() bool { return r.FullInteger || r.target().Embedded }
 
+func (r Recipe) folds() bool { return len(r.FoldMean)+len(r.FoldStd) > 0 }
+
 func (r Recipe) portType(name string) (dtype ir.DType) {
 	if name == "" && r.integerOnly() {
 		return r.scheme().activations
@@ -96,11 +98,14 @@ func (r Recipe) choice() plan.Choice {
 }
 
 func (r Recipe) check() error {
-	if err := r.checkWords(); err != nil {
+	if err := r.checkFields(); err != nil {
 		return err
 	}
-	return cmp.Or(r.checkNumbers(), r.checkScheme(), r.checkTarget())
+	return cmp.Or(r.checkScheme(), r.checkTarget())
 }
+
+// checkFields checks each field by itself.
+func (r Recipe) checkFields() error { return cmp.Or(r.checkWords(), r.checkNumbers()) }
 
 func (r Recipe) checkWords() error {
 	errs := []error{
@@ -134,15 +139,21 @@ func (r Recipe) checkNumbers() error {
 		return optionError("the block size is an even number such as 32, not %d", r.BlockSize)
 	case !(r.Equalization >= 0 && r.Equalization <= 1):
 		return optionError("equalization is from 0 to 1, not %v", r.Equalization)
-	case slices.ContainsFunc(r.FoldStd, func(std float64) bool { return !(std > 0) }):
-		return optionError("a standard deviation to fold in must be positive; got %v", r.FoldStd)
+	case slices.ContainsFunc(r.FoldMean, func(mean float64) bool { return !finite(mean) }):
+		return optionError("a mean to fold in must be finite; got %v", r.FoldMean)
+	case slices.ContainsFunc(r.FoldStd, func(std float64) bool { return !(std > 0 && finite(std) && finite(1/std)) }):
+		return optionError("a standard deviation to fold in must be positive and finite; got %v", r.FoldStd)
 	}
 	return nil
 }
 
 func (r Recipe) checkScheme() error {
 	integerPorts := r.portType(r.InputType) != ir.Float32 || r.portType(r.OutputType) != ir.Float32
+	asksForIntegers := func(rule Rule) bool { return rule.Precision != "" && precisions[rule.Precision] != ir.Float32 }
 	switch {
+	case !r.calibrated() && slices.ContainsFunc(r.Rules, asksForIntegers):
+		return optionError("the scheme %s keeps activations in float, so a rule's precision can only be float; "+
+			"set weight_bits, or use --scheme int8", r.schemeName())
 	case !r.scheme().sized && (r.WeightBits != 0 || r.BlockSize != 0):
 		return optionError("--weight-bits and --block-size serve the schemes dynamic and weight-only, not %s; "+
 			"for 4-bit weights under int8 activations use --scheme int4", r.schemeName())

@@ -51,9 +51,14 @@ func TestRecipeFaults(t *testing.T) {
 		"scheme: int8\nrules:\n  - precison: float":   `line 3: unknown key "precison"; did you mean "precision"`,
 		"rules:\n  - op: ADD\n  - precision: float":   "line 2: a rule must set",
 		"\nrules:\n  - {op: ADD, precision: float64}": "line 3: a rule's precision",
-		"weight_bits: four":                           "line 1",
+		"weight_bits: four":                           `line 1: want a whole number for "weight_bits", not "four"`,
+		"rules: [{op: ADD, weight_bits: 4.5}]":        `not "4.5"`,
+		"\ninput_ranges: {x: [1]}":                    "line 2: want two numbers",
+		"input_ranges: {x: [null, 2]}":                `want a number for "input_ranges", not "null"`,
+		"scheme: dynamic\nblock_size: 3":              "line 2: the block size",
+		"fold_mean: [.nan]":                           "line 1: a mean to fold in must be finite",
 		"scheme: int8\nscheme: int4":                  "line 2",
-		"scheme: int9":                                `not "int9"`,
+		"scheme: int9":                                "line 1: scheme is one of",
 		"scheme: int8\n---\nscheme: int4":             "one document",
 	} {
 		if _, err := readRecipe(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "recipe.yaml: ") {
@@ -116,4 +121,11 @@ func FuzzRecipe(f *testing.F) {
 			t.Fatal(err)
 		}
 	})
+}
+
+func TestListedEqualizationHasFullStrength(t *testing.T) {
+	m, data, _ := fashion(t)
+	if r := mustRun(t, m, data, quantize.Options{Recipe: quantize.Recipe{Methods: &[]string{"equalize"}}}).Recipe; r.Equalization != 1 {
+		t.Errorf("got %+v", r)
+	}
 }

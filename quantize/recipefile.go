@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -63,50 +64,85 @@ func parseRecipe(text []byte) (Recipe, error) {
 	if file.Version > recipeVersion {
 		return Recipe{}, fmt.Errorf("the recipe has version %d, and this qtool reads up to %d; use a newer qtool", file.Version, recipeVersion)
 	}
-	if err := checkKeys(document.Content[0], reflect.TypeFor[recipeFile]()); err != nil {
-		return Recipe{}, err
-	}
-	if decodeErr != nil {
-		return Recipe{}, decodeErr
-	}
-	return file.Recipe, file.checkWords()
+	// The decoder skips unknown keys and empty items, cuts fractions off, and words its errors for programmers.
+	return file.Recipe, cmp.Or(checkForm(document.Content[0], reflect.TypeOf(file), "a recipe"), decodeErr)
 }
 
-// checkKeys refuses a key that the struct type lacks, with its line, and does the same for each rule.
-func checkKeys(node *yaml.Node, structure reflect.Type) error {
-	if node.Kind != yaml.MappingNode {
-		return fmt.Errorf("line %d: want keys with values, such as \"rules:\" or \"precision: float\"; docs/recipes.md shows the form", node.Line)
+// forms gives, for each kind of Go value, the YAML tags that it takes and their description.
+var forms = map[reflect.Kind]struct{ tags, description string }{
+	reflect.Struct:  {"!!map", `keys with values, such as "rules:" or "precision: float"`},
+	reflect.Map:     {"!!map", "names with ranges, such as {image: [0, 1]}"},
+	reflect.Slice:   {"!!seq", "a list"},
+	reflect.Array:   {"!!seq", "two numbers, such as [0, 1]"},
+	reflect.String:  {"!!str !!int !!float !!bool", "a word"},
+	reflect.Bool:    {"!!bool", "true or false"},
+	reflect.Int:     {"!!int", "a whole number"},
+	reflect.Float64: {"!!int !!float", "a number"},
+}
+
+// checkForm refuses, with its line, the first part of a node that does not suit the type.
+func checkForm(node *yaml.Node, want reflect.Type, what string) error {
+	if want.Kind() == reflect.Pointer {
+		want = want.Elem()
 	}
-	var keys []string
-	for _, field := range reflect.VisibleFields(structure) {
-		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" {
-			keys = append(keys, key)
-		}
+	form := forms[want.Kind()]
+	switch {
+	case node.Kind == yaml.AliasNode:
+		return nil
+	case !slices.Contains(strings.Fields(form.tags), node.ShortTag()), want.Kind() == reflect.Array && len(node.Content) != want.Len():
+		found := cmp.Or(map[string]string{"!!map": "these keys", "!!seq": "this list"}[node.ShortTag()], strconv.Quote(node.Value))
+		return fmt.Errorf("line %d: want %s for %s, not %s; docs/recipes.md shows the form", node.Line, form.description, what, found)
+	case want.Kind() == reflect.Struct:
+		return checkKeys(node, want)
 	}
-	for i := 0; i < len(node.Content); i += 2 {
-		key, value := node.Content[i], node.Content[i+1]
-		if !slices.Contains(keys, key.Value) {
-			hint := cmp.Or(suggest.Hint(key.Value, keys), "; the keys here are "+strings.Join(keys, ", "))
-			return fmt.Errorf("line %d: unknown key %q%s", key.Line, key.Value, hint)
+	for i, item := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 0 {
+			continue
 		}
-		if key.Value == "rules" {
-			if err := checkRules(value); err != nil {
-				return err
-			}
+		if err := checkForm(item, want.Elem(), what); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func checkRules(list *yaml.Node) error {
-	for _, node := range list.Content {
-		var rule Rule
-		if err := checkKeys(node, reflect.TypeOf(rule)); err != nil {
+func checkKeys(node *yaml.Node, structure reflect.Type) error {
+	var keys []string
+	fields := map[string]reflect.Type{}
+	for _, field := range reflect.VisibleFields(structure) {
+		if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" {
+			keys, fields[key] = append(keys, key), field.Type
+		}
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		if fields[key.Value] == nil {
+			hint := cmp.Or(suggest.Hint(key.Value, keys), "; the keys here are "+strings.Join(keys, ", "))
+			return fmt.Errorf("line %d: unknown key %q%s", key.Line, key.Value, hint)
+		}
+		if value.ShortTag() == "!!null" {
+			continue
+		}
+		if err := checkForm(value, fields[key.Value], strconv.Quote(key.Value)); err != nil {
 			return err
 		}
-		if node.Decode(&rule) == nil && rule.check() != nil {
-			return fmt.Errorf("line %d: %w", node.Line, rule.check())
+		if structure == reflect.TypeFor[recipeFile]() {
+			if err := checkValues(&yaml.Node{Kind: yaml.MappingNode, Content: pair, Line: key.Line}, Recipe.checkFields); err != nil {
+				return err
+			}
 		}
+	}
+	if structure == reflect.TypeFor[Rule]() {
+		return checkValues(node, Rule.check)
+	}
+	return nil
+}
+
+// checkValues adds a node's line to what check says of it. What does not decode is left to the decoder.
+func checkValues[T any](node *yaml.Node, check func(T) error) error {
+	var decoded T
+	if node.Decode(&decoded) == nil && check(decoded) != nil {
+		return fmt.Errorf("line %d: %w", node.Line, check(decoded))
 	}
 	return nil
 }

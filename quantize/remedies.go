@@ -34,7 +34,7 @@ func (j *job) rankRemedies(start candidate) ([]remedy, error) {
 	var remedies []remedy
 	for i, r := range roundings {
 		noise := noises[i]
-		if r.Value.Const() && slices.ContainsFunc(layerwise, start.recipe.uses) {
+		if r.Value.Const() && start.recipe.fitsWeights() {
 			noise /= 4 // Fitting makes up for most of it.
 		}
 		for _, precision := range j.widerThan(r) {
@@ -69,7 +69,6 @@ func (j *job) widerThan(r plan.Rounding) (precisions []string) {
 func (j *job) measureNoises(p *plan.Plan, roundings []plan.Rounding, on *samples) (noises []float64, err error) {
 	const atOnce, work = 8, 1e12
 	few := on.some(min(max(int(work/float64(max(len(roundings), 1))/newPrices(p.Module).work/4), 4), 64))
-	defer func() { j.stage = "" }()
 	for batch := range slices.Chunk(roundings, atOnce) {
 		var modules []*ir.Module
 		for _, r := range batch {

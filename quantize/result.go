@@ -21,6 +21,7 @@ type Result struct {
 	Methods    []string        `json:"methods" doc:"the accuracy methods that were used"`
 	Ops        int             `json:"ops" doc:"how many ops work on real values, leaving out those that only convert or rearrange"`
 	Exceptions []Exception     `json:"exceptions" doc:"those of them that are not in the scheme's type, such as ops left in float"`
+	Weights    []Weights       `json:"weights" doc:"how many weights are stored in each type"`
 	Ports      []Port          `json:"ports" doc:"the inputs and outputs"`
 	ScoredOn   string          `json:"scored_on,omitempty" doc:"the samples behind accuracy: evaluation, held-out (calibration samples, before the final fit) or calibration"`
 	Accuracy   *compare.Report `json:"accuracy,omitempty" doc:"the quantized model against the float one; absent with no samples"`
@@ -29,6 +30,9 @@ type Result struct {
 	Missed     []string        `json:"missed" doc:"the budgets and target rules that the model does not meet"`
 	Notes      []string        `json:"notes" doc:"what else a user of the model should know"`
 	Warnings   []string        `json:"warnings" doc:"doubts about the model, the data or the options"`
+
+	// changesInterface says that a note tells of something that an app must do differently.
+	changesInterface bool
 }
 
 // Exception is an op that does not compute in the scheme's type.
@@ -39,26 +43,32 @@ type Exception struct {
 	Reason    string   `json:"reason" doc:"why"`
 }
 
+// Weights counts the elements of one type in constants of two or more axes.
+type Weights struct {
+	Type  ir.DType `json:"type" doc:"the type that they are stored in"`
+	Count int      `json:"count" doc:"how many there are"`
+}
+
 // Guard tells how recipes did on calibration samples that they were not fitted on.
 type Guard struct {
 	Samples    int     `json:"samples" doc:"how many samples were held out"`
-	Trials []Trial `json:"trials" doc:"the recipes that were compared"`
+	Trials     []Trial `json:"trials" doc:"the recipes that were compared"`
 	SQNR       float64 `json:"sqnr" doc:"the winner's worst SQNR, in dB"`
 	MinMaxSQNR float64 `json:"minmax_sqnr" doc:"that of plain min/max"`
 }
 
 // Trial is one recipe's score.
 type Trial struct {
-	Methods []string `json:"methods" doc:"its accuracy methods"`
-	Equalization float64 `json:"equalization" doc:"how far it equalizes channels, 0 to 1"`
-	Ranges string `json:"ranges" doc:"its estimator"`
-	Bytes int `json:"bytes" doc:"the size of its file"`
-	SQNR float64 `json:"sqnr" doc:"its worst SQNR, in dB"`
+	Methods      []string `json:"methods" doc:"its accuracy methods"`
+	Equalization float64  `json:"equalization" doc:"how far it equalizes channels, 0 to 1"`
+	Ranges       string   `json:"ranges" doc:"its estimator"`
+	Bytes        int      `json:"bytes" doc:"the size of its file"`
+	SQNR         float64  `json:"sqnr" doc:"its worst SQNR, in dB"`
 }
 
 // Widening is the price of an accuracy budget.
 type Widening struct {
-	Ops          []Exception `json:"ops" doc:"the ops that were widened; int8 stands for weights that keep 8 bits"`
+	Ops          []Exception `json:"ops" doc:"the ops that were widened; where only the weights were, precision is theirs"`
 	Bytes        int         `json:"bytes" doc:"how much larger the file became"`
 	MultiplyAdds float64     `json:"multiply_adds" doc:"the widened ops' share of all multiply-adds, 0 to 1"`
 }

@@ -65,6 +65,12 @@ func (r Recipe) choices(m *ir.Module) map[*ir.Op]plan.Choice {
 			choices[op] = r.apply(rule, choices[op])
 		}
 	}
+	for op, choice := range choices {
+		if choice.Weights == ir.Int4 && !r.target().RunsInt4(op.Kind) {
+			choice.Weights = ir.Int8
+			choices[op] = choice
+		}
+	}
 	return choices
 }
 
@@ -156,21 +162,43 @@ func named(m *ir.Module, pattern string) map[*ir.Value]bool {
 	return parts
 }
 
-// unmatched warns of each rule that matches nothing in m.
-func (r Recipe) unmatched(m *ir.Module) (warnings []string) {
-	var names []string
+// unmatched warns of each rule that matches nothing in m, which was rewritten from original.
+func (r Recipe) unmatched(m, original *ir.Module) (warnings []string) {
+	for _, rule := range r.Rules {
+		if len(rule.match(m)) > 0 {
+			continue
+		}
+		if rule.IDs == nil && len(rule.match(original)) > 0 {
+			warnings = append(warnings, fmt.Sprintf("the rule for %q matches only ops that were fused or respelled before "+
+				"quantizing; --plan lists the ops that are left", cmp.Or(rule.Name, rule.From, rule.Through, rule.Op)))
+		} else {
+			warnings = append(warnings, rule.whyUnmatched(m))
+		}
+	}
+	return warnings
+}
+
+// whyUnmatched blames the first test that no op passes.
+func (r Rule) whyUnmatched(m *ir.Module) string {
+	var names, patterns []string
 	for _, op := range graph.Ops(m) {
 		names = append(names, op.Kind)
 		for _, v := range op.Outputs {
 			names = append(names, v.Name)
 		}
 	}
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	for _, rule := range r.Rules {
-		if pattern := cmp.Or(rule.Name, rule.From, rule.Through, rule.Op, fmt.Sprint(rule.IDs)); len(rule.match(m)) == 0 {
+	for _, test := range []Rule{{Op: r.Op}, {Name: r.Name}, {From: r.From}, {Through: r.Through}} {
+		pattern := test.Op + test.Name + test.From + test.Through
+		if pattern == "" {
+			continue
+		}
+		if patterns = append(patterns, pattern); len(test.match(m)) == 0 {
 			hint := cmp.Or(suggest.Hint(pattern, names), "; `qtool inspect --ir` shows the names")
-			warnings = append(warnings, fmt.Sprintf("the rule for %q matches no op%s", pattern, hint))
+			return fmt.Sprintf("the rule for %q matches no op%s", pattern, hint)
 		}
 	}
-	return warnings
+	if r.IDs != nil {
+		return fmt.Sprintf("the rule for the ids %v matches no op; ids hold only for one model and one list of methods", r.IDs)
+	}
+	return fmt.Sprintf("the rule for %q matches no op, since none passes all of these tests", patterns)
 }

@@ -3,6 +3,7 @@ package quantize
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
@@ -11,52 +12,91 @@ import (
 
 // String gives the verdict, which fits one screen. It leaves out the size, the warnings and what was missed.
 func (r *Result) String() string {
-	sections := []string{r.opsText(), r.accuracyText(), r.wideningText(), r.portsText(), strings.Join(r.Notes, "\n")}
+	sections := []string{
+		r.opsText() + r.weightsText(), r.accuracyText(), r.guardText() + r.methodsText(), r.wideningText(), r.portsText(), r.notesText(),
+	}
 	for i, section := range sections {
 		sections[i] = strings.TrimRight(section, "\n")
 	}
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n\n") + "\n"
 }
 
+// mostNamed is how many ops a part of the verdict has room to name.
+const mostNamed = 8
+
 func (r *Result) opsText() string {
 	activations := schemes[r.Scheme].activations
 	switch {
-	case activations == ir.Float32 && len(r.Exceptions) == 0:
-		return fmt.Sprintf("Scheme %s: the weights are smaller, and activations stay float.", r.Scheme)
+	case r.Ops == 0:
+		return "The model has no op that computes on real values.\n"
+	case activations == ir.Float32:
+		return fmt.Sprintf("Scheme %s: activations stay float.\n", r.Scheme)
+	case len(r.Exceptions) == 0 && r.Ops == 1:
+		return fmt.Sprintf("The one op runs in %s; none is left in float.\n", activations)
 	case len(r.Exceptions) == 0:
-		return fmt.Sprintf("All %s run in %s; none is left in float.", display.Count(r.Ops, "op"), activations)
+		return fmt.Sprintf("All %d ops run in %s; none is left in float.\n", r.Ops, activations)
 	}
-	return fmt.Sprintf("%d of %s run in %s. The others:\n%s",
-		r.Ops-len(r.Exceptions), display.Count(r.Ops, "op"), activations, exceptionTable(r.Exceptions, 8))
+	text := fmt.Sprintf("%d of %s run in %s. The others", r.Ops-len(r.Exceptions), display.Count(r.Ops, "op"), activations)
+	if len(r.Exceptions) > mostNamed {
+		return text + " (--plan and --json name each):\n" + tableOfReasons(r.Exceptions)
+	}
+	return text + ":\n" + tableOfOps(r.Exceptions)
 }
 
-// exceptionTable gives a row to each op if they fit the given number of rows, and otherwise to each reason.
-func exceptionTable(all []Exception, most int) string {
+func tableOfOps(all []Exception) string {
 	var rows [][]string
-	if len(all) <= most {
-		for _, e := range all {
-			rows = append(rows, []string{"", e.Precision.String(), e.Op, display.Label(e.Name, 36), e.Reason})
-		}
-		return display.Table(rows)
-	}
-	for len(all) > 0 {
-		first := all[0]
-		alike := func(e Exception) bool { return e.Reason == first.Reason && e.Precision == first.Precision }
-		var kinds []string
-		counts := map[string]int{}
-		for _, e := range all {
-			if alike(e) {
-				kinds = appendOnce(kinds, e.Op)
-				counts[e.Op]++
-			}
-		}
-		for i, kind := range kinds {
-			kinds[i] = fmt.Sprintf("%d %s", counts[kind], kind)
-		}
-		rows = append(rows, []string{"", first.Precision.String(), strings.Join(kinds, ", ") + ": " + first.Reason})
-		all = slices.DeleteFunc(slices.Clone(all), alike)
+	for _, e := range all {
+		rows = append(rows, []string{"", e.Precision.String(), e.Op, display.Label(e.Name, 36), e.Reason})
 	}
 	return display.Table(rows)
+}
+
+// tableOfReasons gives a row to each reason, and counts its ops by kind.
+func tableOfReasons(all []Exception) (text string) {
+	var reasons []Exception
+	kinds, counts := map[Exception][]string{}, map[Exception]map[string]int{}
+	for _, e := range all {
+		reason := Exception{Precision: e.Precision, Reason: e.Reason}
+		if kinds[reason] == nil {
+			reasons, counts[reason] = append(reasons, reason), map[string]int{}
+		}
+		kinds[reason] = appendOnce(kinds[reason], e.Op)
+		counts[reason][e.Op]++
+	}
+	for _, reason := range reasons {
+		var counted []string
+		for _, kind := range kinds[reason] {
+			counted = append(counted, fmt.Sprint(counts[reason][kind], " ", kind))
+		}
+		text += display.Wrap(fmt.Sprintf("  %-9s", reason.Precision), strings.Join(counted, ", ")+": "+reason.Reason)
+	}
+	return text
+}
+
+func nameSome(all []Exception) string {
+	var names []string
+	for _, e := range all[:min(len(all), mostNamed)] {
+		names = append(names, strconv.Quote(display.Label(e.Name, 36)))
+	}
+	if more := len(all) - len(names); more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
+}
+
+// weightsText serves the schemes that are about weights.
+func (r *Result) weightsText() string {
+	if s := schemes[r.Scheme]; len(r.Weights) == 0 || s.activations != ir.Float32 && s.weights == ir.Int8 {
+		return ""
+	}
+	total, shares := 0, []string{}
+	for _, w := range r.Weights {
+		total += w.Count
+	}
+	for _, w := range r.Weights {
+		shares = append(shares, fmt.Sprint(display.Percent(float64(w.Count)/float64(total)), " in ", w.Type))
+	}
+	return "Weights: " + strings.Join(shares, ", ") + "."
 }
 
 var scoredOn = map[string]string{
@@ -69,27 +109,62 @@ func (r *Result) accuracyText() string {
 	if r.Accuracy == nil {
 		return ""
 	}
-	text := fmt.Sprintf(scoredOn[r.ScoredOn]+"\n%v", display.Count(r.Accuracy.Samples, "sample"), r.Accuracy)
-	if g := r.Guard; g != nil {
-		text += fmt.Sprintf("\nBest of %d recipes on %d held-out samples: %.1f dB, %+.1f dB over plain min/max.",
-			len(g.Trials), g.Samples, g.SQNR, g.SQNR-g.MinMaxSQNR)
+	heading := scoredOn[r.ScoredOn]
+	if r.Samples == 0 && r.ScoredOn != "evaluation" {
+		heading = "Against float, on %s:" // Nothing was fitted to them.
 	}
-	if len(r.Methods) > 0 {
-		text += "\nMethods: " + strings.Join(r.Methods, ", ") + "."
+	return fmt.Sprintf(heading+"\n%v", display.Count(r.Accuracy.Samples, "sample"), r.Accuracy)
+}
+
+func (r *Result) guardText() string {
+	g := r.Guard
+	if g == nil {
+		return ""
+	}
+	among := fmt.Sprintf("of %d recipes on %d held-out samples", len(g.Trials), g.Samples)
+	if r.Widening != nil && len(r.Widening.Ops) > 0 {
+		among += ", before widening"
+	}
+	switch gain := g.SQNR - g.MinMaxSQNR; {
+	case len(r.Methods) == 0:
+		return fmt.Sprintf("Plain min/max was the best %s: %s.\n", among, display.Decibels(g.SQNR))
+	case gain < 0:
+		return display.Wrap("", fmt.Sprintf("Chosen out %s: %s. Plain min/max had %s on them, but the choice also weighs size, "+
+			"a classifier's logits and the doubt that few samples leave.", among, display.Decibels(g.SQNR), display.Decibels(g.MinMaxSQNR)))
+	default:
+		return fmt.Sprintf("Best %s: %s, %+.1f dB over plain min/max.\n", among, display.Decibels(g.SQNR), gain)
+	}
+}
+
+func (r *Result) methodsText() string {
+	if len(r.Methods) == 0 {
+		return ""
+	}
+	return display.Wrap("Methods: ", strings.Join(r.Methods, ", ")+".")
+}
+
+func (r *Result) wideningText() string {
+	w := r.Widening
+	if w == nil {
+		return ""
+	} else if len(w.Ops) == 0 {
+		return "No op was widened for the budget."
+	}
+	text := fmt.Sprintf("The budget widened %s, with %s of the multiply-adds; the file grew by %s.\n",
+		display.Count(len(w.Ops), "op"), display.Percent(w.MultiplyAdds), display.Bytes(max(w.Bytes, 0)))
+	// The other ops are among the exceptions.
+	weightsOnly := slices.DeleteFunc(slices.Clone(w.Ops), func(e Exception) bool { return e.Reason != widenedWeights })
+	if len(weightsOnly) > 0 {
+		text += display.Wrap("Wider weights: ", nameSome(weightsOnly)+".")
 	}
 	return text
 }
 
-func (r *Result) wideningText() string {
-	switch w := r.Widening; {
-	case w == nil:
-		return ""
-	case len(w.Ops) == 0:
-		return "No op was widened for the budget."
-	default:
-		return fmt.Sprintf("The budget widened %s, with %s of the multiply-adds; the file grew by %s.",
-			display.Count(len(w.Ops), "op"), display.Percent(w.MultiplyAdds), display.Bytes(max(w.Bytes, 0)))
+func (r *Result) notesText() (text string) {
+	for _, note := range r.Notes {
+		text += display.Wrap("", note)
 	}
+	return text
 }
 
 func (r *Result) portsText() string {
@@ -104,10 +179,13 @@ func (r *Result) portsText() string {
 		}
 		rows = append(rows, []string{port.side(), display.Short(name, 36), port.Type.String(), port.formula()})
 	}
-	if len(rows) == 0 {
-		return "Inputs and outputs keep their types, so the file drops into an app unchanged."
+	switch {
+	case len(rows) > 0:
+		return display.Table(rows)
+	case r.changesInterface:
+		return "Inputs and outputs keep their types."
 	}
-	return display.Table(rows)
+	return "Inputs and outputs keep their types, so the file drops into an app unchanged."
 }
 
 func (p Port) formula() string {

@@ -183,6 +183,12 @@ class QuantizeException:
 
 
 @dataclass(frozen=True)
+class QuantizeWeights:
+    type: str
+    count: int
+
+
+@dataclass(frozen=True)
 class QuantizePort:
     signature: str
     name: str
@@ -240,6 +246,7 @@ class Verdict:
     methods: list[str]
     ops: int
     exceptions: list[QuantizeException]
+    weights: list[QuantizeWeights]
     ports: list[QuantizePort]
     scored_on: str | None
     accuracy: CompareReport | None

@@ -109,13 +109,14 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 		switch reader := use.Op; {
 		case reader == nil:
 		case reader.Kind == "LOG" && shareNearZero(stats) > 0.25:
+			const logarithm = "the logarithm needs more of the small values of %q than one scale keeps"
 			side, alone := head, opSet{reader: true}
 			if activations(graph.Downstream(f.module, alone)) < activations(graph.Upstream(f.module, alone)) {
 				side = tail
-				tail.add(maker, true, "the logarithm needs more of the small values of %q than one scale keeps", v)
+				tail.add(maker, true, logarithm, v)
 			}
 			side.frontEnd = true
-			side.add(reader, true, "the logarithm needs more of the small values of %q than one scale keeps", v)
+			side.add(reader, true, logarithm, v)
 		case starved > 0 && !f.afterLayers[reader]:
 			head.add(reader, starved >= 0.25 && len(v.Shape) <= 2, columns, v)
 		}
@@ -147,8 +148,9 @@ func shareNearZero(s *calibrate.ValueStats) float64 {
 
 // activations counts activation functions, which tell a trained network from signal processing.
 func activations(set opSet) (count int) {
+	kinds := []string{"GELU", "HARD_SWISH", "LEAKY_RELU", "LOGISTIC", "PRELU", "RELU", "SOFTMAX", "TANH"}
 	for op := range set {
-		if graph.Activation(op) != "" || slices.Contains([]string{"GELU", "HARD_SWISH", "LEAKY_RELU", "LOGISTIC", "PRELU", "RELU", "SOFTMAX", "TANH"}, op.Kind) {
+		if graph.Activation(op) != "" || slices.Contains(kinds, op.Kind) {
 			count++
 		}
 	}

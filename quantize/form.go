@@ -1,0 +1,102 @@
+package quantize
+
+import (
+	"slices"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/equalize"
+	"github.com/qtool-dev/qtool/quantize/internal/norms"
+	"github.com/qtool-dev/qtool/quantize/internal/streamline"
+)
+
+// form is the float module that a recipe quantizes, with its statistics.
+type form struct {
+	module *ir.Module
+	stats  *calibrate.Stats
+	// gates holds the IDs of the layers that equalization added.
+	gates map[int]bool
+}
+
+func (j *job) form(r Recipe, on *samples, watch watcher) (f form, err error) {
+	if f, err = j.measuredForm(r, on); err != nil || !r.uses(equalizing) {
+		return f, err
+	}
+	var changed equalize.Result
+	f.module, changed = f.equalized(r)
+	f.gates = map[int]bool{}
+	for op := range changed.Gates {
+		f.gates[op.Outputs[0].ID] = true
+	}
+	if watch != nil {
+		watch(equalizing, f.module)
+	}
+	if f.stats = changed.Stats; j.Stats != nil {
+		return f, nil
+	}
+	// Derived statistics have no histograms, which are worth about a decibel.
+	measured, err := calibrate.Measure(j.ctx, f.module, on.data, calibrate.Options{Runtime: j.Runtime})
+	if err == nil {
+		f.stats = changed.Adopt(measured)
+	}
+	return f, err
+}
+
+func (f form) equalized(r Recipe) (*ir.Module, equalize.Result) {
+	m := f.module.Clone()
+	return m, equalize.Run(m, f.stats, equalize.Options{Strength: r.Equalization, SplitGates: true})
+}
+
+// measuredForm is the form before equalization.
+func (j *job) measuredForm(r Recipe, on *samples) (f form, err error) {
+	if f.module = j.source; r.uses(simplifying) {
+		if f.module, err = j.simplify(); err != nil {
+			return f, err
+		}
+	}
+	switch {
+	case !r.calibrated():
+	case j.Stats != nil && r.uses(dropOutliers):
+		f.stats = j.Stats.WithoutOutliers()
+	case j.Stats != nil:
+		f.stats = j.Stats
+	default:
+		f.stats, err = j.measure(f.module, on, !r.needsHistograms())
+	}
+	if err == nil && r.fusesNorms() {
+		f.module = f.module.Clone()
+		f.stats = norms.Fuse(f.module, f.stats)
+	}
+	return f, err
+}
+
+func (r Recipe) fusesNorms() bool {
+	lacks := func(kind string) bool { return !r.target().Has(kind, ir.Int8) }
+	return r.uses(simplifying) && r.scheme().activations == ir.Int8 &&
+		!slices.ContainsFunc([]string{"L2_NORMALIZATION", "PADV2", "SLICE"}, lacks)
+}
+
+// dropIdleEqualization takes equalization out of a recipe if it would change nothing.
+func (j *job) dropIdleEqualization(r Recipe) (Recipe, error) {
+	f, err := j.measuredForm(r, j.samplesFor(r).fitted)
+	if err != nil || !r.uses(equalizing) {
+		return r, err
+	}
+	m, _ := f.equalized(r)
+	rescaled := func(v *ir.Value) bool { return v.Origin != nil && !slices.Contains(m.Funcs[0].Inputs, v) }
+	if !slices.ContainsFunc(m.Values(), rescaled) {
+		r = r.without(equalizing)
+	}
+	return r, nil
+}
+
+func (j *job) simplify() (*ir.Module, error) {
+	if j.simplified != nil {
+		return j.simplified, nil
+	}
+	j.simplified = j.source.Clone()
+	runs := func(kind string) bool { return j.Recipe.target().Runs(kind, j.Recipe.scheme().activations) }
+	passes := streamline.Passes(streamline.Options{Remeasured: j.Stats == nil, Allowed: runs})
+	return j.simplified, rewrite.Run(j.simplified, passes, j.AfterPass)
+}
