@@ -7,6 +7,7 @@ import (
 
 	"github.com/x448/float16"
 
+	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -58,7 +59,7 @@ func doubles(t ir.Tensor) []float64 {
 func checkFinite(t ir.Tensor) error {
 	switch t.DType {
 	case ir.Float32:
-		if allFinite(t.Data) {
+		if _, _, nonFinite := vec.FiniteRange(t.Floats()); nonFinite == 0 {
 			return nil
 		}
 	case ir.Complex64:
@@ -75,19 +76,6 @@ func checkFinite(t ir.Tensor) error {
 		}
 	}
 	return nil
-}
-
-// allFinite tests two float32 values at a time: only an exponent of all ones carries into the sign bit.
-func allFinite(data []byte) bool {
-	const exponents, ones, signs = 0x7f800000_7f800000, 0x00800000_00800000, 0x80000000_80000000
-	var carries uint64
-	for _, pair := range ir.View[uint64](data) {
-		carries |= pair&exponents + ones
-	}
-	for _, last := range ir.View[uint32](data[len(data)&^7:]) {
-		carries |= uint64(last)&exponents + ones
-	}
-	return carries&signs == 0
 }
 
 func each[From, To any](items []From, f func(From) To) []To {
