@@ -108,7 +108,8 @@ func TestStrengthSetsHowFarChannelsGrow(t *testing.T) {
 		y: float32[1,4096,1] = FULLY_CONNECTED(hidden, float32[1,3]{1, 1, 1}, keep_num_dims=true)
 		return y
 	}`
-	for strength, want := range map[float64][]float32{0: nil, 0.5: {1, 0.5, 0.177}, 1: {1, 0.25, 0.031}} {
+	// At full strength the last factor would be 1/32, but the weight that reads it holds it at √(weightNoise/32).
+	for strength, want := range map[float64][]float32{0: nil, 0.5: {1, 0.5, 0.177}, 1: {1, 0.25, 0.079}} {
 		m := golden.Parse(t, text)
 		m.Number()
 		Run(m, measure(t, m), Options{Strength: strength})

@@ -45,6 +45,7 @@ func (k *classes) factors(family []*member) map[int]float64 {
 	for class, need := range factors {
 		factors[class] = math.Pow(min(max(headroom*need/top, leastFactor), 1), k.Strength)
 	}
+	k.spareWeights(family, factors)
 	for _, m := range family {
 		if op := k.Producer[m.Value]; op.Kind == "RELU6" || graph.Activation(op) == "RELU6" {
 			if m.power != 1 {
