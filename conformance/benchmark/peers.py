@@ -33,17 +33,24 @@ def add_signature(model: Path, output: Path) -> None:
     output.write_bytes(builder.Output())
 
 
-def _entry(interpreter: Any) -> tuple[str | None, dict[str, litert.Details]]:
-    """Returns the first signature's key, if there is one, and the inputs by name."""
-    key = next(iter(interpreter.get_signature_list()), None)
+def _entries(interpreter: Any) -> dict[str | None, dict[str, litert.Details]]:
+    """Returns the inputs by name, for each signature's key or else for None."""
+    keys = interpreter.get_signature_list()
     unnamed = {port["name"]: port for port in interpreter.get_input_details()}
-    return key, interpreter.get_signature_runner(key).get_input_details() if key else unnamed
+    return {key: interpreter.get_signature_runner(key).get_input_details() for key in keys} or {None: unnamed}
 
 
 def _feeds(ports: dict[str, litert.Details], samples: Path) -> list[litert.Arrays]:
     with np.load(samples) as archive:
-        arrays = [archive[name].reshape(-1, *port["shape"]) for name, port in ports.items()]
+        arrays = [
+            [np.array(row, copy=None, ndmin=len(port["shape"])) for row in archive[name]]
+            for name, port in ports.items()
+        ]
     return [dict(zip(ports, values, strict=True)) for values in zip(*arrays, strict=True)]
+
+
+def _calibration(model: Path, samples: Path) -> dict[str | None, list[litert.Arrays]]:
+    return {key: _feeds(ports, samples) for key, ports in _entries(litert.load(model, "optimized")).items()}
 
 
 def xnnpack(model: Path, samples: Path, output: Path) -> Seconds:
@@ -51,7 +58,7 @@ def xnnpack(model: Path, samples: Path, output: Path) -> Seconds:
     importlib.import_module("ai_edge_litert.interpreter")
     start, invoking = time.perf_counter(), 0.0
     interpreter = litert.load(model, "xnnpack")
-    _, ports = _entry(interpreter)
+    ports = next(iter(_entries(interpreter).values()))
     interpreter.allocate_tensors()
     results: dict[int, list[litert.Array]] = {port["index"]: [] for port in interpreter.get_output_details()}
     for feed in _feeds(ports, samples):
@@ -71,9 +78,8 @@ def tensorflow(model: Path, samples: Path, output: Path) -> Seconds:
     calibrator = importlib.import_module("tensorflow.lite.python.optimize.calibrator")
     convert = importlib.import_module("tensorflow.lite.python.convert")
     start = time.perf_counter()
-    key, ports = _entry(litert.load(model, "optimized"))
     observed = calibrator.Calibrator(calibrator.add_intermediate_tensors(model.read_bytes()))
-    listed = [(key, feed) for feed in _feeds(ports, samples)]
+    listed = [(key, feed) for key, feeds in _calibration(model, samples).items() for feed in feeds]
     output.write_bytes(convert.mlir_quantize(observed.calibrate(lambda: listed)))
     return {"loaded": time.perf_counter() - start}
 
@@ -83,9 +89,8 @@ def ai_edge_quantizer(model: Path, samples: Path, output: Path) -> Seconds:
     quantizer = importlib.import_module("ai_edge_quantizer.quantizer")
     recipe = importlib.import_module("ai_edge_quantizer.recipe")
     start = time.perf_counter()
-    key, ports = _entry(litert.load(model, "optimized"))
     job = quantizer.Quantizer(str(model), recipe.static_wi8_ai8())
-    statistics = job.calibrate({key: _feeds(ports, samples)}, num_threads=os.cpu_count())
+    statistics = job.calibrate(_calibration(model, samples), num_threads=os.cpu_count())
     job.quantize(statistics, enable_progress_report=False).export_model(str(output), overwrite=True)
     return {"loaded": time.perf_counter() - start}
 
