@@ -1,30 +1,14 @@
 package quantize
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
-	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
-	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/respell"
 )
-
-func (r Recipe) target() *target.Target { return target.Named(cmp.Or(r.Target, "litert")) }
-
-func (r Recipe) checkTarget() error {
-	switch t, s := r.target(), r.scheme(); {
-	case t.Embedded && !r.calibrated():
-		return optionError("the target %s has no float ops with smaller weights, which the scheme %s needs; use --scheme int8", t.Name, r.Scheme)
-	case !slices.Contains(t.Activations, s.activations), s.weights == ir.Int4 && !t.Int4:
-		return optionError("the target %s does not run the scheme %s; use --scheme int8", t.Name, r.Scheme)
-	}
-	return nil
-}
 
 // adapt changes the canonical module as the recipe's ports, target and scheme require.
 func (j *job) adapt() error {
@@ -61,49 +45,4 @@ func (j *job) adaptations() []rewrite.Pass {
 		passes = append(passes, respell.ForInt16(func(kind string) bool { return r.target().Runs(kind, ir.Int16) }))
 	}
 	return passes
-}
-
-func (j *job) suitTarget(m *ir.Module) error {
-	if j.Recipe.target().Embedded {
-		if err := j.fixInputShapes(m); err != nil {
-			return err
-		}
-	}
-	return j.Recipe.target().Rewrite(m)
-}
-
-// fixInputShapes gives each input whose shape may change that of the first sample, which the target then keeps.
-func (j *job) fixInputShapes(m *ir.Module) error {
-	for _, set := range retarget(j.raw.data, m) {
-		var first dataset.Sample
-		if err := set.Read(0, &first); err != nil {
-			return err
-		}
-		for i, port := range set.Signature.Inputs {
-			if v := set.Signature.Func.Inputs[port.Index]; slices.Contains(v.Dynamic, -1) {
-				v.Shape = slices.Clone(first.Inputs[i].Shape)
-				j.noteForApps("The target needs fixed shapes, so input %q has that of the first sample, %v.", port.Name, v.Shape)
-			}
-		}
-	}
-	return nil
-}
-
-// checkAgainstTarget reports what the target would refuse as missed, and warns of what it would leave to the CPU.
-func (j *job) checkAgainstTarget(written *ir.Module) {
-	t := j.Recipe.target()
-	findings := t.Check(written)
-	for len(findings) > 0 {
-		first, before := findings[0], len(findings)
-		findings = slices.DeleteFunc(findings, func(f target.Finding) bool { return f.Rule == first.Rule && f.Kind == first.Kind })
-		text := fmt.Sprintf("on %s: %v", t.Name, first)
-		if more := before - len(findings) - 1; more > 0 {
-			text += fmt.Sprintf(" (and %d more like it)", more)
-		}
-		if first.Refused && t.Embedded {
-			j.result.Missed = append(j.result.Missed, text)
-		} else {
-			j.warn("%s", text)
-		}
-	}
 }

@@ -3,9 +3,11 @@ package quantize_test
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/internal/rewrite"
@@ -81,4 +83,16 @@ func streamModel(t *testing.T) *ir.Module {
 		t.Fatal(err)
 	}
 	return golden.Parse(t, string(text))
+}
+
+func TestEmbeddedTargetSaysWhichShapeItFixed(t *testing.T) {
+	m := golden.Parse(t, "func main(x: float32[?,4]) {\ny: float32[?,4] = TANH(x)\nreturn y\n}")
+	data := bind(t, m, map[string]ir.Tensor{"x": ir.NewTensor(ir.Shape{2, 3, 4}, slices.Repeat([]float32{-1, 1}, 12))}, dataset.Options{})
+	opts := quantize.Options{Effort: "fast", Recipe: quantize.Recipe{Target: "micro"}}
+	wantSaid(t, mustRun(t, m, data, opts), `input "x" has [3,4], that of the first sample`)
+	var err error
+	if opts.Stats, err = calibrate.Run(t.Context(), m, data, calibrate.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	wantSaid(t, mustRun(t, m, nil, opts), `input "x" has [1,4], the model's default`)
 }

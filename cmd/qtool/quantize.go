@@ -57,8 +57,8 @@ type verdict struct {
 }
 
 func (v verdict) String() string {
-	return fmt.Sprintf("Wrote %s: %s -> %s (%.0f%%)\n%v", display.Name(v.Output), display.Bytes(v.FloatBytes), display.Bytes(v.Bytes),
-		100*float64(v.Bytes)/float64(v.FloatBytes), v.Result)
+	return fmt.Sprintf("Wrote %s: %s -> %s (%.0f%%)\n%v",
+		display.Name(v.Output), display.Bytes(v.FloatBytes), display.Bytes(v.Bytes), 100*float64(v.Bytes)/float64(v.FloatBytes), v.Result)
 }
 
 func runQuantize(c *call) error {

@@ -1,0 +1,80 @@
+package quantize
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/target"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+func (r Recipe) target() *target.Target { return target.Named(cmp.Or(r.Target, "litert")) }
+
+func (r Recipe) checkTarget() error {
+	switch t, s := r.target(), r.scheme(); {
+	case t.Embedded && !r.calibrated():
+		return optionError("the target %s has no float ops with smaller weights, which the scheme %s needs; use --scheme int8",
+			t.Name, r.Scheme)
+	case !slices.Contains(t.Activations, s.activations), s.weights == ir.Int4 && !t.Int4:
+		return optionError("the target %s does not run the scheme %s; use --scheme int8", t.Name, r.Scheme)
+	}
+	return nil
+}
+
+// suitTarget fixes the shapes of the inputs, if the target needs that, and respells the ops that it lacks.
+func (j *job) suitTarget(m *ir.Module) error {
+	t := j.Recipe.target()
+	if !t.Embedded {
+		return t.Rewrite(m)
+	}
+	sampled, err := firstShapes(retarget(j.raw.data, m))
+	if err != nil {
+		return err
+	}
+	for _, port := range ports(m) {
+		if v := port.value; port.Input && slices.Contains(v.Dynamic, -1) {
+			origin := "the model's default (--data would give it that of the samples)"
+			if shape, known := sampled[v]; known {
+				v.Shape, origin = shape, "that of the first sample"
+			}
+			j.noteForApps("The target needs fixed shapes, so input %q has %v, %s.", port.Name, v.Shape, origin)
+		}
+	}
+	return t.Rewrite(m)
+}
+
+// firstShapes gives each input its shape in the first sample.
+func firstShapes(data dataset.Data) (map[*ir.Value]ir.Shape, error) {
+	shapes := map[*ir.Value]ir.Shape{}
+	for _, set := range data {
+		var first dataset.Sample
+		if err := set.Read(0, &first); err != nil {
+			return nil, err
+		}
+		for i, port := range set.Signature.Inputs {
+			shapes[set.Signature.Func.Inputs[port.Index]] = slices.Clone(first.Inputs[i].Shape)
+		}
+	}
+	return shapes, nil
+}
+
+// checkAgainstTarget reports what the target would refuse as missed, and warns of what it would leave to the CPU.
+func (j *job) checkAgainstTarget(written *ir.Module) {
+	t := j.Recipe.target()
+	findings := t.Check(written)
+	for len(findings) > 0 {
+		first, before := findings[0], len(findings)
+		findings = slices.DeleteFunc(findings, func(f target.Finding) bool { return f.Rule == first.Rule && f.Kind == first.Kind })
+		text := fmt.Sprintf("on %s: %v", t.Name, first)
+		if more := before - len(findings) - 1; more > 0 {
+			text += fmt.Sprintf(" (and %d more like it)", more)
+		}
+		if first.Refused && t.Embedded {
+			j.result.Missed = append(j.result.Missed, text)
+		} else {
+			j.warn("%s", text)
+		}
+	}
+}
