@@ -29,7 +29,7 @@ func (c candidate) merit() float64 {
 	const priceOfDoubling, doubt = 6, 12 // dB
 	merit := c.steady - priceOfDoubling*math.Log2(float64(c.bytes))
 	if c.recipe.uses(equalizing) {
-		merit += doubt / math.Sqrt(float64(c.report.Samples))
+		merit += doubt / math.Sqrt(float64(max(c.report.Samples, 25)))
 	}
 	return merit
 }

@@ -18,9 +18,9 @@ const (
 	// memoryBudget bounds the recorded values and results, half of it each.
 	memoryBudget = 512 << 20
 	// workBudget bounds the multiply-adds of one pass over the samples.
-	workBudget                 = 1.2e10
-	leastSamples, mostSamples  = 16, 512
-	mostCallsPerSample         = 32
+	workBudget                = 1.2e10
+	leastSamples, mostSamples = 16, 512
+	mostCallsPerSample        = 32
 	leastRows, rowsPerUnknown = 1024, 16
 )
 
