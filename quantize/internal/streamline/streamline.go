@@ -4,7 +4,6 @@ package streamline
 
 import (
 	"github.com/qtool-dev/qtool/internal/rewrite"
-	"github.com/qtool-dev/qtool/ir"
 )
 
 // Options limits what the passes may do.
@@ -38,8 +37,5 @@ func Passes(o Options) []rewrite.Pass {
 	}
 	return passes
 }
-
-// Run applies all the passes to m, in place, and numbers its new values.
-func Run(m *ir.Module, o Options) error { return rewrite.Run(m, Passes(o), nil) }
 
 func (o Options) allows(kind string) bool { return o.Allowed == nil || o.Allowed(kind) }
