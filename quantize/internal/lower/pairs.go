@@ -69,7 +69,9 @@ func (p *pairer) round(v *ir.Value, format plan.Format) *ir.Value {
 	case format.Expanded && format.Quant != nil && format.Quant.BlockSize > 0:
 		p.expandBlocks(v, stored, rounded)
 	case v.Const():
-		stored.Tensor = store(stored.Type, v.Floats())
+		if stored.Tensor = store(stored.Type, v.Floats()); format.Narrow {
+			narrow(stored.Data)
+		}
 		p.add("DEQUANTIZE", rounded, stored)
 	case p.current[v] != nil:
 		p.add("QUANTIZE", stored, p.current[v])
@@ -122,4 +124,15 @@ func store(t ir.Type, values []float32) ir.Tensor {
 		halves[i] = float16.Fromfloat32(x).Bits()
 	}
 	return ir.Tensor{Type: t, Data: ir.NewTensor(t.Shape, halves).Data}
+}
+
+// narrow raises each −8 among packed 4-bit integers to −7.
+func narrow(packed []byte) {
+	for i := range packed {
+		for _, shift := range []int{0, 4} {
+			if packed[i]>>shift&15 == 8 {
+				packed[i] |= 1 << shift
+			}
+		}
+	}
 }

@@ -115,7 +115,7 @@ func (p *planner) scale(g *group) float64 { return float64(g.format(p.idleScale)
 
 // limit returns the group whose scale a step bounds from below, if any, and the bound.
 func (p *planner) limit(s *step) (*group, float64) {
-	if s.precision == ir.Float32 || len(s.ins) == 0 || len(s.outs) == 0 || s.operand(ops.State) != nil {
+	if s.precision == ir.Float32 || len(s.ins) == 0 || len(s.outs) == 0 {
 		return nil, 0
 	}
 	in, out := p.groupAt[s.ins[0].Use].root(), p.group(s.outs[0], s.precision)
@@ -127,6 +127,8 @@ func (p *planner) limit(s *step) (*group, float64) {
 	switch {
 	case rule != nil:
 		return out, rule(a, b)
+	case s.operand(ops.State) != nil:
+		return out, s.leastRecurrentOutput()
 	case s.kind == "SOFTMAX":
 		return in, 0x1p-24 / max(float64(s.ops[0].Float("beta")), 0x1p-24)
 	case s.kind == "LOG_SOFTMAX":

@@ -40,6 +40,8 @@ type Format struct {
 	Quant *ir.Quant
 	// Expanded marks a constant that is only stored so: the op reads it through a DEQUANTIZE.
 	Expanded bool
+	// Narrow keeps 4-bit weights above −8, which the hybrid kernel of TensorFlow 2.19 misreads.
+	Narrow bool
 	// Overflows says that a float value reaches so far below, and above, the format that a QUANTIZE would overflow.
 	Overflows [2]bool
 	Reason    string

@@ -114,7 +114,7 @@ func (p *planner) opObstacle(s *step) string {
 		return "its bias is not a constant"
 	case s.weights() != nil && !isFloat(s.weights()):
 		return "its weights are not float32"
-	case s.weights().Const() && !(extremes(s.weights()).finite() && extremes(s.operand(ops.Bias)).finite()):
+	case s.weights().Const() && !extremes(s.weights()).hull(extremes(s.operand(ops.Bias))).finite():
 		return "its weights hold infinities or NaN"
 	}
 	if len(op.Calls) > 0 && !s.tied {

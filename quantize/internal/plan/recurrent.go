@@ -24,6 +24,12 @@ const (
 	gates             = 4
 )
 
+// The operands of SVDF.
+const featureWeights, timeWeights, svdfBias, svdfState = 1, 2, 3, 4
+
+// leastRecurrentScale keeps the multipliers inside the recurrent kernels within 32 bits.
+const leastRecurrentScale = 0x1p-20
+
 func (p *planner) recurrentObstacle(s *step) string {
 	op := s.ops[0]
 	switch {
@@ -45,7 +51,7 @@ func (p *planner) recurrentObstacle(s *step) string {
 		case v == nil || role == ops.Data:
 		case role == ops.State && len(p.Uses[v]) > 1:
 			return "another op shares its state"
-		case role != ops.State && !(v.Const() && isFloat(v) && extremes(v).finite()):
+		case role != ops.State && (!v.Const() || !isFloat(v) || !extremes(v).finite()):
 			return "its weights are not finite float32 constants"
 		}
 	}
@@ -70,6 +76,18 @@ func (s *step) overflowsRecurrent(scale float64) bool {
 		}
 	}
 	return false
+}
+
+// leastRecurrentOutput bounds the output's scale by the last weights that make it: a projection, or time weights.
+func (s *step) leastRecurrentOutput() float64 {
+	last := s.ops[0].Input(projectionWeights)
+	if s.kind == "SVDF" {
+		last = s.ops[0].Inputs[timeWeights]
+	}
+	if last == nil {
+		return leastRecurrentScale
+	}
+	return leastRecurrentScale * max(heaviestRow(last), 1)
 }
 
 // heaviestRow is the greatest sum of magnitudes in a row of a matrix, or the greatest magnitude in a vector.
@@ -122,20 +140,20 @@ func (p *planner) planLSTM(s *step) {
 }
 
 func (p *planner) centred(v *ir.Value, precision ir.DType) Format {
-	return (&group{precision: precision, span: p.observed(v).within(Span{-1e30, 1e30}), symmetric: true, reason: "calibrated"}).format(0x1p-12)
+	span := p.observed(v).within(Span{-1e30, 1e30})
+	return (&group{precision: precision, span: span, symmetric: true, leastScale: leastRecurrentScale, reason: "calibrated"}).format(0x1p-12)
 }
 
 // planSVDF gives the form with int16 state. The time weights get ten bits, so that their sums fit 32.
 func (p *planner) planSVDF(s *step) {
-	const featureWeights, timeWeights, bias, state = 1, 2, 3, 4
 	op := s.ops[0]
-	p.Made[op.Inputs[state]] = p.centred(op.Inputs[state], ir.Int16)
-	memory, span := p.Made[op.Inputs[state]].Quant.Scales[0], extremes(op.Inputs[timeWeights])
+	p.Made[op.Inputs[svdfState]] = p.centred(op.Inputs[svdfState], ir.Int16)
+	memory, span := p.Made[op.Inputs[svdfState]].Quant.Scales[0], extremes(op.Inputs[timeWeights])
 	p.planGate(op, featureWeights, len(op.Inputs), 1, ir.Int8)
-	scales := widenForBias([]float32{float32(max(span.Hi, -span.Lo) / 511)}, op.Input(bias), ir.Int8, float64(memory), 0)
+	scales := widenForBias([]float32{float32(max(span.Hi, -span.Lo) / 511)}, op.Input(svdfBias), ir.Int8, float64(memory), 0)
 	p.Read[Use{Op: op, Index: timeWeights}] = symmetric(ir.Int16, scales, 0, "weights")
-	if op.Input(bias) != nil {
-		p.Read[Use{Op: op, Index: bias}] = biasFormat(ir.Int32, memory, scales)
+	if op.Input(svdfBias) != nil {
+		p.Read[Use{Op: op, Index: svdfBias}] = biasFormat(ir.Int32, memory, scales)
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/x448/float16"
-
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
@@ -34,7 +32,7 @@ func (p *planner) storeConstants(s *step) {
 		isTable := slices.Contains([]string{"GATHER", "EMBEDDING_LOOKUP", "BATCH_MATMUL"}, s.kind)
 		switch {
 		case s.choice.Weights == ir.Float16:
-			if v.Shape.Elements() >= 16 && suitsHalves(v) {
+			if s.takesHalves(v) {
 				p.Read[use] = Format{DType: ir.Float16, Expanded: true, Reason: "half floats"}
 			}
 		case (row.Role(i) == ops.Weights || isTable) && len(v.Shape) > 1 && v.Shape.Elements() >= worthStoring:
@@ -74,7 +72,8 @@ func (s *step) storedWeights(i int) Format {
 		run, count = w.Shape[axis+1:].Elements(), w.Shape[axis]
 	}
 	blockwise := block > 0 && axis == 0 && run%block == 0 && run > block
-	direct := s.multipliesBy(i, blockwise)
+	// Blocks are always expanded: TensorFlow 2.19 loads a blockwise dense layer, and then corrupts its memory.
+	direct := !blockwise && s.multipliesBy(i)
 	switch {
 	case blockwise:
 		run, count = block, w.Shape.Elements()/block
@@ -82,14 +81,9 @@ func (s *step) storedWeights(i int) Format {
 		run, count = w.Shape.Elements(), 1
 	}
 	format := storedAs(w, s.choice.Weights, run, count, axis)
-	format.Expanded = !direct
+	format.Expanded, format.Narrow = !direct, direct && format.DType == ir.Int4
 	if blockwise {
 		format.Quant.BlockSize = block
-	}
-	if blockwise && direct {
-		for c, scale := range format.Quant.Scales {
-			format.Quant.Scales[c] = max(float16.Fromfloat32(scale).Float32(), 0x1p-14)
-		}
 	}
 	return format
 }
@@ -103,16 +97,13 @@ func storedAs(w *ir.Value, dtype ir.DType, run, count, axis int) Format {
 }
 
 // multipliesBy reports whether LiteRT has a kernel for the step's float input and the integer weights at operand i.
-func (s *step) multipliesBy(i int, blockwise bool) bool {
-	w, plain := s.ops[0].Inputs[i], s.choice.Weights == ir.Int8 && !blockwise
+func (s *step) multipliesBy(i int) bool {
+	w, plain := s.ops[0].Inputs[i], s.choice.Weights == ir.Int8
 	if !s.choice.Dynamic {
 		return false
 	}
 	switch s.kind {
 	case "FULLY_CONNECTED":
-		if blockwise {
-			return s.choice.Weights == ir.Int4 && s.choice.BlockSize%32 == 0 && suitsHalves(w)
-		}
 		return plain || w.Shape[1]%2 == 0
 	case "CONV_2D":
 		input := s.operand(ops.Data).Shape
@@ -125,9 +116,20 @@ func (s *step) multipliesBy(i int, blockwise bool) bool {
 	return plain && s.kind == "EMBEDDING_LOOKUP"
 }
 
-// suitsHalves reports whether the largest element of a constant is one that half floats hold with full precision.
-func suitsHalves(v *ir.Value) bool {
+// takesHalves reports whether a constant operand is to be stored as half floats. A layer's weights and bias go
+// together: given one of each type, the XNNPACK of TensorFlow 2.19 fails or misreads the bias.
+func (s *step) takesHalves(v *ir.Value) bool {
+	if w, bias := s.weights(), s.operand(ops.Bias); s.operand(ops.State) == nil && bias != nil && (v == w || v == bias) {
+		if v = w; !graph.IsFloatConstant(w) || !bias.Const() || !suitsHalves(bias, 0x1p-16) {
+			return false
+		}
+	}
+	return v.Shape.Elements() >= 16 && suitsHalves(v, 0x1p-10)
+}
+
+// suitsHalves reports whether the largest element of a constant is zero, or from least up and within half floats.
+func suitsHalves(v *ir.Value, least float64) bool {
 	span := extremes(v)
 	peak := max(span.Hi, -span.Lo)
-	return peak <= 65504 && peak >= 0x1p-10
+	return peak == 0 || peak >= least && peak <= 65504
 }
