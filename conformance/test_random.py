@@ -1,4 +1,4 @@
-"""Seeded random graphs, quantized under each scheme and target, in LiteRT. QTOOL_EXHAUSTIVE=1 takes ten times as many."""
+"""Seeded random graphs, quantized under each scheme and target, in LiteRT. QTOOL_EXHAUSTIVE=1 takes 2,000."""
 
 import json
 import os
