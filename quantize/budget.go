@@ -3,6 +3,7 @@ package quantize
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/compare"
@@ -67,7 +68,7 @@ func (j *job) searchRemedies(start candidate, remedies []remedy) (candidate, err
 	for tooFew < len(remedies) && (enough > len(remedies) || enough-tooFew > 1+tooFew/16) {
 		count := (tooFew + enough) / 2
 		if enough > len(remedies) {
-			count = min(max(2*tooFew, 1), len(remedies))
+			count = min(max(2*tooFew, j.leastLikely(start, remedies)), len(remedies))
 		}
 		j.stage = fmt.Sprintf("budget, trying %d of %d remedies: ", count, len(remedies))
 		tried, err := j.tryOne(withRemedies(start.recipe, remedies[:count]))
@@ -81,6 +82,22 @@ func (j *job) searchRemedies(start candidate, remedies []remedy) (candidate, err
 		}
 	}
 	return closest, nil
+}
+
+// leastLikely is half the number of remedies that would meet --min-sqnr if the noises of roundings simply added up.
+func (j *job) leastLikely(start candidate, remedies []remedy) int {
+	if j.MinSQNR == nil {
+		return 1
+	}
+	left := 0.0
+	for _, r := range remedies {
+		left += r.noise
+	}
+	allowed, count := left*math.Pow(10, (start.sqnr()-*j.MinSQNR)/10), 0
+	for ; count < len(remedies) && left > allowed; count++ {
+		left -= remedies[count].noise
+	}
+	return max(count/2, 1)
 }
 
 // withRemedies puts the widest rule last, so that it wins. The user's own rules come later still.

@@ -1,6 +1,7 @@
 package quantize
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/qtool-dev/qtool/calibrate"
@@ -19,7 +20,23 @@ type form struct {
 	gates map[int]bool
 }
 
+// form keeps what it made, since the steps of a search differ only in later choices.
 func (j *job) form(r Recipe, on *samples, watch watcher) (f form, err error) {
+	key := fmt.Sprint(r.without(layerwise...).methods(), r.Equalization, r.needsHistograms())
+	if known, ok := on.forms[key]; ok {
+		return known, nil
+	}
+	if f, err = j.makeForm(r, on, watch); err != nil {
+		return f, err
+	}
+	if on.forms == nil {
+		on.forms = map[string]form{}
+	}
+	on.forms[key] = f
+	return f, nil
+}
+
+func (j *job) makeForm(r Recipe, on *samples, watch watcher) (f form, err error) {
 	if f, err = j.measuredForm(r, on); err != nil || !r.uses(equalizing) {
 		return f, err
 	}

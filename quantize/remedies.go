@@ -18,8 +18,8 @@ type remedy struct {
 	ids []int
 	// precision is that of a rule. It is empty where weights go from 4 bits to 8.
 	precision string
-	// worth is the noise that the remedy takes off the outputs, over its cost.
-	worth float64
+	// noise is what the remedy takes off the outputs, and worth that over its cost.
+	noise, worth float64
 }
 
 // rankRemedies measures what each rounding alone does to the outputs, and lists its remedies, the best buy first.
@@ -38,7 +38,7 @@ func (j *job) rankRemedies(start candidate) ([]remedy, error) {
 			noise /= 4 // Fitting makes up for most of it.
 		}
 		for _, precision := range j.widerThan(r) {
-			offer := remedy{precision: precision, worth: noise / prices.of(r, precision)}
+			offer := remedy{precision: precision, noise: noise, worth: noise / prices.of(r, precision)}
 			for _, op := range r.Ops {
 				offer.ids = append(offer.ids, op.Outputs[0].ID)
 			}
@@ -67,7 +67,7 @@ func (j *job) widerThan(r plan.Rounding) (precisions []string) {
 
 // measureNoises gives, for each rounding, the power of the error that it alone causes in the worst output.
 func (j *job) measureNoises(p *plan.Plan, roundings []plan.Rounding, on *samples) (noises []float64, err error) {
-	const atOnce, work = 8, 1e12
+	const atOnce, work = 8, 5e11
 	few := on.some(min(max(int(work/float64(max(len(roundings), 1))/newPrices(p.Module).work/4), 4), 64))
 	for batch := range slices.Chunk(roundings, atOnce) {
 		var modules []*ir.Module

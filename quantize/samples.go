@@ -17,6 +17,7 @@ type samples struct {
 	// fitted and heldOut, if not nil, divide the samples for the guard.
 	fitted, heldOut *samples
 	stats           map[measurement]*calibrate.Stats
+	forms           map[string]form
 }
 
 type measurement struct {
