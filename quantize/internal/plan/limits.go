@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -118,6 +119,17 @@ func (p *planner) limit(s *step) (*group, float64) {
 	if s.precision == ir.Float32 || len(s.ins) == 0 || len(s.outs) == 0 {
 		return nil, 0
 	}
+	g, least := p.kernelLimit(s)
+	if slices.Contains(clamps, s.kind) || slices.Contains(clamps, graph.Activation(s.ops[0])) {
+		return p.group(s.outs[0], s.precision), max(least, 0x1p-27)
+	}
+	return g, least
+}
+
+// clamps lists the activations whose bounds, counted in the output's steps, must fit 32 bits for the model to load.
+var clamps = []string{"RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"}
+
+func (p *planner) kernelLimit(s *step) (*group, float64) {
 	in, out := p.groupAt[s.ins[0].Use].root(), p.group(s.outs[0], s.precision)
 	a, b := p.scale(in), p.scale(p.groupAt[s.ins[len(s.ins)-1].Use])
 	rule := leastOutput[s.kind]
