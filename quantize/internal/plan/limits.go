@@ -79,6 +79,9 @@ func (p *planner) misfit(s *step) string {
 	if slices.Contains(comparisons, s.kind) && largest >= 1 {
 		return uncomparable
 	}
+	if s.kind == "SOFTMAX" && s.precision == ir.Int16 && largest*float64(s.ops[0].Float("beta")) > 4 {
+		return "its logits would overflow in the int16 kernel"
+	}
 	for _, v := range s.outs {
 		largest = max(largest, p.scale(p.group(v, s.precision)))
 	}
