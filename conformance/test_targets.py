@@ -108,7 +108,7 @@ def assert_vela_agrees(qtool, path):
     return left
 
 
-@pytest.mark.parametrize("case", rule_cases(), ids=lambda case: case.name)
+@pytest.mark.parametrize("case", list(rule_cases()), ids=lambda case: case.name)
 def test_rules(qtool, case, tmp_path):
     (path := tmp_path / "case.tflite").write_bytes(build(case.main))
     runs = attempt(embedded.invoke, path.read_bytes(), case.inputs(), 1 << 20) is not None
