@@ -14,6 +14,12 @@ import (
 // samplesToScore is how many calibration samples a result is scored on when there are no others.
 const samplesToScore = 24
 
+// affordableSamples is fewer than samplesToScore for a large model, whose check would outlast its calibration.
+func affordableSamples(m *ir.Module) int {
+	const least, work = 8, 1.5e9
+	return min(max(int(work/newPrices(m).work), least), samplesToScore)
+}
+
 // finish encodes the final module, checks what a runtime would read, and fills in the result.
 func (j *job) finish(final *built, winner candidate) error {
 	j.describe(final)
@@ -56,7 +62,7 @@ func (j *job) score(written *ir.Module, winner candidate) (err error) {
 		}
 	case len(j.raw.data) > 0:
 		result.ScoredOn = "calibration"
-		result.Accuracy, err = run(written, j.samplesFor(result.Recipe).some(samplesToScore).data, j.Layers)
+		result.Accuracy, err = run(written, j.samplesFor(result.Recipe).some(affordableSamples(written)).data, j.Layers)
 	default:
 		j.note("With no samples the model was read back and checked, but not run; --eval measures it.")
 		return nil

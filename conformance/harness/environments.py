@@ -34,6 +34,8 @@ class Environment:
     def __init__(self, name: str) -> None:
         self.name = name
         self.variables = os.environ | {"PYTHONPATH": str(SUITE), "TF_CPP_MIN_LOG_LEVEL": "2"}
+        # Without cached bytecode, importing TensorFlow takes several times as long, and benchmarks would be unfair.
+        self.variables.pop("PYTHONDONTWRITEBYTECODE", None)
         self._worker: subprocess.Popen[bytes] | None = None
 
     @cached_property
