@@ -57,7 +57,7 @@ def models():
         yield f"matmul-{adj_y}", shaped(op("BATCH_MATMUL", *operands, adj_y=adj_y), 2, 3, 17)
 
 
-@pytest.mark.parametrize(("name", "case"), models(), ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(("name", "case"), list(models()), ids=lambda value: value if isinstance(value, str) else "")
 @pytest.mark.parametrize("scheme", ["int8", "dynamic"])
 def test_quantized_forms_are_accurate(qtool, tmp_path, scheme, name, case):
     source, data, path = tmp_path / "float.tflite", tmp_path / "samples.npz", tmp_path / "quantized.tflite"
