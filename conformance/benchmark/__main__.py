@@ -28,7 +28,7 @@ def main() -> None:
             print(f"Measuring {name}", file=sys.stderr)
             costs[name] = jobs.measure(qtool, known[name], Path(folder), arguments.repeats)
         print(f"{qtool('--version').stdout.strip()}, {os.cpu_count()} cores, best of {arguments.repeats}\n")
-    print(table.table(costs))
+        print(table.table(costs), flush=True)
 
 
 main()

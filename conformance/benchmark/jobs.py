@@ -1,6 +1,7 @@
 """Runs the tools on one model, and notes what each job costs."""
 
 import json
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -78,5 +79,6 @@ def _jobs(qtool: Qtool, model: Model, folder: Path) -> dict[str, Job]:
 def measure(qtool: Qtool, model: Model, folder: Path, repeats: int) -> Costs:
     """Returns the least of each cost of each job. The jobs take turns, so that a busy spell falls on all of them."""
     jobs = _jobs(qtool, model, folder)
+    os.sync()  # Writing out the samples would slow the first jobs.
     rounds = [{name: job.run() for name, job in jobs.items()} for _ in range(repeats)]
     return {name: {key: min(costs[name][key] for costs in rounds) for key in cost} for name, cost in rounds[0].items()}
