@@ -18,7 +18,7 @@ def cases() -> Iterator[Case]:
     for regular, columns, per_box in product((False, True), (3, 4), (1, 2)):
         if not regular or per_box == 1:  # LiteRT leaves the slots that it does not use as they were.
             yield _post_process(_real(_BOXES, 4), _real(_BOXES, columns), use_regular_nms=regular, per_box=per_box)
-    yield _post_process(_real(_BOXES, 6), _real(_BOXES, 4), nms_iou_threshold=0.15, max_detections=4)
+    yield _post_process(_real(_BOXES, 6), _real(_BOXES, 4), nms_iou_threshold=0.15, max_detections=3)
     yield _post_process(_real(_BOXES, 4), _real(_BOXES, 4), use_regular_nms=True, detections_per_class=1)
     yield _post_process(_real(_BOXES, 4), _real(_BOXES, 4), use_regular_nms=True, nms_score_threshold=0.97)
     for regular in (False, True):

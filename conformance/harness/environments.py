@@ -65,7 +65,9 @@ class Environment:
         """
         if self._worker is None:
             command: list[str | Path] = [self.python, "-m", "harness.worker"]
-            self._worker = subprocess.Popen(command, env=self.variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            # glibc then fills new memory, so a test that reads what a judge never wrote fails every time.
+            variables = self.variables | {"MALLOC_PERTURB_": "165"}
+            self._worker = subprocess.Popen(command, env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         worker = self._worker
         assert worker.stdin and worker.stdout
         try:
