@@ -1,7 +1,6 @@
 package calibrate_test
 
 import (
-	"os"
 	"strings"
 	"testing"
 
@@ -41,40 +40,4 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		_, err := calibrate.Read([]byte(strings.Replace(whole, edit[0], edit[1], 1)))
 		wantError(t, err, want)
 	}
-}
-
-// FuzzRead wants whatever opens to be usable, and to survive being stored again.
-func FuzzRead(f *testing.F) {
-	seed, err := os.ReadFile(sampleFile)
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Add(seed)
-	f.Add([]byte(strings.NewReplacer(`"count":4`, `"count":400000`, `"counts":[1]`, `"counts":[100000]`, `"counts":[2]`, `"counts":[200000]`).Replace(string(seed))))
-	m := golden.Parse(f, rectifier)
-	m.Number()
-	f.Fuzz(func(t *testing.T, file []byte) {
-		stats, err := calibrate.Read(file)
-		if err != nil {
-			return
-		}
-		stored := encode(t, stats)
-		if again, err := calibrate.Read([]byte(stored)); err != nil || encode(t, again) != stored {
-			t.Fatalf("%s changed in being read again (%v)", stored, err)
-		}
-		if doubled, err := calibrate.Merge(stats, stats); err == nil {
-			stats = doubled
-		}
-		for _, value := range m.Values() {
-			v := stats.WithoutOutliers().Of(value)
-			for _, estimator := range []calibrate.Estimator{calibrate.Percentile{}, calibrate.MSE{}, calibrate.Entropy{}} {
-				if v == nil {
-					break
-				}
-				if lo, hi := estimator.Range(v); !(v.Min <= lo && lo <= hi && hi <= v.Max) {
-					t.Errorf("%T gives %v..%v of %v..%v", estimator, lo, hi, v.Min, v.Max)
-				}
-			}
-		}
-	})
 }

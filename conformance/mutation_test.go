@@ -13,31 +13,47 @@ import (
 	"github.com/qtool-dev/qtool/tflite"
 )
 
-// FuzzDamagedCases damages every recorded model in ways that the verifier may let pass.
-// A kernel must then give an error or results of the size that it announces.
+func TestDamagedCases(t *testing.T) {
+	for i, c := range allCases(t) {
+		for seed := range 4 {
+			c.damageAndRun(t, uint64(4*i+seed))
+		}
+	}
+}
+
 func FuzzDamagedCases(f *testing.F) {
-	var cases []*recordedCase
-	for _, path := range recordings(f) {
-		cases = append(cases, readCases(f, path)...)
+	cases := allCases(f)
+	for i := 0; i < len(cases); i += 100 {
+		f.Add(uint(i), uint64(0))
 	}
-	for seed := range uint64(4) {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, seed uint64) {
-		for i, c := range cases {
-			m, err := tflite.Read(slices.Clone(c.model))
-			if err != nil {
-				continue
-			}
-			d := damage{rand.New(rand.NewPCG(seed, uint64(i))), m.Funcs[0], c.Steps[0].inputsOf(m.Funcs[0])}
-			for range 1 + d.IntN(2) {
-				d.do()
-			}
-			if ir.Verify(m) == nil {
-				runDamaged(t, m, d.inputs)
-			}
+	f.Fuzz(func(t *testing.T, first uint, seed uint64) {
+		for i := range uint(100) { // A batch spreads the fuzzer's own cost.
+			cases[(first+i)%uint(len(cases))].damageAndRun(t, seed+uint64(i)<<32)
 		}
 	})
+}
+
+func allCases(t testing.TB) (cases []*recordedCase) {
+	for _, path := range recordings(t) {
+		cases = append(cases, readCases(t, path)...)
+	}
+	return cases
+}
+
+// damageAndRun damages a recorded model in ways that the verifier may let pass.
+// A kernel must then give an error or results of the size that it announces.
+func (c *recordedCase) damageAndRun(t *testing.T, seed uint64) {
+	m, err := tflite.Read(slices.Clone(c.model))
+	if err != nil {
+		return
+	}
+	d := damage{rand.New(rand.NewPCG(seed, 0)), m.Funcs[0], c.Steps[0].inputsOf(m.Funcs[0])}
+	for range 1 + d.IntN(3) {
+		d.do()
+	}
+	if ir.Verify(m) == nil {
+		runDamaged(t, m, d.inputs)
+	}
 }
 
 func runDamaged(t *testing.T, m *ir.Module, inputs []ir.Tensor) {
@@ -46,7 +62,7 @@ func runDamaged(t *testing.T, m *ir.Module, inputs []ir.Tensor) {
 			t.Errorf("%v\n%s\n%s", fault, ir.FormatBrief(m), debug.Stack())
 		}
 	}()
-	program, err := runtime.Compile(m, runtime.Options{Limits: runtime.Limits{TensorBytes: 1 << 16, LoopSteps: 100}})
+	program, err := runtime.Compile(m, runtime.Options{Limits: runtime.Limits{TensorBytes: 1 << 16, ArenaBytes: 1 << 24, LoopSteps: 100}})
 	if err != nil {
 		return
 	}
