@@ -2,7 +2,6 @@ package calibrate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/qtool-dev/qtool/dataset"
@@ -35,7 +34,7 @@ func Run(ctx context.Context, m *ir.Module, data dataset.Data, opts Options) (*S
 	return Measure(ctx, canonical, data, opts)
 }
 
-// Measure measures m as it is. Its values must be numbered; see [ir.Module.Number].
+// Measure measures m as it is. It gives an ID to each value that has none.
 // Ops at the end of the graph that cannot run are left out.
 func Measure(ctx context.Context, m *ir.Module, data dataset.Data, opts Options) (*Stats, error) {
 	if opts.Shard == 0 && opts.Shards == 0 {
@@ -44,11 +43,9 @@ func Measure(ctx context.Context, m *ir.Module, data dataset.Data, opts Options)
 	if opts.Shard < 1 || opts.Shard > opts.Shards {
 		return nil, fmt.Errorf("there is no shard %d of %d; shards count from 1", opts.Shard, opts.Shards)
 	}
+	graph.Number(m)
 	ids := 0
 	for _, v := range m.Values() {
-		if v.ID <= 0 {
-			return nil, errors.New("the module's values are not numbered; call its Number method first")
-		}
 		ids = max(ids, v.ID+1)
 	}
 	program, err := runtime.Compile(rewrite.CutUnknownTail(m, opts.Runtime.CanRun), opts.Runtime)

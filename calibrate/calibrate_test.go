@@ -42,7 +42,6 @@ type measured struct {
 func measure(t testing.TB, text string, opts calibrate.Options, width int, x ...float32) measured {
 	t.Helper()
 	m := golden.Parse(t, text)
-	m.Number()
 	data, err := dataset.FromTensors(m, map[string]ir.Tensor{"x": ir.NewTensor(ir.Shape{len(x) / width, 1, width}, x)}, dataset.Options{})
 	if err != nil {
 		t.Fatal(err)

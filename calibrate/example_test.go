@@ -17,7 +17,6 @@ func ExampleMeasure() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	m.Number()
 	samples := ir.NewTensor(ir.Shape{3, 2}, []float32{-1, 2, 0, 3, 4, 1})
 	data, err := dataset.FromTensors(m, map[string]ir.Tensor{"x": samples}, dataset.Options{})
 	if err != nil {

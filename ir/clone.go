@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -11,7 +12,7 @@ func (m *Module) Clone() *Module {
 	clone.Metadata, clone.Files = slices.Clone(m.Metadata), slices.Clone(m.Files)
 	funcs := map[*Func]*Func{}
 	for _, f := range m.Funcs {
-		funcs[f] = f.Clone()
+		funcs[f] = f.clone()
 	}
 	clone.Funcs = translate(m.Funcs, funcs)
 	for _, f := range clone.Funcs {
@@ -27,8 +28,8 @@ func (m *Module) Clone() *Module {
 	return &clone
 }
 
-// Clone returns a function with ops and values of its own, which calls the same functions as f.
-func (f *Func) Clone() *Func {
+// clone returns a function with ops and values of its own, which calls the same functions as f.
+func (f *Func) clone() *Func {
 	values := map[*Value]*Value{}
 	for _, v := range f.Values() {
 		values[v] = new(*v)
@@ -44,10 +45,11 @@ func (f *Func) Clone() *Func {
 	return clone
 }
 
+// translate returns a list of the items' counterparts, in which an item without one stands for itself.
 func translate[T any](items []*T, to map[*T]*T) []*T {
 	result := slices.Clone(items)
 	for i, item := range result {
-		result[i] = to[item]
+		result[i] = cmp.Or(to[item], item)
 	}
 	return result
 }

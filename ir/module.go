@@ -57,7 +57,7 @@ type Value struct {
 	State bool
 	// Sparsity, if not nil, says that Data holds only the stored elements.
 	Sparsity *Sparsity
-	// ID is 0 until [Module.Number] sets it. It survives cloning and editing, and is not stored in files.
+	// ID is the key of the value's statistics, and 0 until calibration sets it. Clones keep it, and files do not.
 	ID int
 	// Origin, if not nil, says that a rewrite changed what the value holds.
 	Origin *Origin
@@ -112,18 +112,4 @@ func (m *Module) Values() []*Value {
 		values = append(values, f.Values()...)
 	}
 	return values
-}
-
-// Number gives an unused ID to each value that has none, in the order of [Module.Values].
-func (m *Module) Number() {
-	values, last := m.Values(), 0
-	for _, v := range values {
-		last = max(last, v.ID)
-	}
-	for _, v := range values {
-		if v.ID == 0 {
-			last++
-			v.ID = last
-		}
-	}
 }

@@ -67,6 +67,7 @@ var dtypes = [...]struct {
 	Float8E5M2: {name: "float8e5m2", bits: 8},
 }
 
+// String gives the type's name, such as "int8".
 func (d DType) String() string {
 	if int(d) >= len(dtypes) {
 		return fmt.Sprintf("type(%d)", uint8(d))
@@ -74,7 +75,7 @@ func (d DType) String() string {
 	return dtypes[d].name
 }
 
-// MarshalText gives the type's name, such as "int8".
+// MarshalText gives the type's name.
 func (d DType) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
 // UnmarshalText sets the type from its name.
@@ -106,6 +107,7 @@ func (s Shape) Elements() int {
 	return n
 }
 
+// String gives a form such as "[?,28,28]", with "?" for a negative size.
 func (s Shape) String() string {
 	sizes := make([]string, len(s))
 	for i, size := range s {

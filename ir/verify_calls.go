@@ -10,8 +10,8 @@ import (
 var (
 	// MaxOps bounds the ops of a function, counting those of a function that it calls once for each call.
 	MaxOps = 1_000_000
-	// MaxNesting bounds the length of a chain of calls.
-	MaxNesting = 1000
+	// MaxCallDepth bounds the length of a chain of calls.
+	MaxCallDepth = 1000
 )
 
 // callGraph measures functions depth first.
@@ -37,8 +37,8 @@ func (g *callGraph) place(f *Func) string { return funcPlace(g.index[f], f) }
 
 func (g *callGraph) measure(f *Func) (extent, error) {
 	size, known := g.done[f]
-	if len(g.path)+size.depth > MaxNesting {
-		return size, fmt.Errorf("%s: calls nest deeper than the limit of %d, which QTOOL_MAX_CALL_DEPTH raises", g.place(g.path[0]), MaxNesting)
+	if len(g.path)+size.depth > MaxCallDepth {
+		return size, fmt.Errorf("%s: calls nest deeper than the limit of %d, which QTOOL_MAX_CALL_DEPTH raises", g.place(g.path[0]), MaxCallDepth)
 	}
 	if known {
 		return size, nil

@@ -89,9 +89,9 @@ func TestVerifyLimitsCalls(t *testing.T) {
 		_, err := ir.Parse([]byte(text))
 		return err
 	}
-	if err := chain(ir.MaxNesting, 1); err != nil {
+	if err := chain(ir.MaxCallDepth, 1); err != nil {
 		t.Error(err)
 	}
-	wantError(t, chain(ir.MaxNesting+1, 1), "calls nest deeper than the limit of 1000")
+	wantError(t, chain(ir.MaxCallDepth+1, 1), "calls nest deeper than the limit of 1000")
 	wantError(t, chain(40, 2), "more than the limit of 1000000 ops")
 }

@@ -11,8 +11,8 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// MaxArchiveBytes bounds the inflated size of the files appended to a model. A program may change it before it reads one.
-var MaxArchiveBytes = 256 << 20
+// MaxAppendedBytes bounds the inflated size of the files appended to a model. A program may change it before it reads one.
+var MaxAppendedBytes = 256 << 20
 
 // readArchive returns the members of the zip archive that ends data, if there is one.
 func readArchive(data []byte) ([]ir.Blob, error) {
@@ -21,11 +21,11 @@ func readArchive(data []byte) ([]ir.Blob, error) {
 		return nil, nil
 	}
 	var files []ir.Blob
-	room := uint64(MaxArchiveBytes)
+	room := uint64(MaxAppendedBytes)
 	for _, member := range archive.File {
 		cost := max(member.UncompressedSize64, member.CompressedSize64)
 		if cost > room {
-			return nil, fmt.Errorf("the appended files take more than the limit of %d bytes, which QTOOL_MAX_APPENDED_BYTES raises", MaxArchiveBytes)
+			return nil, fmt.Errorf("the appended files take more than the limit of %d bytes, which QTOOL_MAX_APPENDED_BYTES raises", MaxAppendedBytes)
 		}
 		room -= cost
 		contents, err := readMember(member)

@@ -96,10 +96,10 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestLimitOnAppendedFiles(t *testing.T) {
-	defer func(limit int) { MaxArchiveBytes = limit }(MaxArchiveBytes)
+	defer func(limit int) { MaxAppendedBytes = limit }(MaxAppendedBytes)
 	data := encode(t, everything(t))
 	wantError(t, bytes.Replace(data, []byte("cat\n"), []byte("bat\n"), 1), `the appended file "labels.txt" is damaged`)
-	MaxArchiveBytes = 7
+	MaxAppendedBytes = 7
 	wantError(t, data, "the appended files take more than the limit")
 }
 

@@ -15,8 +15,8 @@ func readLimits() error {
 		value    *int
 	}{
 		{"QTOOL_MAX_OPS", &ir.MaxOps},
-		{"QTOOL_MAX_CALL_DEPTH", &ir.MaxNesting},
-		{"QTOOL_MAX_APPENDED_BYTES", &tflite.MaxArchiveBytes},
+		{"QTOOL_MAX_CALL_DEPTH", &ir.MaxCallDepth},
+		{"QTOOL_MAX_APPENDED_BYTES", &tflite.MaxAppendedBytes},
 	} {
 		if text := os.Getenv(limit.variable); text != "" {
 			n, err := strconv.Atoi(text)

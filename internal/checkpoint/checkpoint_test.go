@@ -1,11 +1,15 @@
 package checkpoint
 
 import (
+	"archive/zip"
 	"bytes"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/internal/npy"
@@ -56,19 +60,40 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	}
 }
 
-// FuzzRead wants the contents of whatever opens to fit their types.
+// FuzzRead tries its input as a file and, since checksums stop most changes to one, as an array in a sound archive.
 func FuzzRead(f *testing.F) {
 	seed, err := os.ReadFile(sampleFile)
 	if err != nil {
 		f.Fatal(err)
 	}
 	f.Add(seed)
-	f.Fuzz(func(t *testing.T, file []byte) {
-		state, _ := read(file)
-		for name, array := range state {
-			if array.DType != ir.String && len(array.Data) != array.Bytes() {
-				t.Errorf("%q is %s%v in %d bytes", name, array.DType, array.Shape, len(array.Data))
+	f.Add([]byte("\x93NUMPY\x01\x00\x3a\x00{'descr': '<f8', 'fortran_order': False, 'shape': (1, 1)}\n12345678"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		survives(t, data)
+		for _, name := range []string{"h", versionKey} {
+			var file bytes.Buffer
+			w := zip.NewWriter(&file)
+			member, _ := w.CreateHeader(&zip.FileHeader{Name: name + ".npy"})
+			if _, err := member.Write(data); err != nil || w.Close() != nil {
+				t.Fatal("cannot write the archive")
 			}
+			survives(t, file.Bytes())
 		}
 	})
+}
+
+// survives wants a state that opens to come back the same from a file of ours.
+func survives(t *testing.T, data []byte) {
+	state, err := read(data)
+	if err != nil {
+		return
+	}
+	var file bytes.Buffer
+	if err := Write(&file, state); err != nil {
+		t.Fatal(err)
+	}
+	again, err := read(file.Bytes())
+	if diff := cmp.Diff(state, again, cmpopts.EquateEmpty()); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
 }

@@ -24,7 +24,7 @@ func copyFunctions(m *ir.Module) {
 					continue
 				}
 				if taken[callee] {
-					callee = namedCopy(callee, fmt.Sprintf("_copy_%d", len(copies)+1))
+					callee = graph.Duplicate(callee, fmt.Sprintf("_copy_%d", len(copies)+1))
 					op.Calls[i], copies = callee, append(copies, callee)
 				}
 				taken[callee], reached = true, append(reached, callee)
@@ -32,15 +32,6 @@ func copyFunctions(m *ir.Module) {
 		}
 	}
 	m.Funcs = append(slices.DeleteFunc(m.Funcs, func(f *ir.Func) bool { return !taken[f] }), copies...)
-}
-
-func namedCopy(f *ir.Func, suffix string) *ir.Func {
-	f = f.Clone()
-	f.Name += suffix
-	for _, v := range f.Values() {
-		v.Name, v.ID = v.Name+suffix, 0
-	}
-	return f
 }
 
 // roots lists the functions that an app can run, each once.

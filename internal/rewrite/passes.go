@@ -63,7 +63,7 @@ func Run(m *ir.Module, passes []Pass, after func(pass string, m *ir.Module)) err
 			after(pass.Name, m)
 		}
 	}
-	m.Number()
+	graph.Number(m)
 	return nil
 }
 

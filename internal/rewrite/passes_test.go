@@ -16,7 +16,7 @@ import (
 func TestCanonicalize(t *testing.T) {
 	golden.Run(t, "testdata/canonical/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
 		graphtest.Vary(m)
-		m.Number()
+		graph.Number(m)
 		before, text := m.Clone(), ir.Format(m)
 		check := func(pass string, m *ir.Module) {
 			t.Log("after", pass)

@@ -39,7 +39,7 @@ func SplitOutputs(m *ir.Module, chosen func(output *ir.Value) bool) []Split {
 	if len(splits) > 0 {
 		graph.DropPortMetadata(m)
 	}
-	m.Number()
+	graph.Number(m)
 	return splits
 }
 

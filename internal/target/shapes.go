@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
@@ -34,7 +35,7 @@ func fixShapesOf(m *ir.Module) error {
 
 // observeShapes lists up to two different shapes of each value, by its ID.
 func observeShapes(m *ir.Module) (map[int][]ir.Shape, error) {
-	m.Number()
+	graph.Number(m)
 	runnable := rewrite.CutUnknownTail(m, runtime.Options{}.CanRun)
 	program, err := runtime.Compile(runnable, runtime.Options{})
 	if err != nil {

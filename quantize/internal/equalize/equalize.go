@@ -64,7 +64,7 @@ func Run(m *ir.Module, stats *calibrate.Stats, opts Options) Result {
 		q.center(f)
 		q.enlarge(f)
 	}
-	m.Number()
+	graph.Number(m)
 	q.Stats = stats.With(q.derived)
 	return q.Result
 }

@@ -53,7 +53,7 @@ func TestRun(t *testing.T) {
 	golden.Run(t, "testdata/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
 		graphtest.Vary(m)
 		unbalance(m)
-		m.Number()
+		graph.Number(m)
 		before, stats := m.Clone(), measure(t, m)
 		result := Run(m, stats, Options{Strength: 1, SplitGates: true})
 		graphtest.Equivalent(t, before, m)
@@ -111,7 +111,7 @@ func TestStrengthSetsHowFarChannelsGrow(t *testing.T) {
 	// At full strength the last factor would be 1/32, but the weight that reads it holds it at √(weightNoise/32).
 	for strength, want := range map[float64][]float32{0: nil, 0.5: {1, 0.5, 0.177}, 1: {1, 0.25, 0.079}} {
 		m := golden.Parse(t, text)
-		m.Number()
+		graph.Number(m)
 		Run(m, measure(t, m), Options{Strength: strength})
 		var got []float32
 		if origin := m.Funcs[0].Ops[0].Outputs[0].Origin; origin != nil {

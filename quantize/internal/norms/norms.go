@@ -33,7 +33,7 @@ func Fuse(m *ir.Module, stats *calibrate.Stats) *calibrate.Stats {
 	if len(derived) == 0 {
 		return stats
 	}
-	m.Number()
+	graph.Number(m)
 	return stats.With(derived)
 }
 

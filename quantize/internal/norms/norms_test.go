@@ -7,6 +7,7 @@ import (
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/golden"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/graph/graphtest"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -27,7 +28,7 @@ func measure(t *testing.T, m *ir.Module) *calibrate.Stats {
 
 func TestFuse(t *testing.T) {
 	golden.Run(t, "testdata/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
-		m.Number()
+		graph.Number(m)
 		before := m.Clone()
 		derived, measured := Fuse(m, measure(t, m)), measure(t, m)
 		graphtest.Equivalent(t, before, m)
