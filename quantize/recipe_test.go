@@ -1,7 +1,6 @@
 package quantize_test
 
 import (
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -58,6 +57,12 @@ func TestRecipeFaults(t *testing.T) {
 		"scheme: dynamic\nblock_size: 3":              "line 2: the block size",
 		"fold_mean: [.nan]":                           "line 1: a mean to fold in must be finite",
 		"scheme: int8\nscheme: int4":                  "line 2",
+		"rules:\n  - name: *conv*":                    `"*conv*" in quotes`,
+		"rules:\n  - name: #1\n    precision: float":  `line 2: "name" has no value`,
+		"rules: [{ids: [], precision: float}]":        `"ids" has no value`,
+		`{"rules": [{"op": "", "ranges": "mse"}]}`:    `"op" has no value`,
+		"fold_mean: &a [1.5]\nrules: [{ids: *a}]":     "line 2: a recipe has no aliases",
+		strings.Repeat("scheme: int8\n", 1001):        "over 1000 keys",
 		"scheme: int9":                                "line 1: scheme is one of",
 		"scheme: int8\n---\nscheme: int4":             "one document",
 	} {
@@ -100,6 +105,15 @@ func TestRulesSelectOps(t *testing.T) {
 	}
 }
 
+func recipeText(t *testing.T, recipe quantize.Recipe) string {
+	t.Helper()
+	var text strings.Builder
+	if err := recipe.Write(&text); err != nil {
+		t.Fatal(err)
+	}
+	return text.String()
+}
+
 func FuzzRecipe(f *testing.F) {
 	stored, err := os.ReadFile("testdata/recipe-v1.yaml")
 	if err != nil {
@@ -107,6 +121,8 @@ func FuzzRecipe(f *testing.F) {
 	}
 	f.Add(string(stored))
 	f.Add(`{"rules": [{"name": "*", "precision": "int16"}, {"from": "x", "weight_bits": 4}], "methods": []}`)
+	f.Add("scheme: int16x8\ntarget: micro\ninput_ranges: {x: [-1, 2]}\nfold_mean: [1, 2]\nfold_std: [3]\nmethods: [simplify, refit]\n")
+	f.Add("scheme: dynamic\nblock_size: 2\nweight_bits: 4\nrules:\n  - ids: [0]\n    granularity: tensor\n")
 	m := golden.Parse(f, "func main(x: float32[1,1,1,2]) {\ny: float32[1,1] = FULLY_CONNECTED(x, float32[1,2]{1, 2}, _)\nreturn y\n}")
 	data := samplesOf(f, m, 2, 1, uniform)
 	f.Fuzz(func(t *testing.T, text string) {
@@ -114,8 +130,9 @@ func FuzzRecipe(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if err := recipe.Write(io.Discard); err != nil {
-			t.Fatal(err)
+		written := recipeText(t, recipe)
+		if again, err := readRecipe(t, written); err != nil || recipeText(t, again) != written {
+			t.Fatalf("%q reads back as %+v, %v", written, again, err)
 		}
 		if _, err := quantize.Run(t.Context(), m, data, quantize.Options{Recipe: recipe}); err != nil && strings.Contains(err.Error(), "faulty") {
 			t.Fatal(err)

@@ -20,6 +20,8 @@ import (
 const (
 	recipeVersion  = 1
 	maxRecipeBytes = 4 << 20
+	// maxRecipeKeys bounds one mapping, in which the decoder compares every two keys.
+	maxRecipeKeys = 1000
 )
 
 type recipeFile struct {
@@ -49,23 +51,40 @@ func parseRecipe(text []byte) (Recipe, error) {
 	if len(text) > maxRecipeBytes {
 		return Recipe{}, fmt.Errorf("a recipe has at most %d bytes; is this another kind of file?", maxRecipeBytes)
 	}
+	root, err := parseDocument(text)
+	if err != nil {
+		return Recipe{}, err
+	}
+	// The decoder skips unknown keys and empty items, cuts fractions off, and words its errors for programmers.
+	var file recipeFile
+	if err := cmp.Or(checkRecipeVersion(root), checkForm(root, reflect.TypeOf(file), "a recipe")); err != nil {
+		return Recipe{}, err
+	}
+	err = root.Decode(&file)
+	return file.Recipe, err
+}
+
+func parseDocument(text []byte) (*yaml.Node, error) {
 	var document, second yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
-		return Recipe{}, errors.New("the recipe is empty; docs/recipes.md shows its form")
+		return nil, errors.New("the recipe is empty; docs/recipes.md shows its form")
 	} else if err != nil {
-		return Recipe{}, err
+		return nil, fmt.Errorf(`%w; a recipe is YAML or JSON, indented with spaces, with a pattern such as "*conv*" in quotes`, err)
 	}
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) {
-		return Recipe{}, errors.Join(errors.New("there is more after the recipe; keep one document in the file"), err)
+		return nil, errors.Join(errors.New("there is more after the recipe; keep one document in the file"), err)
 	}
-	var file recipeFile
-	decodeErr := document.Decode(&file)
-	if file.Version > recipeVersion {
-		return Recipe{}, fmt.Errorf("the recipe has version %d, and this qtool reads up to %d; use a newer qtool", file.Version, recipeVersion)
+	return document.Content[0], nil
+}
+
+func checkRecipeVersion(root *yaml.Node) error {
+	for pair := range slices.Chunk(root.Content, 2) {
+		if version, _ := strconv.Atoi(pair[len(pair)-1].Value); pair[0].Value == "version" && version > recipeVersion {
+			return fmt.Errorf("the recipe has version %d, and this qtool reads up to %d; use a newer qtool", version, recipeVersion)
+		}
 	}
-	// The decoder skips unknown keys and empty items, cuts fractions off, and words its errors for programmers.
-	return file.Recipe, cmp.Or(checkForm(document.Content[0], reflect.TypeOf(file), "a recipe"), decodeErr)
+	return nil
 }
 
 // forms gives, for each kind of Go value, the YAML tags that it takes and their description.
@@ -88,7 +107,9 @@ func checkForm(node *yaml.Node, want reflect.Type, what string) error {
 	form := forms[want.Kind()]
 	switch {
 	case node.Kind == yaml.AliasNode:
-		return nil
+		return fmt.Errorf("line %d: a recipe has no aliases; write out the value of *%s", node.Line, node.Value)
+	case node.Kind == yaml.MappingNode && len(node.Content) > 2*maxRecipeKeys:
+		return fmt.Errorf("line %d: %s has over %d keys", node.Line, what, maxRecipeKeys)
 	case !slices.Contains(strings.Fields(form.tags), node.ShortTag()), want.Kind() == reflect.Array && len(node.Content) != want.Len():
 		found := cmp.Or(map[string]string{"!!map": "these keys", "!!seq": "this list"}[node.ShortTag()], strconv.Quote(node.Value))
 		return fmt.Errorf("line %d: want %s for %s, not %s; docs/recipes.md shows the form", node.Line, form.description, what, found)
@@ -120,7 +141,11 @@ func checkKeys(node *yaml.Node, structure reflect.Type) error {
 			hint := cmp.Or(suggest.Hint(key.Value, keys), "; the keys here are "+strings.Join(keys, ", "))
 			return fmt.Errorf("line %d: unknown key %q%s", key.Line, key.Value, hint)
 		}
-		if value.ShortTag() == "!!null" {
+		null := value.ShortTag() == "!!null"
+		if structure == reflect.TypeFor[Rule]() && (null || value.Value == "" && len(value.Content) == 0) {
+			// An empty test would pass every op.
+			return fmt.Errorf("line %d: %q has no value; give one, or leave the key out", key.Line, key.Value)
+		} else if null {
 			continue
 		}
 		if err := checkForm(value, fields[key.Value], strconv.Quote(key.Value)); err != nil {
