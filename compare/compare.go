@@ -18,6 +18,8 @@ type Options struct {
 	Runtime runtime.Options
 	// Layers also measures each layer on some of the samples, and draws findings from that.
 	Layers bool
+	// Effort is the effort with which qtool made the quantized model, if that is known. Findings do not suggest it again.
+	Effort string
 }
 
 // Run compares two models on the data, which was opened for the float one.
@@ -57,7 +59,7 @@ func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data
 		if changed := programs[0].Module(); changed != float {
 			set = withOutputsOf(changed, set)
 		}
-		if err := runSet(ctx, set, prefix, programs, reports, opts.Layers); err != nil {
+		if err := runSet(ctx, set, prefix, programs, reports, opts); err != nil {
 			return nil, err
 		}
 	}
@@ -65,7 +67,7 @@ func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data
 }
 
 // runSet adds one signature's figures to the reports. The first program is the float one.
-func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*runtime.Program, reports []*Report, layers bool) error {
+func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*runtime.Program, reports []*Report, opts Options) error {
 	tallies := make([]*tally, len(reports))
 	for i := range tallies {
 		var err error
@@ -85,12 +87,13 @@ func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*ru
 		return err
 	}
 	for i, t := range tallies {
-		if layers {
-			if err := cmp.Or(t.addPictures(), reports[i].addLayers(ctx, set, programs[0], programs[i+1], t.worstSQNR())); err != nil {
+		if opts.Layers {
+			err := reports[i].addLayers(ctx, set, programs[0], programs[i+1], t.worstSQNR(), opts.Effort)
+			if err := cmp.Or(err, t.addPictures()); err != nil {
 				return err
 			}
 		}
-		t.report(reports[i], programs[0].Module().Labels)
+		t.report(reports[i])
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ func (r *Report) WriteCSV(w io.Writer) error {
 		"min max range_min range_max float_bytes quantized_bytes")}
 	for _, l := range r.Layers {
 		rows = append(rows, []string{
-			textCell(l.Name), l.Op, l.Type.String(), numberCell(l.OwnSQNR), numberCell(l.AccumulatedSQNR), numberCell(l.EffectSQNR),
+			textCell(l.Name), textCell(l.Op), l.Type.String(), numberCell(l.OwnSQNR), numberCell(l.AccumulatedSQNR), numberCell(l.EffectSQNR),
 			numberCell(l.Clipped), strconv.Itoa(l.Levels), numberCell(l.Min), numberCell(l.Max),
 			numberCell(l.RangeMin), numberCell(l.RangeMax), strconv.Itoa(l.FloatBytes), strconv.Itoa(l.QuantizedBytes),
 		})

@@ -52,7 +52,7 @@ func canonicalProgram(float *ir.Module, opts runtime.Options) (*runtime.Program,
 }
 
 // addLayers adds one signature's layers to r, and the findings for outputs that are as bad as sqnr.
-func (r *Report) addLayers(ctx context.Context, set *dataset.Set, float, quantized *runtime.Program, sqnr float64) error {
+func (r *Report) addLayers(ctx context.Context, set *dataset.Set, float, quantized *runtime.Program, sqnr float64, effort string) error {
 	float, err := canonicalProgram(float.Module(), float.Options())
 	if err != nil {
 		return err
@@ -61,6 +61,7 @@ func (r *Report) addLayers(ctx context.Context, set *dataset.Set, float, quantiz
 	if err != nil {
 		return err
 	}
+	d.Effort = effort
 	r.LayerSamples += d.Samples
 	for _, l := range d.Layers {
 		r.Layers = append(r.Layers, layerOf(l))

@@ -30,6 +30,12 @@ func TestFindings(t *testing.T) {
 		if want := firstCause[strings.TrimPrefix(t.Name(), "TestFindings/")]; got != want {
 			t.Errorf("the first finding is %q, want %q", got, want)
 		}
+		tuned := run(t, float, golden.Parse(t, files["quantized.qir"]), uniform(t, float, files["samples"]), compare.Options{Layers: true, Effort: "standard"})
+		for _, f := range tuned.Findings {
+			if f.Fix == "" || strings.Contains(f.Fix, "--effort standard") {
+				t.Errorf("after the standard effort, the fix for %s is %q", f.Cause, f.Fix)
+			}
+		}
 		return fmt.Sprintln(r) + strings.Join(append(r.Warnings, r.Diagnosis()), "\n\n")
 	})
 }

@@ -62,7 +62,7 @@ type Metric struct {
 type Class struct {
 	Output    string  `json:"output" doc:"the output that was read"`
 	Label     int     `json:"label" doc:"the class's index"`
-	Name      string  `json:"name,omitempty" doc:"its name, if the model lists its classes"`
+	Name      string  `json:"name,omitempty" doc:"its name, if the model, --classes or the samples give one"`
 	Samples   int     `json:"samples" doc:"how many samples have this label"`
 	Float     float64 `json:"float" doc:"the float model's top-1, in percent"`
 	Quantized float64 `json:"quantized" doc:"the quantized model's top-1, in percent"`

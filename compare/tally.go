@@ -6,6 +6,7 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/page"
 	"github.com/qtool-dev/qtool/internal/score"
 	"github.com/qtool-dev/qtool/runtime"
 )
@@ -71,17 +72,19 @@ func (t *tally) worstSQNR() float64 {
 }
 
 // addPictures gives the samples that changed most their thumbnails, if they are images.
-func (t *tally) addPictures() (err error) {
+func (t *tally) addPictures() error {
 	for i, change := range t.changes {
-		if t.changes[i].picture, err = t.set.Thumbnail(change.position); err != nil {
+		picture, err := t.set.Image(change.position)
+		if err != nil {
 			return err
 		}
+		t.changes[i].picture = page.Thumbnail(picture)
 	}
 	return nil
 }
 
-// report adds the tally to r. names are those of the classes.
-func (t *tally) report(r *Report, names []string) {
+// report adds the tally to r.
+func (t *tally) report(r *Report) {
 	var outputs []Output
 	for _, output := range t.outputs {
 		outputs = append(outputs, output.output())
@@ -96,7 +99,7 @@ func (t *tally) report(r *Report, names []string) {
 	if t.set.Random() {
 		r.Warnings = append(r.Warnings, "the samples are random, so these figures say nothing about accuracy")
 	}
-	t.accuracy.report(r, outputs, names)
+	t.accuracy.report(r, outputs, t.set.Classes)
 	r.Samples += t.set.Len()
 	r.Outputs = append(r.Outputs, outputs...)
 	r.Changes = worstChanges(r.Changes, t.changes...)

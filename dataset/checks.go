@@ -19,14 +19,6 @@ const (
 	notablePercent = 10
 )
 
-// Notes says what a user should know of how the sources were read, such as that files were skipped.
-func (d Data) Notes() []string {
-	if len(d) == 0 {
-		return nil
-	}
-	return d[0].store.notes
-}
-
 // Warnings says why the data may calibrate badly: samples are too few, repeated or constant. It reads a bounded
 // part of each set, and leaves any error in that to the first use of the sample.
 func (d Data) Warnings() []string {

@@ -28,6 +28,9 @@ func ReadClasses(file io.Reader) ([]string, error) {
 
 // indexClasses turns class names into labels.
 func (l *loader) indexClasses(s *Set) error {
+	if s.Classes = l.Classes; len(s.Classes) == 0 {
+		s.Classes = l.module.Labels
+	}
 	holders := map[string]string{} // for each name, its first sample
 	for _, p := range s.parts {
 		for row, name := range p.classes {
@@ -44,18 +47,21 @@ func (l *loader) indexClasses(s *Set) error {
 		return nil
 	}
 	names := slices.Sorted(maps.Keys(holders))
-	index, missing := indexIn(l.Classes, names)
-	if len(l.Classes) > 0 && missing != "" {
+	index, missing := indexIn(s.Classes, names)
+	switch {
+	case missing == "":
+	case len(l.Classes) > 0:
 		return fmt.Errorf("%s: its class %q is not in --classes%s", holders[missing], missing, cmp.Or(suggest.Hint(missing, l.Classes), "; add it"))
-	}
-	if missing != "" {
-		index, missing = indexIn(l.module.Labels, names)
-	}
-	if missing != "" {
-		if !l.sortedOrderFits(s, names) {
-			return nil
-		}
+	case !l.sortedOrderFits(s, names):
+		return nil
+	default:
+		s.Classes = names
 		index, _ = indexIn(names, names)
+	}
+	if shift := l.LabelOffset; shift > 0 {
+		s.Classes = append(make([]string, min(shift, len(s.Classes))), s.Classes...)
+	} else {
+		s.Classes = s.Classes[-max(shift, -len(s.Classes)):]
 	}
 	for _, p := range s.parts {
 		if p.classes != nil {

@@ -89,15 +89,24 @@ func (r sheetReader) columnsOf(in input, chosen []int) []int {
 	return own
 }
 
-// checkOrder refuses a file whose columns are those of an earlier one in another order, since values go by position.
-func (r sheetReader) checkOrder(fields []field) error {
+// checkOrder refuses a file that has a named column in another place than an earlier file, since values go by position.
+func (r sheetReader) checkOrder(path string, fields []field) error {
+	if r.Header.Cells == nil || r.Columns != nil {
+		return nil
+	}
 	for _, f := range fields {
-		names := each(f.columns, func(column int) string { return strings.ToLower(r.Header.Cell(column)) })
-		earlier := r.columnNames[f.input.Value]
-		if !slices.Equal(names, earlier) && slices.Equal(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(earlier))) {
-			return fmt.Errorf("its columns are %s, but those of an earlier file are %s; give the model's order with --columns", quoted(names), quoted(earlier))
+		names, earlier := each(f.columns, r.Header.Cell), r.columnNames[f.input.Value]
+		places := map[string]int{}
+		for i, name := range earlier.value {
+			places[strings.ToLower(name)] = i
 		}
-		r.columnNames[f.input.Value] = names
+		for i, name := range names[:min(len(names), len(earlier.value))] {
+			if place, shared := places[strings.ToLower(name)]; shared && !strings.EqualFold(name, earlier.value[i]) {
+				return fmt.Errorf("column %q is value %d of a sample, but value %d in %s; list the columns in the model's order with --columns",
+					name, i+1, place+1, earlier.path)
+			}
+		}
+		r.columnNames[f.input.Value] = precedent[[]string]{path, names}
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 
@@ -60,9 +61,6 @@ type loader struct {
 	sets   []*Set
 	// These say which options found a use.
 	usedSplit, usedImages, usedColumns bool
-	// These are of the files so far, which later ones must agree with.
-	sampleRate  int
-	columnNames map[*ir.Value][]string
 }
 
 // reader reads a source for the inputs of one signature.
@@ -72,7 +70,9 @@ type reader func([]input) ([]table, error)
 type unfit struct{ error }
 
 func load(m *ir.Module, opts Options, fill func(*loader) error) (Data, error) {
-	l := &loader{Options: opts, module: m, store: &store{}, columnNames: map[*ir.Value][]string{}}
+	l := &loader{Options: opts, module: m, store: &store{sound: opts.Like.shared().sound}}
+	l.columnNames = map[*ir.Value]precedent[[]string]{}
+	maps.Copy(l.columnNames, opts.Like.shared().columnNames)
 	l.spool.Limit = cmp.Or(opts.MaxUnpackedBytes, DefaultMaxUnpackedBytes)
 	for _, entry := range m.Entries() {
 		l.sets = append(l.sets, &Set{Signature: entry, SequenceLength: max(0, opts.SequenceLength), store: l.store, bgr: opts.Images.BGR})

@@ -26,7 +26,12 @@ type Options struct {
 	// LabelOffset is added to each class index.
 	LabelOffset int
 
+	// Images says how image files become samples.
 	Images ImageOptions
+
+	// Like, if not nil, is other data of the same module, such as its calibration samples. Files must agree with
+	// those in the order of their named columns and in their sample rate, as they must with each other.
+	Like Data
 
 	// MaxUnpackedBytes bounds the temporary file. If it is 0, [DefaultMaxUnpackedBytes] does.
 	MaxUnpackedBytes int64
@@ -47,7 +52,7 @@ type ImageOptions struct {
 	MaxPixels int
 }
 
-// The default limits.
+// The limits that apply where [Options] set none.
 const (
 	DefaultMaxUnpackedBytes = 32 << 30
 	DefaultMaxPixels        = 128 << 20

@@ -19,9 +19,25 @@ func (d Data) Close() error {
 	return err
 }
 
+// Files lists the files that the samples come from, manifests included.
+func (d Data) Files() []string { return slices.Clone(d.shared().files) }
+
+// Notes says what a user should know of how the sources were read, such as that files were skipped.
+func (d Data) Notes() []string { return slices.Clone(d.shared().notes) }
+
+func (d Data) shared() *store {
+	if len(d) == 0 {
+		return &store{}
+	}
+	return d[0].store
+}
+
 // Set is the samples of one signature.
 type Set struct {
+	// Signature is the one that the samples feed.
 	Signature ir.Signature
+	// Classes holds the name of each [Sample.Label], as far as the options, the model or the samples give them.
+	Classes []string
 	// FeedBack lists the inputs that take an output of the sample before, within a sequence.
 	FeedBack []FeedBack
 	// SequenceLength is that of [Options]. If it is positive, the state of fused recurrent ops carries over too.
@@ -60,6 +76,9 @@ type Sample struct {
 
 // Len is the number of samples.
 func (s *Set) Len() int { return len(s.picks) }
+
+// Index returns the [Sample.Index] of sample i, without reading it.
+func (s *Set) Index(i int) int { return s.picks[i] }
 
 // Labelled reports whether every sample has a class.
 func (s *Set) Labelled() bool {

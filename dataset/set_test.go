@@ -115,18 +115,15 @@ func TestRandom(t *testing.T) {
 	}
 }
 
-func TestThumbnail(t *testing.T) {
-	thumbnail := func(shape ...int) image.Image {
+func TestImage(t *testing.T) {
+	imageOf := func(shape ...int) image.Image {
 		m := model("x: float32" + ir.Shape(shape).String())
-		return must(must(dataset.FromTensors(m, arrays{"x": ramp(shape...)}, dataset.Options{}))[0].Thumbnail(0))
+		return must(must(dataset.FromTensors(m, arrays{"x": ramp(shape...)}, dataset.Options{}))[0].Image(0))
 	}
-	if got := thumbnail(1, 3, 8, 10); got.Bounds().Size() != image.Pt(10, 8) || got.At(9, 7) != (color.RGBA{84, 170, 255, 255}) {
+	if got := imageOf(1, 3, 8, 10); got.Bounds().Size() != image.Pt(10, 8) || got.At(9, 7) != (color.RGBA{84, 170, 255, 255}) {
 		t.Errorf("planes: %v ends in %v", got.Bounds(), got.At(9, 7))
 	}
-	if got := thumbnail(1, 100, 200, 1).Bounds().Size(); got != image.Pt(96, 48) {
-		t.Errorf("shrunk to %v", got)
-	}
-	if got := thumbnail(1, 42); got != nil {
-		t.Error("a vector has a thumbnail")
+	if got := imageOf(1, 42); got != nil {
+		t.Error("a vector has an image")
 	}
 }

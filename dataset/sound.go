@@ -24,8 +24,9 @@ func (l *loader) readSound(t *table, file *io.SectionReader, inputs []input) err
 	if sound.Frames == 0 {
 		return errors.New("the WAV file has no sound in it; remove it")
 	}
-	if l.sampleRate = cmp.Or(l.sampleRate, sound.Rate); sound.Rate != l.sampleRate {
-		return fmt.Errorf("its sample rate is %d Hz, but that of the files before it is %d Hz; resample them all to the model's rate", sound.Rate, l.sampleRate)
+	if l.sound = cmp.Or(l.sound, precedent[int]{t.path, sound.Rate}); sound.Rate != l.sound.value {
+		return fmt.Errorf("its sample rate is %d Hz, but that of %s is %d Hz; resample them all to the model's rate",
+			sound.Rate, l.sound.path, l.sound.value)
 	}
 	window, channels, ok := in.window(sound)
 	if !ok {

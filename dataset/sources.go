@@ -166,6 +166,7 @@ func (l *loader) commonest(source string, entries []entry) ([]entry, error) {
 
 // readEntries reads files of one kind.
 func (l *loader) readEntries(source string, entries []entry, inputs []input) ([]table, error) {
+	l.files = append(l.files, each(entries, func(e entry) string { return e.path })...)
 	if kindOf(entries[0].path) == imageFiles {
 		t, err := l.readImages(source, entries, inputs)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/npy"
+	"github.com/qtool-dev/qtool/ir"
 )
 
 // maxOpenFiles keeps a folder of many files within the system's limit on descriptors.
@@ -18,8 +19,18 @@ const maxOpenFiles = 32
 type store struct {
 	spool  npy.Spool
 	held   []*os.File
+	files  []string
 	notes  []string
 	closed bool
+	// These are of the files so far, which later ones must agree with.
+	sound       precedent[int] // the sample rate
+	columnNames map[*ir.Value]precedent[[]string]
+}
+
+// precedent is a property of a file.
+type precedent[T any] struct {
+	path  string
+	value T
 }
 
 func (s *store) notef(format string, args ...any) {

@@ -135,7 +135,7 @@ func (r sheetReader) readNumbers(t *table, inputs []input) error {
 	if err != nil {
 		return unfit{err}
 	}
-	if err := r.checkOrder(fields); err != nil {
+	if err := r.checkOrder(t.path, fields); err != nil {
 		return err
 	}
 	records := r.newRecords(t)

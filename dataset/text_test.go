@@ -53,7 +53,7 @@ func TestTables(t *testing.T) {
 		{name: "NaN", model: pair, files: csv("a,b\r\n5,6\r\n7,NaN\r\n"), want: `error: d.csv: line 3, column 2 ("b") holds "NaN"...`},
 		{name: "two marks", model: pair, files: csv("0,5;1.200\n"), want: `error: d.csv: line 1 has "1.200", but line 1 has "0,5"...`},
 		{name: "thousands", model: pair, files: csv("5,\"1,200\"\n"), want: `error: d.csv: line 1 has "1,200", which could have decimals or thousands...`},
-		{name: "two orders", model: pair, files: files{"a.csv": "a,b\n5,6\n", "b.csv": "b,a\n6,5\n"}, want: `error: b.csv: its columns are ["b", "a"]...`},
+		{name: "two orders", model: pair, files: files{"a.csv": "a,b\n5,6\n", "b.csv": "b,a\n6,5\n"}, want: `error: b.csv: column "b" is value 1 of a sample, but value 2 in a.csv...`},
 		{name: "header only", model: pair, files: csv("a,b\n"), want: "error: d.csv: found no rows..."},
 		{name: "limit", model: pair, files: csv("5,6\n7,8\n"), opts: dataset.Options{MaxUnpackedBytes: 10}, want: "error: d.csv: ...raise --max-unpacked..."},
 	})

@@ -19,14 +19,7 @@ const (
 
 // shortfall says how a report misses the budget, and is empty if it does not.
 func (j *job) shortfall(report *compare.Report) string {
-	const rounding = 1e-9 // A drop of exactly the limit passes.
-	if drop, known := report.Drop(); j.MaxDrop != nil && known && drop > *j.MaxDrop+rounding {
-		return fmt.Sprintf("accuracy fell by %.2f points, and --max-drop allows %g", drop, *j.MaxDrop)
-	}
-	if j.MinSQNR != nil && report.WorstSQNR() < *j.MinSQNR {
-		return fmt.Sprintf("the worst SQNR is %.1f dB, and --min-sqnr asks for %g", report.WorstSQNR(), *j.MinSQNR)
-	}
-	return ""
+	return report.Shortfall(compare.Budget{MaxDrop: j.MaxDrop, MinSQNR: j.MinSQNR})
 }
 
 // meetBudget applies the fewest remedies, in their order, with which the budget holds on the held-out samples.

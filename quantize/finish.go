@@ -1,6 +1,7 @@
 package quantize
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -49,7 +50,7 @@ func (j *job) finish(final *built, winner candidate) error {
 func (j *job) score(written *ir.Module, winner candidate) (err error) {
 	result := j.result
 	run := func(m *ir.Module, data dataset.Data, layers bool) (*compare.Report, error) {
-		return compare.Run(j.ctx, j.reference, m, data, compare.Options{Runtime: j.Runtime, Layers: layers})
+		return compare.Run(j.ctx, j.reference, m, data, compare.Options{Runtime: j.Runtime, Layers: layers, Effort: cmp.Or(j.Effort, "standard")})
 	}
 	switch {
 	case len(j.Eval) > 0:

@@ -30,6 +30,7 @@ type call struct {
 	*cli.Context
 	ctx context.Context
 	bar progressBar
+	files
 }
 
 var commands = map[string]command{}

@@ -113,14 +113,18 @@ func readSized(path string) (m *ir.Module, bytes int, err error) {
 
 // checkGates holds a report to --max-drop and --min-sqnr.
 func (c *call) checkGates(report *compare.Report) error {
-	const rounding = 1e-9 // A drop of exactly the limit passes.
-	switch drop, known := report.Drop(); {
-	case c.IsSet("max-drop") && !known:
+	var budget compare.Budget
+	if c.IsSet("min-sqnr") {
+		budget.MinSQNR = new(c.Float64("min-sqnr"))
+	}
+	if c.IsSet("max-drop") {
+		budget.MaxDrop = new(c.Float64("max-drop"))
+	}
+	if _, known := report.Drop(); budget.MaxDrop != nil && !known {
 		return fmt.Errorf("--max-drop needs classes or masks as labels, and the samples have none that fit; add them, or use --min-sqnr")
-	case c.IsSet("max-drop") && !(drop <= c.Float64("max-drop")+rounding):
-		return missedError("accuracy fell by %.2f points, and --max-drop allows %g", drop, c.Float64("max-drop"))
-	case c.IsSet("min-sqnr") && !(report.WorstSQNR() >= c.Float64("min-sqnr")):
-		return missedError("the worst SQNR is %.2f dB, and --min-sqnr asks for %g", report.WorstSQNR(), c.Float64("min-sqnr"))
+	}
+	if shortfall := report.Shortfall(budget); shortfall != "" {
+		return missedError("%s", shortfall)
 	}
 	return nil
 }

@@ -60,21 +60,20 @@ func (c *call) openData(m *ir.Module, flag string) (dataset.Data, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Unpacking a large file takes a while, and Ctrl-C should not wait for it.
-	var data dataset.Data
-	opened := make(chan error, 1)
-	go func() {
-		var err error
-		data, err = dataset.Open(m, sources, opts)
-		opened <- err
-	}()
-	select {
-	case <-c.ctx.Done():
-		return nil, c.ctx.Err()
-	case err := <-opened:
-		c.warn(data.Notes()...)
-		return data, err
+	opts.Like = c.samples
+	data, err := dataset.Open(m, sources, opts)
+	if err != nil {
+		return nil, err
 	}
+	for _, output := range c.outputFlags {
+		if err := c.checkApart(output, data.Files()); err != nil {
+			data.Close()
+			return nil, err
+		}
+	}
+	c.samples = data
+	c.warn(data.Notes()...)
+	return data, nil
 }
 
 func (c *call) dataOptions(flag string) (opts dataset.Options, err error) {

@@ -1,33 +1,50 @@
 package main
 
 import (
+	"cmp"
 	"io"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/atomicfile"
 	"github.com/urfave/cli/v2"
 )
 
+// files is what a call remembers of the files that it works on.
+type files struct {
+	// outputFlags names the flags that give its outputs.
+	outputFlags []string
+	// samples is the data that it opened last.
+	samples dataset.Data
+}
+
 // checkOutputs refuses, before any work starts, a file named by one of the given flags that cannot be written, or that
-// is also an argument or the value of another flag with TakesFile set.
+// is also an argument or the value of another flag with TakesFile set. openData holds them against the samples' files.
 func (c *call) checkOutputs(flags ...string) error {
-	for _, name := range flags {
+	c.outputFlags = slices.DeleteFunc(flags, func(name string) bool { return !c.IsSet(name) })
+	for _, name := range c.outputFlags {
 		path := c.String(name)
-		if path == "" && c.IsSet(name) {
-			return usageError("%s needs a file name, but is empty", dashed(name))
+		if path == "" || path == "-" {
+			return usageError("%s needs a file name, such as /dev/stdout for standard output, but is %q", dashed(name), path)
 		}
-		if path == "" {
-			continue
-		}
-		if slices.ContainsFunc(c.filesBesides(name), func(other string) bool { return sameFile(path, other) }) {
-			return usageError("%s %s would overwrite another of this command's files; choose a new name", dashed(name), path)
-		}
-		if err := atomicfile.Check(path); err != nil {
+		if err := cmp.Or(c.checkApart(name, c.filesBesides(name)), atomicfile.Check(path)); err != nil {
 			return err
 		}
+	}
+	if slices.ContainsFunc(c.outputFlags, func(name string) bool { return isStandardOutput(c.String(name)) }) {
+		os.Stdout = os.Stderr // The printed result would spoil the file.
+	}
+	return nil
+}
+
+// checkApart refuses an output that is one of the given files.
+func (c *call) checkApart(flag string, others []string) error {
+	path := c.String(flag)
+	if i := slices.IndexFunc(others, func(other string) bool { return atomicfile.Same(path, other) }); i >= 0 {
+		return usageError("%s %s would overwrite %s, another of this command's files; choose a new name", dashed(flag), path, others[i])
 	}
 	return nil
 }
@@ -38,35 +55,30 @@ func (c *call) filesBesides(name string) []string {
 	for _, flag := range c.Command.Flags {
 		switch flag := flag.(type) {
 		case *cli.StringFlag:
-			if flag.TakesFile && !slices.Contains(flag.Names(), name) {
+			if flag.TakesFile && flag.Name != name && c.IsSet(flag.Name) {
 				paths = append(paths, c.String(flag.Name))
 			}
 		case *cli.StringSliceFlag:
-			if flag.TakesFile {
-				paths = append(paths, c.StringSlice(flag.Name)...)
+			if !flag.TakesFile {
+				continue
+			}
+			for _, source := range c.StringSlice(flag.Name) {
+				_, afterSignature, _ := strings.Cut(source, "=")
+				paths = append(paths, source, afterSignature)
 			}
 		}
 	}
-	var named []string
-	for _, path := range paths {
-		_, afterSignature, _ := strings.Cut(path, "=")
-		for _, pattern := range []string{path, afterSignature} {
-			matches, _ := filepath.Glob(pattern) // A malformed pattern is a plain name.
-			named = append(append(named, pattern), matches...)
-		}
-	}
-	return named
+	return paths
 }
 
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	if errA == nil && errB == nil {
-		return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
-	}
-	absoluteA, _ := filepath.Abs(a)
-	absoluteB, _ := filepath.Abs(b)
-	return absoluteA == absoluteB
+// standardOutput keeps the file open once os.Stdout is replaced.
+var standardOutput = os.Stdout
+
+// isStandardOutput reports whether path leads to the file or pipe that standard output goes to.
+func isStandardOutput(path string) bool {
+	named, err := os.Stat(path)
+	open, _ := standardOutput.Stat()
+	return err == nil && named.Mode()&fs.ModeDevice == 0 && os.SameFile(named, open)
 }
 
 // writeFile replaces the file at path with what fill writes, unless that fails or the command is interrupted.

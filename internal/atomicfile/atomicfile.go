@@ -1,12 +1,12 @@
-// Package atomicfile writes files that appear whole or not at all.
+// Package atomicfile writes files that appear whole or not at all, and temporary files that never appear.
 //
-// On Linux a file has no name until it is whole, so even a kill leaves nothing behind. Elsewhere, and on file systems
-// that lack such files, a kill can leave a hidden temporary file beside the untouched target.
+// On Linux a file has no name until it is whole, so a kill leaves nothing behind, unless it falls between the two
+// system calls that replace an older file. Elsewhere, and on file systems that lack such files, a kill can leave
+// a hidden draft beside the untouched target.
 package atomicfile
 
 import (
 	"bufio"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -16,16 +16,16 @@ import (
 )
 
 // Write replaces the file at path with what fill writes. If anything fails, the old file stays as it was.
-// A symbolic link is followed, and a device or pipe is written in place.
+// A symbolic link is followed, a read-only file is refused, and a device, pipe or open descriptor is written in place.
 func Write(path string, fill func(io.Writer) error) error {
 	d, err := open(path)
 	if err != nil {
 		return describe(path, err)
 	}
 	defer d.discard()
-	w := bufio.NewWriterSize(d.file, 1<<16)
+	w := bufio.NewWriterSize(d.file, 64<<10)
 	fillErr := fill(w)
-	// The buffer remembers a failed write, which fill may have returned under the temporary name.
+	// The buffer remembers a failed write, which fill may have returned under the draft's name.
 	if err := w.Flush(); err != nil {
 		return describe(path, err)
 	}
@@ -47,65 +47,43 @@ func Check(path string) error {
 	return describe(path, err)
 }
 
-// tryUnnamed is a variable so that tests can take the other way.
-var tryUnnamed = openUnnamed
-
-// draft is a file on its way to target. It is written in place if temporary is empty.
-type draft struct {
-	file              *os.File
-	target, temporary string
-	unnamed           bool
+// Same reports whether two paths lead to one regular file, or would once it is written.
+func Same(a, b string) bool {
+	if infoA, err := os.Stat(a); err == nil {
+		infoB, err := os.Stat(b)
+		return err == nil && infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+	}
+	a, errA := resolve(a)
+	b, errB := resolve(b)
+	if errA != nil || errB != nil || filepath.Base(a) != filepath.Base(b) {
+		return false
+	}
+	folderA, _ := os.Stat(filepath.Dir(a))
+	folderB, _ := os.Stat(filepath.Dir(b))
+	return os.SameFile(folderA, folderB)
 }
 
-func open(path string) (*draft, error) {
-	old, statErr := os.Stat(path)
-	if statErr == nil && !old.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		return &draft{file: file}, err
-	}
-	if statErr != nil && !errors.Is(statErr, fs.ErrNotExist) {
-		return nil, statErr
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	folder := filepath.Dir(path)
-	d := &draft{target: path, temporary: filepath.Join(folder, ".qtool-"+rand.Text())}
-	var err error
-	d.file, err = tryUnnamed(folder)
-	if d.unnamed = err == nil; !d.unnamed {
-		d.file, err = os.OpenFile(d.temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	}
-	if err == nil && statErr == nil {
-		_ = d.file.Chmod(old.Mode().Perm()) // Some file systems have no permissions to keep.
-	}
-	return d, err
-}
-
-func (d *draft) commit() error {
-	if d.temporary == "" {
-		return d.file.Close()
-	}
-	if err := d.file.Sync(); err != nil {
-		return err
-	}
-	if d.unnamed {
-		if err := link(d.file, d.temporary); err != nil {
-			return err
+// resolve follows the links in a path, whose last part need not exist.
+func resolve(path string) (string, error) {
+	const mostLinks = 40
+	for range mostLinks {
+		folder, name := filepath.Split(path)
+		folder, err := filepath.EvalSymlinks(folder + ".")
+		if err != nil {
+			return "", err
+		}
+		target, err := os.Readlink(filepath.Join(folder, name))
+		if err != nil {
+			return filepath.Join(folder, name), nil //nolint:nilerr // It is no link.
+		}
+		if path = target; !filepath.IsAbs(target) {
+			path = folder + string(filepath.Separator) + target // Join would drop a link ahead of "..".
 		}
 	}
-	if err := d.file.Close(); err != nil {
-		return err
-	}
-	return os.Rename(d.temporary, d.target)
+	return "", errors.New("too many links")
 }
 
-func (d *draft) discard() {
-	d.file.Close()
-	os.Remove(d.temporary)
-}
-
-// describe words an error with the name that the user gave, in place of the temporary one.
+// describe words an error with the name that the user gave, in place of the draft's.
 func describe(path string, err error) error {
 	if err == nil {
 		return nil

@@ -37,7 +37,7 @@ func wantAlone(t *testing.T, path, want string) {
 
 func bothWays(t *testing.T, test func(*testing.T)) {
 	t.Run("default", test)
-	tryUnnamed = func(string) (*os.File, error) { return nil, errors.ErrUnsupported }
+	tryUnnamed = func(string, os.FileMode) (*os.File, error) { return nil, errors.ErrUnsupported }
 	defer func() { tryUnnamed = openUnnamed }()
 	t.Run("named", test)
 }

@@ -10,11 +10,11 @@ import (
 const descriptors = "/proc/self/fd"
 
 // openUnnamed makes a file in folder that vanishes with the process unless link names it.
-func openUnnamed(folder string) (*os.File, error) {
+func openUnnamed(folder string, perm os.FileMode) (*os.File, error) {
 	if _, err := os.Stat(descriptors); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(folder, os.O_WRONLY|unix.O_TMPFILE, 0o666)
+	return os.OpenFile(folder, os.O_RDWR|unix.O_TMPFILE, perm)
 }
 
 func link(file *os.File, path string) error {

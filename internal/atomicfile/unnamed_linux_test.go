@@ -19,7 +19,7 @@ func TestKillLeavesNothing(t *testing.T) {
 		}))
 	}
 	path := oldFile(t)
-	file, err := openUnnamed(filepath.Dir(path))
+	file, err := openUnnamed(filepath.Dir(path), 0o600)
 	if err != nil {
 		t.Skip("this file system has no unnamed files")
 	}

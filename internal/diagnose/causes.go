@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/ops"
@@ -61,7 +60,7 @@ func coarseWeights(d *Diagnosis, l *Layer) (text, fix string) {
 	if q := l.weights.Quant; q != nil && len(q.Scales) == 1 && row.Has(ops.PerChannel) {
 		text += ", with one scale for all channels"
 	}
-	return text, "--effort standard fits the rounding to the samples; or " + d.widen(l)
+	return text, anyOf(d.atEffort("standard", "fits the rounding to the samples"), d.widen(l))
 }
 
 func mask(d *Diagnosis, l *Layer) (text, fix string) {
@@ -71,7 +70,7 @@ func mask(d *Diagnosis, l *Layer) (text, fix string) {
 	}
 	text = fmt.Sprintf("has a scale that must hold an attention mask of %s, so a step is %s and the scores are lost",
 		display.Number(float64(lo)), l.step())
-	return text, "--effort standard cuts the mask to what the softmax can see; or mask with a small number, such as -20, in the model"
+	return text, anyOf(d.atEffort("standard", "cuts the mask to what the softmax can see"), "mask with a small number, such as -20, in the model")
 }
 
 func clipped(_ *Diagnosis, l *Layer) (text, fix string) {
@@ -105,22 +104,23 @@ func joined(d *Diagnosis, l *Layer) (text, fix string) {
 	text = fmt.Sprintf("has one scale for joined parts of very different size: one reaches %s and another only %s, "+
 		"but a step is %s", display.Number(large), display.Number(small), l.step())
 	if d.downstreamOutput(join.Outputs[0]) {
-		return text, "--split-outputs gives each part its own scale; or --io float32 with --effort standard joins them in float"
+		return text, anyOf("--split-outputs gives each part its own scale", d.atFloatPorts("joins them in float"))
 	}
-	return text, d.widen(l) + "; or --scheme int16x8"
+	return text, anyOf(d.widen(l), "--scheme int16x8")
 }
 
 var joins = []string{"CONCATENATION", "PACK"}
 
-func looseRange(_ *Diagnosis, l *Layer) (text, fix string) {
+func looseRange(d *Diagnosis, l *Layer) (text, fix string) {
 	if !l.loose() {
 		return "", ""
 	}
 	text = fmt.Sprintf("%s, so it uses only %s", l.rangeAgainstSamples(), display.Count(l.Levels(), "level"))
+	setAside := d.atEffort("standard", "sets aside calibration samples that lie far outside the rest")
 	if l.Kind == inputKind {
-		return text, "--effort standard sets aside calibration samples that lie far outside the rest; or " + fixInputRange
+		return text, anyOf(setAside, fixInputRange)
 	}
-	return text, "--effort standard sets aside calibration samples that lie far outside the rest; or --ranges percentile"
+	return text, anyOf(setAside, "--ranges percentile")
 }
 
 func unevenChannels(d *Diagnosis, l *Layer) (text, fix string) {
@@ -139,11 +139,10 @@ func unevenChannels(d *Diagnosis, l *Layer) (text, fix string) {
 		"and %d of its %d %[1]s vary by less than %[6]d steps"
 	if l.Kind == inputKind {
 		return fmt.Sprintf(form, "columns", display.Span(l.Min, l.Max), l.step(), starved, len(l.channels), starvedSteps),
-			"--io float32 with --effort standard keeps it in float until the model has scaled the columns; " +
-				"or scale them before they reach the model"
+			anyOf(d.atFloatPorts("keeps it in float until the model has scaled the columns"), "scale the columns before they reach the model")
 	}
 	return fmt.Sprintf(form, "channels", display.Span(l.Min, l.Max), l.step(), starved, len(l.channels), starvedSteps),
-		"--effort standard equalizes the channels; or " + d.widen(l)
+		anyOf(d.atEffort("standard", "equalizes the channels"), d.widen(l))
 }
 
 func smallValues(d *Diagnosis, l *Layer) (text, fix string) {
@@ -152,12 +151,12 @@ func smallValues(d *Diagnosis, l *Layer) (text, fix string) {
 	}
 	text = fmt.Sprintf("spans %s, so a step is %s, but its small values matter and %s of them round to zero",
 		display.Span(l.Min, l.Max), l.step(), display.Share(l.erased, l.nonzero))
-	return text, "--io float32 with --effort standard keeps such a head or tail in float; or --min-sqnr DB; or " + d.widen(l)
+	return text, anyOf(d.atFloatPorts("keeps such a head or tail in float"), "--min-sqnr DB", d.widen(l))
 }
 
 func sensitive(d *Diagnosis, l *Layer) (text, fix string) {
 	text = fmt.Sprintf("has an SQNR of %s by itself, which is too coarse for what follows it", display.Decibels(l.Own.SQNR()))
-	return text, "--min-sqnr DB or --max-drop POINTS widens the layers that need it; or " + d.widen(l)
+	return text, anyOf("--min-sqnr DB or --max-drop POINTS widens the layers that need it", d.widen(l))
 }
 
 func (l *Layer) roundsWeights() bool { return l.weights != nil && l.weights.DType != ir.Float32 }
@@ -172,25 +171,6 @@ func (l *Layer) step() string { return display.Number(float64(l.Type.Scale())) }
 
 func (l *Layer) rangeAgainstSamples() string {
 	return fmt.Sprintf("has the range %s, but on these samples it spans %s", display.Span(score.Range(l.Type)), display.Span(l.Min, l.Max))
-}
-
-const fixInputRange = "calibrate on samples that are prepared like these (--mean, --std); or --input-range"
-
-// widen gives the flag that takes a layer out of int8. It names the layer by the first part of its name that
-// no other layer has, since converters join the names of fused ops with semicolons.
-func (d *Diagnosis) widen(l *Layer) string {
-	if l.Kind == inputKind || l.Name == "" {
-		return "--scheme int16x8"
-	}
-	pattern := l.Name
-	for part := range strings.SplitSeq(l.Name, ";") {
-		shared := func(other *Layer) bool { return other != l && strings.Contains(other.Name, part) }
-		if part != "" && !slices.ContainsFunc(d.Layers, shared) {
-			pattern = part
-			break
-		}
-	}
-	return "--keep-float '" + strings.ReplaceAll(pattern, "'", "?") + "'"
 }
 
 // peak is the largest magnitude of a float value, which may be a constant.

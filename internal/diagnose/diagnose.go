@@ -22,9 +22,12 @@ type Diagnosis struct {
 	Layers []*Layer
 	// Samples is how many samples the layers were measured on.
 	Samples int
+	// Effort may be set to the one that made the quantized model, so that findings do not suggest it.
+	Effort string
 
-	matching *matching
-	peaks    map[*ir.Value]float64
+	integerPorts bool
+	matching     *matching
+	peaks        map[*ir.Value]float64
 }
 
 // Run measures the layers that a set reaches. The float module should be in canonical form, which most resembles
@@ -43,6 +46,7 @@ func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Progra
 	m.pairAll(f.Outputs, q.Outputs)
 	m.matchFuncs(f.Func, q.Func)
 	d := &Diagnosis{matching: m, Layers: m.layers(f.Inputs, set.Signature.Inputs), peaks: map[*ir.Value]float64{}}
+	d.integerPorts = slices.ContainsFunc(slices.Concat(q.Inputs, q.Outputs), func(v *ir.Value) bool { return v.Quant != nil })
 
 	measured, probed, err := d.chooseSamples(ctx, set, float)
 	if err != nil {

@@ -2,14 +2,14 @@ package npy
 
 import (
 	"bufio"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/atomicfile"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -32,14 +32,24 @@ func (s *Spool) Write(data []byte) (int, error) {
 		return 0, err
 	}
 	if s.file == nil {
-		file, err := createUnlisted(filepath.Join(os.TempDir(), "qtool-"+rand.Text()))
+		file, err := atomicfile.Scratch()
 		if err != nil {
-			return 0, fmt.Errorf("cannot make a temporary file: %w", err)
+			return 0, spoolError(err)
 		}
 		s.file, s.writer = file, bufio.NewWriterSize(file, 64<<10)
 	}
 	s.size += int64(len(data))
-	return s.writer.Write(data)
+	n, err := s.writer.Write(data)
+	return n, spoolError(err)
+}
+
+// spoolError names the folder in place of the file, which no user knows.
+func spoolError(err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write a temporary file in %s: %w; make room there, or name another folder in TMPDIR (TMP on Windows)",
+			os.TempDir(), failure.Err)
+	}
+	return err
 }
 
 // Fits returns [ErrSpoolFull] unless the limit leaves room for size more bytes.
@@ -55,7 +65,7 @@ func (s *Spool) Flush() error {
 	if s.file == nil {
 		return nil
 	}
-	return s.writer.Flush()
+	return spoolError(s.writer.Flush())
 }
 
 // Add returns a reader of what fill writes.

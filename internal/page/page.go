@@ -2,12 +2,9 @@
 package page
 
 import (
-	"bytes"
 	"embed"
-	"encoding/base64"
 	"html/template"
 	"image"
-	"image/png"
 	"io"
 	"math"
 
@@ -83,10 +80,4 @@ func (p Page) Write(w io.Writer) error {
 		return err
 	}
 	return page.Execute(w, p)
-}
-
-func dataURL(picture image.Image) (template.URL, error) {
-	var file bytes.Buffer
-	err := png.Encode(&file, picture)
-	return template.URL("data:image/png;base64," + base64.StdEncoding.EncodeToString(file.Bytes())), err
 }

@@ -65,11 +65,13 @@ func FuzzDecode(f *testing.F) {
 		f.Add(file, uint8(len(file)), uint8(5))
 	}
 	f.Fuzz(func(t *testing.T, file []byte, width, height uint8) {
-		size := image.Pt(int(width)+1, int(height)+1)
-		for _, fit := range []Fit{Crop, Stretch, Pad} {
-			if got, err := (Frame{Size: size, Fit: fit, MaxPixels: 1 << 16}).Decode(file); err == nil && got.Rect.Size() != size {
-				t.Errorf("size %v, want %v", got.Rect.Size(), size)
-			}
+		// Checksums keep most changes to EXIF data from passing a decoder.
+		for _, format := range []string{"jpeg", "png", "webp"} {
+			orientationOf(file, format)
+		}
+		size, fit := image.Pt(int(width%32)+1, int(height%32)+1), []Fit{Crop, Stretch, Pad}[width/32%3]
+		if got, err := (Frame{Size: size, Fit: fit, MaxPixels: 1 << 14}).Decode(file); err == nil && got.Rect.Size() != size {
+			t.Errorf("size %v, want %v", got.Rect.Size(), size)
 		}
 	})
 }

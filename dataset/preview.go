@@ -4,19 +4,14 @@ import (
 	"bytes"
 	"image"
 	"slices"
-
-	"golang.org/x/image/draw"
 )
 
-const (
-	thumbnailSide = 96
-	// leastImageSide keeps small feature maps from being shown as images.
-	leastImageSide = 8
-)
+// leastImageSide keeps small feature maps from being shown as images.
+const leastImageSide = 8
 
-// Thumbnail shows sample i as the model sees it, at most 96 pixels a side, with its values stretched from
-// black to white. It returns nil if no input has the shape of an image.
-func (s *Set) Thumbnail(i int) (image.Image, error) {
+// Image shows sample i as the model sees it, with its values stretched from black to white.
+// It returns nil if no input has the shape of an image.
+func (s *Set) Image(i int) (image.Image, error) {
 	var sample Sample
 	if err := s.Read(i, &sample); err != nil {
 		return nil, err
@@ -27,7 +22,7 @@ func (s *Set) Thumbnail(i int) (image.Image, error) {
 			continue
 		}
 		if values := t.Floats(); values != nil {
-			return shrink(layout.paint(values, s.bgr)), nil
+			return layout.paint(values, s.bgr), nil
 		}
 	}
 	return nil, nil
@@ -44,15 +39,4 @@ func (r raster) paint(values []float32, bgr bool) *image.RGBA {
 		}
 	}
 	return img
-}
-
-func shrink(img *image.RGBA) *image.RGBA {
-	size := img.Rect.Size()
-	if max(size.X, size.Y) <= thumbnailSide {
-		return img
-	}
-	size = size.Mul(thumbnailSide).Div(max(size.X, size.Y))
-	small := image.NewRGBA(image.Rect(0, 0, max(1, size.X), max(1, size.Y)))
-	draw.BiLinear.Scale(small, small.Rect, img, img.Rect, draw.Src, nil)
-	return small
 }
