@@ -1,7 +1,9 @@
 package ir
 
 import (
+	"iter"
 	"math"
+	"slices"
 
 	"github.com/x448/float16"
 )
@@ -19,46 +21,86 @@ func (t Tensor) Floats() []float32 {
 	if t.Quant == nil {
 		return values
 	}
-	for entry, start, run := 0, 0, t.run(); start < len(values); start += run {
+	for entry, run := range t.runs(values) {
 		scale, zero := t.Quant.Scales[entry], float32(t.Quant.ZeroPoints[entry])
-		for i := start; i < start+run; i++ {
-			values[i] = scale * (values[i] - zero)
+		for i, stored := range run {
+			run[i] = scale * (stored - zero)
 		}
-		entry = (entry + 1) % len(t.Quant.Scales)
 	}
 	return values
 }
 
-// Quantize stores real values in a tensor of the quantized type t, rounding as LiteRT's reference kernel does:
-// to nearest, with ties away from zero.
+// Quantize stores real values, one for each element, in a tensor of the quantized type t. It rounds as LiteRT's
+// reference kernel does: to nearest, with ties away from zero. Values out of range saturate, and NaN is stored as 0.
 func Quantize(t Type, values []float32) Tensor {
-	lo, hi := t.DType.Limits()
-	bits := t.DType.Bits()
-	data := make([]byte, (len(values)*bits+7)/8)
-	for entry, start, run := 0, 0, t.run(); start < len(values); start += run {
-		scale, zero := t.Quant.Scales[entry], float64(t.Quant.ZeroPoints[entry])
-		for i := start; i < start+run; i++ {
-			steps := float64(values[i] / scale)
-			if bits > 16 { // A bias has more steps than a float32 can count.
-				steps = float64(values[i]) / float64(scale)
-			}
-			stored := int64(min(max(math.Round(steps)+zero, float64(lo)), float64(min(hi, 1<<62))))
+	var data []byte
+	switch bits := t.DType.Bits(); bits {
+	case 64:
+		data = quantize[int64](t, values)
+	case 32:
+		data = quantize[int32](t, values)
+	case 16:
+		data = quantize[int16](t, values)
+	case 8:
+		data = quantize[int8](t, values)
+	default:
+		data = make([]byte, (len(values)*bits+7)/8)
+		for i, stored := range quantize[int8](t, values) {
 			putBits(data, i, bits, uint64(stored))
 		}
-		entry = (entry + 1) % len(t.Quant.Scales)
 	}
 	return Tensor{Type: t, Data: data}
 }
 
-// run is how many consecutive elements share one scale.
-func (t Type) run() int {
-	switch {
-	case t.Quant.BlockSize > 0:
-		return t.Quant.BlockSize
-	case len(t.Quant.Scales) == 1:
-		return t.Shape.Elements()
+// quantize keeps the low bits of each stored integer, which serves the unsigned types too.
+func quantize[T int8 | int16 | int32 | int64](t Type, values []float32) []byte {
+	least, most := t.DType.Limits()
+	stored := make([]T, len(values))
+	rest, wide := stored, t.DType.Bits() > 16
+	for entry, run := range t.runs(values) {
+		scale, zero := t.Quant.Scales[entry], t.Quant.ZeroPoints[entry]
+		lo, hi := float64(least)-float64(zero), float64(min(most, 1<<62))-float64(zero)
+		for i, x := range run {
+			steps := float64(x / scale)
+			if wide { // A bias has more steps than a float32 can count.
+				steps = float64(x) / float64(scale)
+			}
+			switch {
+			case steps <= lo:
+				rest[i] = T(least)
+			case steps < hi:
+				rest[i] = T(int64(steps+math.Copysign(justUnderHalf, steps)) + zero)
+			case steps >= hi:
+				rest[i] = T(min(most, 1<<62))
+			}
+		}
+		rest = rest[len(run):]
 	}
-	return t.Shape[t.Quant.Axis+1:].Elements()
+	return NewTensor(nil, stored).Data
+}
+
+// justUnderHalf, added away from zero before truncating, rounds as math.Round does in a fraction of its time.
+const justUnderHalf = 0.5 - 0x1p-54
+
+// runs divides the elements of a quantized tensor into runs that share an entry of its scales and zero points.
+func (t Type) runs(elements []float32) iter.Seq2[int, []float32] {
+	size := t.Quant.BlockSize
+	if len(t.Quant.Scales) == 1 {
+		size = len(elements)
+	} else if size == 0 {
+		size = t.Shape[t.Quant.Axis+1:].Elements()
+	}
+	return func(yield func(int, []float32) bool) {
+		entry := 0
+		for run := range slices.Chunk(elements, max(size, 1)) {
+			if !yield(entry, run) {
+				return
+			}
+			if entry++; entry == len(t.Quant.Scales) {
+				entry = 0
+			}
+		}
+	}
 }
 
 func widen[To int | float32](t Tensor) []To {
@@ -92,7 +134,11 @@ func widen[To int | float32](t Tensor) []To {
 	}
 }
 
-func cast[From float32 | float64 | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64, To int | float32](data []byte) []To {
+type realElement interface {
+	float32 | float64 | int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
+}
+
+func cast[From realElement, To int | float32](data []byte) []To {
 	from := View[From](data)
 	to := make([]To, len(from))
 	for i, x := range from {
@@ -116,7 +162,7 @@ func widenHalves[To int | float32](t Tensor) []To {
 // unpack widens elements smaller than a byte, which fill each byte from its low bits.
 func unpack[To int | float32](t Tensor) []To {
 	bits := t.DType.Bits()
-	to := make([]To, t.Shape.Elements())
+	to := make([]To, min(t.Shape.Elements(), len(t.Data)*8/bits))
 	for i := range to {
 		top := t.Data[i*bits/8] << (8 - bits - i*bits%8)
 		if t.DType == Uint4 {

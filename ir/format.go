@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/internal/ops"
 )
 
@@ -25,6 +26,8 @@ type printer struct {
 	funcs  labels[*Func]
 	values labels[*Value]
 	uses   map[*Value]int
+	// holders counts the constants that hold the same bytes, and shared numbers those that have been written.
+	holders, shared map[memory.Span]int
 }
 
 // labels gives each item a word to go by: its name if that will do, and otherwise a number.
@@ -74,6 +77,7 @@ func (p *printer) line(format string, args ...any) { fmt.Fprintf(p, format+"\n",
 
 func (p *printer) module(m *Module) string {
 	p.line("qir %d", textVersion)
+	p.countHolders(m)
 	headings := spell(m.Funcs, func(f *Func) string { return p.funcs.declare(f, f.Name) })
 	for i, f := range m.Funcs {
 		p.function(headings[i], f)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/qtool-dev/qtool/internal/memory"
 )
 
 const (
@@ -116,5 +118,28 @@ func (p *printer) data(v *Value) string {
 			return p.braces(words)
 		}
 	}
-	return p.bytes(v.Data)
+	return p.sharedBytes(v)
+}
+
+// sharedBytes writes the bytes that several constants hold only once, under a number.
+func (p *printer) sharedBytes(v *Value) string {
+	span := memory.SpanOf(v.Data)
+	switch {
+	case p.brief || !shareable(v.DType) || p.holders[span] < 2:
+		return p.bytes(v.Data)
+	case p.shared[span] > 0:
+		return fmt.Sprintf("$%d", p.shared[span])
+	}
+	p.shared[span] = len(p.shared) + 1
+	return fmt.Sprintf("$%d %s", p.shared[span], p.bytes(v.Data))
+}
+
+// countHolders counts only long constants, so that short ones read plainly.
+func (p *printer) countHolders(m *Module) {
+	p.holders, p.shared = map[memory.Span]int{}, map[memory.Span]int{}
+	for _, v := range m.Values() {
+		if len(v.Data) > longList {
+			p.holders[memory.SpanOf(v.Data)]++
+		}
+	}
 }

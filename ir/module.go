@@ -70,18 +70,6 @@ type Origin struct {
 	Scale, Shift []float32
 }
 
-// Sparsity describes the layout of a sparse constant, as the TFLite format does.
-type Sparsity struct {
-	TraversalOrder, BlockMap []int
-	Levels                   []SparseLevel
-}
-
-// SparseLevel is dense with DenseSize entries if Segments is nil, and otherwise compressed by rows.
-type SparseLevel struct {
-	DenseSize         int
-	Segments, Indices []int
-}
-
 // Const reports whether the value is a constant. An absent operand (nil) is not.
 func (v *Value) Const() bool { return v != nil && v.Data != nil }
 

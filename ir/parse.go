@@ -8,10 +8,11 @@ import (
 )
 
 // Parse reads and verifies the text form of a module, which docs/ir.md describes.
+// The text is UTF-8, or UTF-16 after a byte-order mark.
 func Parse(text []byte) (*Module, error) {
 	p := parser{
 		tokens: newTokens(text), m: &Module{}, funcs: map[string]*Func{}, defined: map[*Func]bool{},
-		fillable: fillBase + fillPerByte*len(text),
+		shared: map[int][]byte{}, fillable: fillBase + fillPerByte*len(text),
 	}
 	if p.module(); p.err != nil {
 		return nil, p.err
@@ -30,6 +31,7 @@ type parser struct {
 	mentions []token
 	defined  map[*Func]bool
 	values   map[string]*Value
+	shared   map[int][]byte
 	// fillable is how many more bytes of text repeated elements may stand for.
 	fillable int
 }
@@ -130,9 +132,13 @@ func (p *parser) op(outputs []*Value) *Op {
 		p.want(kind, "a kind of op, such as CONV_2D")
 	}
 	op := &Op{Kind: kind.text, Outputs: outputs}
+	given := map[string]bool{}
 	p.enclosed("()", func() {
 		switch {
+		case p.after.text == "=" && given[p.now.text]:
+			p.fail(p.now, "the option %q is given twice", p.now.text)
 		case p.after.text == "=":
+			given[p.now.text] = true
 			p.option(op)
 		case p.now.text == "@":
 			op.Calls = append(op.Calls, p.callee())

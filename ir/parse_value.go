@@ -119,9 +119,12 @@ func (p *parser) operand() *Value {
 
 // data reads the contents of the constant that begins at start.
 func (p *parser) data(start token, v *Value) {
-	if p.now.text == "{" {
+	switch p.now.text {
+	case "{":
 		v.Data = p.elements(v)
-	} else {
+	case "$":
+		v.Data = p.sharedBytes(v.DType)
+	default:
 		v.Data = append([]byte{}, p.bytes()...)
 	}
 	if p.err != nil {
@@ -131,6 +134,27 @@ func (p *parser) data(start token, v *Value) {
 		p.fail(start, "the constant %v", err)
 	}
 }
+
+// sharedBytes reads `$1 "base64"`, or a later `$1` that stands for the same bytes.
+func (p *parser) sharedBytes(dtype DType) []byte {
+	start, number := p.take(), p.int()
+	data, known := p.shared[number]
+	switch given := p.now.kind == scanner.String; {
+	case given && known:
+		p.fail(start, "the bytes $%d are given twice", number)
+	case !given && !known:
+		p.fail(start, "there are no bytes $%d so far", number)
+	case !shareable(dtype):
+		p.fail(start, "constants of %s cannot share their bytes", dtype)
+	case given:
+		data = append([]byte{}, p.bytes()...)
+		p.shared[number] = data
+	}
+	return data
+}
+
+// shareable leaves out the types whose bytes are read through for each constant that is verified.
+func shareable(dtype DType) bool { return dtype != String && dtype != Bool }
 
 func (p *parser) elements(v *Value) []byte {
 	start := p.now

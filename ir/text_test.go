@@ -2,7 +2,6 @@ package ir_test
 
 import (
 	"flag"
-	"math"
 	"os"
 	"strings"
 	"testing"
@@ -109,13 +108,6 @@ func TestParseErrorsGiveThePlace(t *testing.T) {
 		if _, err := ir.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngot  %v\nwant %s", text, err, want)
 		}
-	}
-}
-
-func TestQuantizeRoundsAwayAndSaturates(t *testing.T) {
-	got := ir.Quantize(ir.Type{DType: ir.Int4, Shape: ir.Shape{5}, Quant: ir.PerTensor(2, 1)}, []float32{1, -1, 0.9, 99, -math.MaxFloat32})
-	if diff := cmp.Diff([]int{2, 0, 1, 7, -8}, got.Ints()); diff != "" {
-		t.Error(diff)
 	}
 }
 

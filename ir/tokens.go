@@ -8,6 +8,9 @@ import (
 	"strings"
 	"text/scanner"
 	"unicode"
+
+	encodings "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // A token is a word (a name or a number), a string in quotes, or one mark.
@@ -26,8 +29,8 @@ type tokens struct {
 
 func newTokens(text []byte) *tokens {
 	t := &tokens{}
-	t.scanner.Init(bytes.NewReader(text))
-	t.scanner.Mode = scanner.ScanIdents | scanner.ScanStrings | scanner.ScanComments | scanner.SkipComments
+	t.scanner.Init(transform.NewReader(bytes.NewReader(text), encodings.BOMOverride(transform.Nop)))
+	t.scanner.Mode = scanner.ScanIdents | scanner.ScanStrings | scanner.ScanComments
 	t.scanner.IsIdentRune = func(r rune, i int) bool {
 		return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_.%+-", r) || r == '/' && i > 0
 	}
@@ -59,12 +62,23 @@ func (t *tokens) want(found token, wanted string) {
 func (t *tokens) take() token {
 	taken := t.now
 	if t.err == nil {
-		kind := t.scanner.Scan()
+		kind := t.scan()
 		if t.err == nil {
 			t.now, t.after = t.after, token{kind, t.scanner.TokenText(), t.scanner.Position}
 		}
 	}
 	return taken
+}
+
+// scan skips comments. One that holds a lone carriage return would swallow what an editor shows as further lines.
+func (t *tokens) scan() rune {
+	kind := t.scanner.Scan()
+	for ; kind == scanner.Comment; kind = t.scanner.Scan() {
+		if comment := t.scanner.TokenText(); strings.HasPrefix(comment, "//") && strings.Contains(strings.TrimSpace(comment), "\r") {
+			t.fail(token{at: t.scanner.Position}, "a line ends in a lone carriage return; save the file with LF or CRLF line ends")
+		}
+	}
+	return kind
 }
 
 func (t *tokens) more() bool { return t.now.kind != scanner.EOF }

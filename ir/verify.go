@@ -19,9 +19,6 @@ func Verify(m *Module) error {
 			return fmt.Errorf("%s: %w", funcPlace(i, f), err)
 		}
 	}
-	if err := verifyCalls(m, index); err != nil {
-		return err
-	}
 	keys := map[string]bool{}
 	for _, s := range m.Signatures {
 		if keys[s.Key] {
@@ -32,7 +29,7 @@ func Verify(m *Module) error {
 			return fmt.Errorf("signature %q: %w", s.Key, err)
 		}
 	}
-	return nil
+	return verifyCalls(m, index)
 }
 
 func funcPlace(i int, f *Func) string {

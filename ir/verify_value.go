@@ -13,6 +13,8 @@ const (
 	maxElements = 1 << 40
 )
 
+const maxHalf = 65504
+
 // verifyValue checks a value by itself. Its errors continue a sentence that begins with the value.
 func verifyValue(v *Value) error {
 	if err := verifyType(v.Type); err != nil {
@@ -81,6 +83,9 @@ func verifyQuant(t Type) error {
 		if size := math.Abs(float64(scale)); !(size <= math.MaxFloat32) || scale < 0 && q.BlockSize == 0 {
 			return fmt.Errorf("has the scale %v; want a finite one that is not negative", scale)
 		}
+		if q.BlockSize > 0 && max(scale, -scale) > maxHalf {
+			return fmt.Errorf("has the scale %v for a block; want one that a half float holds", scale)
+		}
 		if zero := q.ZeroPoints[i]; zero < lo || zero > hi {
 			return fmt.Errorf("has the zero point %d, which is no %s", zero, t.DType)
 		}
@@ -102,49 +107,10 @@ func verifyData(v *Value) error {
 		return fmt.Errorf("holds %d readable strings; its shape %v wants %d", len(v.Strings()), v.Shape, v.Shape.Elements())
 	case v.DType.Bits() > 0 && len(v.Data) != stored.Bytes():
 		return fmt.Errorf("holds %d bytes; %s%v wants %d", len(v.Data), v.DType, stored.Shape, stored.Bytes())
+	case v.DType == Variant && len(v.Data) == 0 && v.Shape.Elements() > 0:
+		return errors.New("holds no bytes")
 	case v.DType == Bool && slices.ContainsFunc(v.Data, func(b byte) bool { return b > 1 }):
 		return errors.New("holds a boolean that is neither 0 nor 1")
 	}
 	return nil
-}
-
-// count checks that every stored element has a place in the dense shape, and returns their number.
-func (s *Sparsity) count(shape Shape) (int, error) {
-	rank, levels := len(shape), len(shape)+len(s.BlockMap)
-	if len(s.TraversalOrder) != levels || len(s.Levels) != levels || levels > 2*rank {
-		return 0, fmt.Errorf("has %d levels in an order of %d; want %d", len(s.Levels), len(s.TraversalOrder), levels)
-	}
-	for axis := range levels {
-		if level := slices.Index(s.TraversalOrder, axis); level < 0 || (level < rank) != (axis < rank) {
-			return 0, fmt.Errorf("its order %v does not list each axis and then each block axis", s.TraversalOrder)
-		}
-	}
-	sizes := slices.Clone(shape)
-	for i, axis := range s.BlockMap {
-		block := s.Levels[slices.Index(s.TraversalOrder, rank+i)].DenseSize
-		if axis < 0 || axis >= rank || slices.Index(s.BlockMap, axis) != i || block <= 0 || sizes[axis]%block != 0 {
-			return 0, fmt.Errorf("its shape %v has no axis %d that divides into blocks of %d", shape, axis, block)
-		}
-		sizes[axis] /= block
-		sizes = append(sizes, block)
-	}
-	count := 1
-	for i, level := range s.Levels {
-		size := sizes[s.TraversalOrder[i]]
-		if !level.fits(count, size) {
-			return 0, fmt.Errorf("level %d does not describe %d rows of %d", i, count, size)
-		}
-		if count *= size; level.Segments != nil {
-			count = len(level.Indices)
-		}
-	}
-	return count, nil
-}
-
-func (l SparseLevel) fits(rows, size int) bool {
-	if l.Segments == nil {
-		return l.DenseSize == size
-	}
-	return len(l.Segments) == rows+1 && l.Segments[0] == 0 && l.Segments[rows] == len(l.Indices) && slices.IsSorted(l.Segments) &&
-		len(l.Indices) <= rows*size && !slices.ContainsFunc(l.Indices, func(i int) bool { return i < 0 || i >= size })
 }

@@ -79,7 +79,7 @@ func readLabels(outputs []table, files []ir.Blob) []string {
 
 func lines(s *source, text []byte) []string {
 	var found []string
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
 		if !s.spend(16) {
 			break
 		}

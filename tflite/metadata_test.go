@@ -26,7 +26,7 @@ func description() ir.Blob {
 func described(t testing.TB, metadata ...ir.Blob) *ir.Module {
 	m := golden.Parse(t, `func f(a: float32[], b: float32[3] origin("was", {}, {1, 2, 3})) { return b }`)
 	m.Metadata = metadata
-	m.Files = []ir.Blob{{Name: "vocabulary", Data: []byte("the\n")}, {Name: "labels", Data: []byte("cat\r\n\ndog\n")}}
+	m.Files = []ir.Blob{{Name: "vocabulary", Data: []byte("the\n")}, {Name: "labels", Data: []byte("\ufeffcat\r\n\ndog\n")}}
 	return m
 }
 

@@ -2,6 +2,8 @@ package tflite
 
 import (
 	"hash/crc32"
+	"math"
+	"slices"
 
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -17,8 +19,8 @@ const (
 	originTensor = 0
 	originCheck  = 1 // of the tensor's own name
 	originName   = 2 // absent if it is the tensor's own
-	originScale  = 3
-	originShift  = 4
+	originScale  = 3 // as far as it does not repeat, which it does after a reshape that flattens
+	originShift  = 4 // likewise
 )
 
 func nameCheck(v *ir.Value) int32 { return int32(crc32.ChecksumIEEE([]byte(v.Name))) }
@@ -28,7 +30,9 @@ func encodeOrigins(tensors []*ir.Value) []byte {
 	var entries []offset
 	for i, v := range tensors {
 		if v.Origin != nil {
-			entry := fields{originTensor: int32(i), originCheck: nameCheck(v), originScale: list(b, v.Origin.Scale), originShift: list(b, v.Origin.Shift)}
+			entry := lean(fields{
+				originTensor: int32(i), originCheck: nameCheck(v), originScale: period(b, v.Origin.Scale), originShift: period(b, v.Origin.Shift),
+			})
 			if v.Origin.Name != v.Name {
 				entry[originName] = b.CreateSharedString(v.Origin.Name)
 			}
@@ -42,6 +46,26 @@ func encodeOrigins(tensors []*ir.Value) []byte {
 	return b.FinishedBytes()
 }
 
+// period stores the shortest start of a list that gives the whole when it is repeated.
+func period(b *builder, channels []float32) offset {
+	same := func(a, b float32) bool { return math.Float32bits(a) == math.Float32bits(b) }
+	for size, all := 1, len(channels); size <= all; size++ {
+		if all%size == 0 && slices.EqualFunc(channels[size:], channels[:all-size], same) {
+			return list(b, channels[:size])
+		}
+	}
+	return 0
+}
+
+// channels repeats a stored period along the last axis of a shape. The verifier refuses a list that does not fit.
+func (t table) channels(slot int, shape ir.Shape) []float32 {
+	stored := vector[float32](t, slot)
+	if last := len(shape) - 1; stored != nil && last >= 0 && shape[last] > len(stored) && t.spend(4*shape[last]) {
+		return slices.Repeat(stored, shape[last]/len(stored))
+	}
+	return stored
+}
+
 func readOrigins(root table, tensors []*ir.Value) {
 	if version := root.int(originsVersionSlot); version != originsVersion {
 		root.fail("it has version %d, and this qtool reads version %d; use a newer qtool", version, originsVersion)
@@ -49,13 +73,16 @@ func readOrigins(root table, tensors []*ir.Value) {
 	for _, entry := range root.children(originsEntries) {
 		// Another tool may have renumbered the tensors since, and kept the metadata.
 		i := entry.int(originTensor)
-		if i < 0 || i >= len(tensors) || !root.spend(len(tensors[i].Name)) || nameCheck(tensors[i]) != scalar[int32](entry, originCheck, 0) {
+		if i < 0 || i >= len(tensors) {
 			continue
 		}
-		origin := &ir.Origin{Name: tensors[i].Name, Scale: vector[float32](entry, originScale), Shift: vector[float32](entry, originShift)}
-		if entry.field(originName) != 0 {
-			origin.Name = entry.text(originName)
+		v := tensors[i]
+		if !root.spend(len(v.Name)) || nameCheck(v) != scalar[int32](entry, originCheck, 0) {
+			continue
 		}
-		tensors[i].Origin = origin
+		v.Origin = &ir.Origin{Name: v.Name, Scale: entry.channels(originScale, v.Shape), Shift: entry.channels(originShift, v.Shape)}
+		if entry.field(originName) != 0 {
+			v.Origin.Name = entry.text(originName)
+		}
 	}
 }

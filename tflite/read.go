@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -58,9 +59,7 @@ func (r *reader) model(root table) {
 		r.fail("the model has format version %d, and this qtool reads version %d", version, schemaVersion)
 	}
 	r.m.Description, r.codes = root.text(modelDescription), root.children(modelCodes)
-	for _, buffer := range root.children(modelBuffers) {
-		r.buffers = append(r.buffers, buffer.inlineOrOutside(bufferData, bufferOffset))
-	}
+	r.buffers = readBuffers(root.children(modelBuffers))
 	subgraphs := root.children(modelSubgraphs)
 	for _, subgraph := range subgraphs {
 		r.m.Funcs = append(r.m.Funcs, &ir.Func{Name: subgraph.text(subgraphName)})
@@ -74,6 +73,19 @@ func (r *reader) model(root table) {
 		r.signature(signature, values)
 	}
 	r.metadata(root, slices.Concat(values...))
+}
+
+// readBuffers lets any number of buffers be the same bytes, but pays for those that merely overlap.
+func readBuffers(tables []table) (buffers [][]byte) {
+	paid := map[memory.Span]bool{}
+	for _, t := range tables {
+		data := t.inlineOrOutside(bufferData, bufferOffset)
+		if span := memory.SpanOf(data); !paid[span] {
+			paid[span] = t.spend(len(data))
+		}
+		buffers = append(buffers, data)
+	}
+	return buffers
 }
 
 // inlineOrOutside returns bytes that are in a vector or else, by an offset and a size, after the FlatBuffer.

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"unsafe"
 
+	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -22,6 +22,7 @@ func Encode(m *ir.Module) ([]byte, error) {
 	w := writer{
 		builder: newBuilder(size, archiveBound(m.Files)),
 		funcs:   map[*ir.Func]int{}, indices: map[*ir.Value]int{}, blocks: map[*ir.Value][]*ir.Value{},
+		stored: map[memory.Span]int32{},
 	}
 	for i, f := range m.Funcs {
 		w.funcs[f] = i
@@ -33,7 +34,7 @@ func Encode(m *ir.Module) ([]byte, error) {
 // sizeBound is generous, because the builder copies all that it holds when it runs out of room.
 func sizeBound(m *ir.Module) int {
 	const perItem = 256
-	size, counted := 1<<16+len(m.Description), map[*byte]bool{}
+	size, counted := 1<<16+len(m.Description), map[memory.Span]bool{}
 	for _, blob := range m.Metadata {
 		size += perItem + len(blob.Name) + len(blob.Data)
 	}
@@ -45,8 +46,8 @@ func sizeBound(m *ir.Module) int {
 	}
 	for _, v := range m.Values() {
 		size += perItem + len(v.Name)
-		if start := unsafe.SliceData(v.Data); !counted[start] {
-			size, counted[start] = size+len(v.Data), true
+		if span := memory.SpanOf(v.Data); !counted[span] {
+			size, counted[span] = size+len(v.Data), true
 		}
 		if v.Quant != nil {
 			size += 12 * len(v.Quant.Scales)
@@ -55,7 +56,9 @@ func sizeBound(m *ir.Module) int {
 			size += perItem + len(v.Origin.Name) + 4*(len(v.Origin.Scale)+len(v.Origin.Shift))
 		}
 		if v.Sparsity != nil {
-			size += 4 * v.Shape.Elements()
+			for _, level := range v.Sparsity.Levels {
+				size += perItem + 4*(len(level.Segments)+len(level.Indices))
+			}
 		}
 	}
 	return size &^ (bufferAlignment - 1)
@@ -73,6 +76,8 @@ type writer struct {
 	tensors []*ir.Value
 	codes   numbering[opCode]
 	buffers numbering[offset]
+	// stored holds the buffer of each span that has one, so that shared bytes are compared with others only once.
+	stored map[memory.Span]int32
 }
 
 type opCode struct {
@@ -102,7 +107,11 @@ func (w *writer) buffer(data []byte) int32 {
 	if len(data) == 0 {
 		return w.buffers.of(0)
 	}
-	return w.buffers.of(w.vector(data, 1, bufferAlignment))
+	span := memory.SpanOf(data)
+	if w.stored[span] == 0 {
+		w.stored[span] = w.buffers.of(w.vector(data, 1, bufferAlignment))
+	}
+	return w.stored[span]
 }
 
 func (w *writer) model(m *ir.Module) offset {
