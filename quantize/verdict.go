@@ -102,7 +102,7 @@ func (r *Result) weightsText() string {
 var scoredOn = map[string]string{
 	"evaluation":  "Against float, on %s for evaluation:",
 	"held-out":    "Against float, on %s held out of calibration (the file was then fitted on all):",
-	"calibration": "Against float, on %s of the calibration set, which flatters it (--eval takes others):",
+	"calibration": "Against float, on %s of the calibration set, which flatters it (give others with --eval):",
 }
 
 func (r *Result) accuracyText() string {
@@ -189,15 +189,21 @@ func (r *Result) portsText() string {
 }
 
 func (p Port) formula() string {
-	if p.Input {
-		return fmt.Sprintf("stored = round(real / %v) %s", p.Scale, plus(p.ZeroPoint))
+	switch {
+	case p.Input:
+		return fmt.Sprintf("stored = round(real / %v)%s", p.Scale, plus(p.ZeroPoint))
+	case p.ZeroPoint == 0:
+		return fmt.Sprintf("real = %v * stored", p.Scale)
 	}
-	return fmt.Sprintf("real = %v * (stored %s)", p.Scale, plus(-p.ZeroPoint))
+	return fmt.Sprintf("real = %v * (stored%s)", p.Scale, plus(-p.ZeroPoint))
 }
 
 func plus(n int) string {
-	if n < 0 {
-		return fmt.Sprint("- ", -n)
+	switch {
+	case n < 0:
+		return fmt.Sprint(" - ", -n)
+	case n > 0:
+		return fmt.Sprint(" + ", n)
 	}
-	return fmt.Sprint("+ ", n)
+	return ""
 }

@@ -20,7 +20,8 @@ func init() {
 			"the same model and data and its own --shard, and join the results with \"qtool merge\".",
 		examples: []string{
 			"qtool calibrate model.tflite --data calibration.npz -o stats.json",
-			"qtool calibrate model.tflite --data calibration.npz --shard 3/8 -o stats3.json",
+			"qtool calibrate model.tflite --data calibration.npz --shard 1/2 -o stats1.json",
+			"qtool calibrate model.tflite --data calibration.npz --shard 2/2 -o stats2.json",
 		},
 		flags: slices.Concat([]cli.Flag{
 			samplesFlag("data", "calibrate on `SAMPLES`", true),

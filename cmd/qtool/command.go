@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -39,37 +40,6 @@ func register(c command) { commands[c.name] = c }
 
 func commandNames() []string { return slices.Sorted(maps.Keys(commands)) }
 
-func (c command) definition() *cli.Command {
-	return &cli.Command{
-		Name: c.name, Usage: c.summary, ArgsUsage: c.args, Flags: c.flags, HideHelpCommand: true,
-		Description:  strings.TrimSpace(c.about + "\n\nExamples:\n  " + strings.Join(c.examples, "\n  ")),
-		OnUsageError: asUsageError,
-		Action: func(ctx *cli.Context) error {
-			call := &call{Context: ctx, ctx: ctx.Context}
-			defer call.bar.clear()
-			return c.run(call)
-		},
-	}
-}
-
-func asUsageError(_ *cli.Context, err error, _ bool) error { return usageError("%w", err) }
-
-func newApp() *cli.App {
-	app := &cli.App{
-		Name: "qtool", HelpName: "qtool", Usage: "quantize TFLite models, and check what it cost",
-		Description: "Example:\n  qtool quantize model.tflite --data calibration.npz --eval test.npz -o model_int8.tflite",
-		Version:     version(),
-
-		DisableSliceFlagSeparator: true,
-		OnUsageError:              asUsageError,
-		ExitErrHandler:            func(*cli.Context, error) {}, // main reports errors.
-	}
-	for _, name := range commandNames() {
-		app.Commands = append(app.Commands, commands[name].definition())
-	}
-	return app
-}
-
 // execute runs a command line, given without the program's name.
 func execute(ctx context.Context, args []string) error {
 	if err := simd.CheckEnvironment(); err != nil {
@@ -81,17 +51,35 @@ func execute(ctx context.Context, args []string) error {
 	if len(args) > 1 && args[0] == "help" {
 		args = []string{args[1], "--help"}
 	}
-	if len(args) > 0 && !slices.Contains([]string{"help", "--help", "-h", "--version", "-v"}, args[0]) {
-		c, known := commands[args[0]]
-		if !known {
-			return usageError("unknown command %q%s\nThe commands are: %s.",
-				args[0], suggest.Hint(args[0], commandNames()), strings.Join(commandNames(), ", "))
-		}
-		arranged, err := c.arrange(args[1:])
-		if err != nil {
-			return usageError("%w\nSee \"qtool %s --help\".", err, c.name)
-		}
-		args = append([]string{c.name}, arranged...)
+	switch {
+	case len(args) == 0 || slices.Contains([]string{"help", "--help", "-h"}, args[0]):
+		return printText(overview())
+	case slices.Contains([]string{"version", "--version", "-v"}, args[0]):
+		return printText("qtool version " + version())
 	}
-	return newApp().RunContext(ctx, append([]string{"qtool"}, args...))
+	c, known := commands[args[0]]
+	if !known {
+		return usageError("unknown command %q%s\nThe commands are: %s.",
+			args[0], suggest.Hint(args[0], commandNames()), strings.Join(commandNames(), ", "))
+	}
+	return c.execute(ctx, args[1:])
+}
+
+func (c command) execute(ctx context.Context, args []string) error {
+	args, err := c.arrange(args)
+	if errors.Is(err, errHelp) {
+		return printText(c.help())
+	} else if err != nil {
+		return usageError("%w\nSee \"qtool %s --help\".", err, c.name)
+	}
+	app := &cli.App{
+		Flags: c.flags, HideHelp: true, DisableSliceFlagSeparator: true,
+		ExitErrHandler: func(*cli.Context, error) {}, // main reports errors.
+		Action: func(parsed *cli.Context) error {
+			call := &call{Context: parsed, ctx: ctx}
+			defer call.bar.clear()
+			return c.run(call)
+		},
+	}
+	return app.RunContext(ctx, append([]string{c.name}, args...))
 }

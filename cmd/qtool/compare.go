@@ -2,16 +2,15 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/ir"
-	"github.com/qtool-dev/qtool/tflite"
 	"github.com/urfave/cli/v2"
 )
 
@@ -100,31 +99,22 @@ func (c *call) compareFiles(floatPath, quantizedPath string) (result comparison,
 	return result, err
 }
 
-func readSized(path string) (m *ir.Module, bytes int, err error) {
-	if m, err = tflite.ReadFile(path); err != nil {
-		return nil, 0, err
-	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, 0, err
-	}
-	return m, int(info.Size()), nil
-}
-
 // checkGates holds a report to --max-drop and --min-sqnr.
 func (c *call) checkGates(report *compare.Report) error {
-	var budget compare.Budget
-	if c.IsSet("min-sqnr") {
-		budget.MinSQNR = new(c.Float64("min-sqnr"))
-	}
-	if c.IsSet("max-drop") {
-		budget.MaxDrop = new(c.Float64("max-drop"))
-	}
+	budget := c.budget()
 	if _, known := report.Drop(); budget.MaxDrop != nil && !known {
-		return fmt.Errorf("--max-drop needs classes or masks as labels, and the samples have none that fit; add them, or use --min-sqnr")
+		return errors.New("--max-drop needs classes or masks as labels, and the samples have none that fit; add them, or use --min-sqnr")
 	}
 	if shortfall := report.Shortfall(budget); shortfall != "" {
 		return missedError("%s", shortfall)
 	}
 	return nil
+}
+
+// budget reads --max-drop and --min-sqnr.
+func (c *call) budget() (budget compare.Budget) {
+	read := func(flag string) *float64 { return new(c.Float64(flag)) }
+	override(c, read, &budget.MaxDrop, "max-drop")
+	override(c, read, &budget.MinSQNR, "min-sqnr")
+	return budget
 }

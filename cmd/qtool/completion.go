@@ -32,9 +32,9 @@ func runCompletion(c *call) error {
 	case !known:
 		return usageError("there is no completion for %q, only for bash, zsh and fish", c.Args().First())
 	case c.IsSet("line"):
-		return c.printText(strings.Join(complete(c.String("line")), "\n"))
+		return printText(strings.Join(complete(c.String("line")), "\n"))
 	}
-	return c.printText(script)
+	return printText(script)
 }
 
 // complete lists the words that could end a command line. Where it lists none, the shell offers files.

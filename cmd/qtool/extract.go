@@ -16,8 +16,8 @@ func init() {
 			"a signature's input or output. Inputs of the model that the slice still needs stay inputs.\n" +
 			"A file whose name ends in .qir is IR text.",
 		examples: []string{
-			"qtool extract model.tflite --to features -o backbone.tflite",
-			"qtool extract model.tflite --from features --to boxes --to scores -o head.tflite",
+			"qtool extract detector.tflite --to features -o backbone.tflite",
+			"qtool extract detector.tflite --from features --to boxes --to scores -o head.tflite",
 		},
 		flags: []cli.Flag{
 			outputFlag("write the slice to `FILE`"),
@@ -26,7 +26,7 @@ func init() {
 			jsonFlag, quietFlag,
 		},
 		result: extractResult{},
-		run:    extract,
+		run:    runExtract,
 	})
 }
 
@@ -41,7 +41,7 @@ func (r extractResult) String() string {
 	return fmt.Sprintf("Wrote %s: %s, from %q to %q.", r.Output, display.Count(r.Ops, "op"), r.Inputs, r.Outputs)
 }
 
-func extract(c *call) error {
+func runExtract(c *call) error {
 	from, to := c.StringSlice("from"), c.StringSlice("to")
 	if len(from)+len(to) == 0 {
 		return usageError("say where the slice starts with --from, where it ends with --to, or both")
@@ -61,7 +61,7 @@ func extract(c *call) error {
 		return err
 	}
 	names := func(ports []ir.Port) []string {
-		list := []string{}
+		var list []string
 		for _, port := range ports {
 			list = append(list, port.Name)
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/suggest"
@@ -50,4 +51,24 @@ func countFlag(name, usage, defaultText string) cli.Flag {
 		return nil
 	}
 	return &cli.IntFlag{Name: name, Usage: usage, DefaultText: defaultText, Base: 10, Action: check}
+}
+
+// numbers reads a flag that lists numbers, or returns nil if it is not given.
+func (c *call) numbers(flag string) ([]float64, error) {
+	numbers, ok := parseNumbers(c.String(flag))
+	if c.IsSet(flag) && !ok {
+		return nil, usageError("--%s takes numbers with commas between them, not %q", flag, c.String(flag))
+	}
+	return numbers, nil
+}
+
+func parseNumbers(list string) (numbers []float64, ok bool) {
+	for text := range strings.SplitSeq(list, ",") {
+		x, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil {
+			return nil, false
+		}
+		numbers = append(numbers, x)
+	}
+	return numbers, true
 }

@@ -37,7 +37,7 @@ func runInspect(c *call) error {
 		return err
 	}
 	if c.Bool("ir") {
-		return c.printText(ir.FormatBrief(m))
+		return printText(ir.FormatBrief(m))
 	}
 	summary := inspect.Summarize(m, bytes, target.Named(c.String("target")))
 	if err := c.print(summary); err != nil {

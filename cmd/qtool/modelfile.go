@@ -10,6 +10,18 @@ import (
 	"github.com/qtool-dev/qtool/tflite"
 )
 
+// readSized reads a model, and gives the size of its file.
+func readSized(path string) (m *ir.Module, bytes int, err error) {
+	if m, err = tflite.ReadFile(path); err != nil {
+		return nil, 0, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, 0, err
+	}
+	return m, int(info.Size()), nil
+}
+
 func isText(path string) bool { return strings.EqualFold(filepath.Ext(path), ".qir") }
 
 // readModelOrText reads IR text from a .qir file, and a TFLite model from any other.

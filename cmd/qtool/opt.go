@@ -27,7 +27,7 @@ func init() {
 			display.Table(rows),
 		examples: []string{
 			"qtool opt model.tflite -o model.qir",
-			"qtool opt model.qir --pass canonicalize,add-save-restore -o model.tflite",
+			"qtool opt model.qir --pass canonicalize -o simple.tflite",
 		},
 		flags: []cli.Flag{
 			outputFlag("write the model to `FILE`"),
@@ -35,7 +35,7 @@ func init() {
 			jsonFlag, quietFlag,
 		},
 		result: optResult{},
-		run:    opt,
+		run:    runOpt,
 	})
 }
 
@@ -49,7 +49,7 @@ func (r optResult) String() string {
 	return fmt.Sprintf("Wrote %s: %s, from %d.", r.Output, display.Count(r.OpsAfter, "op"), r.OpsBefore)
 }
 
-func opt(c *call) error {
+func runOpt(c *call) error {
 	passes, err := passesNamed(c.StringSlice("pass"))
 	if err != nil {
 		return err

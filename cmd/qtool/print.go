@@ -12,19 +12,19 @@ import (
 
 // print writes a command's result to standard output, as its text or with --json as its fields.
 func (c *call) print(result fmt.Stringer) error {
+	c.bar.clear()
 	if !c.Bool("json") {
-		return c.printText(result.String())
+		return printText(result.String())
 	}
 	text, err := marshalJSON(result)
 	if err != nil {
 		return err
 	}
-	return c.printText(string(text))
+	return printText(string(text))
 }
 
 // printText writes lines to standard output, with control characters escaped.
-func (c *call) printText(text string) error {
-	c.bar.clear()
+func printText(text string) error {
 	_, err := fmt.Println(display.Text(strings.TrimSuffix(text, "\n")))
 	return err
 }

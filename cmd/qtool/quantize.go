@@ -24,16 +24,16 @@ func init() {
 		name: "quantize", args: "MODEL", summary: "calibrate and quantize a float model, and say what was lost",
 		about: "Runs the samples through the model, writes a quantized model, reads it back, runs it and prints a verdict.",
 		examples: []string{
-			"qtool quantize model.tflite --data calibration.npz -o model_int8.tflite --eval test.npz",
-			"qtool quantize model.tflite --data calibration.npz -o model_int8.tflite --io int8 --effort fast",
-			"qtool quantize model.tflite --data calibration.npz -o model_int8.tflite --target micro --max-drop 1 --c-array model.h",
+			"qtool quantize model.tflite --data calibration.npz --eval test.npz -o model_int8.tflite",
+			"qtool quantize model.tflite --data photos/train --normalize 0..1 --io uint8 -o model_int8.tflite",
+			"qtool quantize model.tflite --data calibration.npz --target micro --c-array model.h -o model_int8.tflite",
 			"qtool quantize model.tflite --scheme dynamic -o model_dynamic.tflite",
 		},
 		flags: slices.Concat([]cli.Flag{
 			samplesFlag("data", "calibrate on `SAMPLES`", false),
 			outputFlag("write the quantized model to `FILE`"),
 			samplesFlag("eval", "report accuracy on `SAMPLES`, which steer no choice", false),
-			choiceFlag("effort", "how widely to search for accuracy", "standard", "fast", "thorough"),
+			choiceFlag("effort", "search for accuracy with this `EFFORT`", "standard", "fast", "thorough"),
 			&cli.StringSliceFlag{Name: "without", Usage: "do not use these `METHODS`: " + strings.Join(quantize.Methods(), ", ")},
 			&cli.Float64Flag{Name: "max-drop", Usage: "widen ops until top-1 or mean IoU falls by at most `POINTS`", DefaultText: "none"},
 			&cli.Float64Flag{Name: "min-sqnr", Usage: "widen ops until every output has at least `DB`", DefaultText: "none"},
@@ -41,7 +41,7 @@ func init() {
 			&cli.StringFlag{Name: "stats", Usage: "take ranges from `FILE`, which qtool calibrate wrote", TakesFile: true},
 		}, recipeFlags, []cli.Flag{
 			&cli.StringFlag{Name: "plan", Usage: "write how each value is stored, and why, to `FILE`", TakesFile: true},
-			&cli.StringFlag{Name: "dump-after", Usage: "print the module to standard error after `PASS`"},
+			choiceFlag("dump-after", "print the graph to standard error after `PASS`", append([]string{""}, quantize.Passes()...)...),
 			&cli.StringFlag{Name: "c-array", Usage: "write the model, its op resolver and an arena estimate to the C++ header `FILE`", TakesFile: true},
 			htmlFlag, jsonFlag, quietFlag,
 		}, dataFlags, runtimeFlags),
@@ -83,15 +83,22 @@ func runQuantize(c *call) error {
 		return err
 	}
 	defer opts.Eval.Close()
-	checkDump := c.watchPasses(&opts)
+	dumped := false
+	opts.AfterPass = func(pass string, m *ir.Module) {
+		if pass == c.String("dump-after") {
+			dumped = true
+			c.bar.clear()
+			fmt.Fprint(os.Stderr, display.Text(ir.FormatBrief(m)))
+		}
+	}
 	result, err := quantize.Run(c.ctx, model, data, opts)
 	if _, wrong := errors.AsType[quantize.OptionError](err); wrong {
 		return usageError("%v", err)
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if err := checkDump(); err != nil {
-		return err
+	if c.IsSet("dump-after") && !dumped {
+		c.warn("--dump-after printed nothing: the recipe had no use for the pass " + c.String("dump-after"))
 	}
 	return c.deliver(verdict{c.String("output"), floatBytes, result})
 }
@@ -99,9 +106,7 @@ func runQuantize(c *call) error {
 func (c *call) quantizeOptions() (opts quantize.Options, err error) {
 	opts = quantize.Options{Effort: c.String("effort"), Layers: c.IsSet("html"), Runtime: c.runtimeOptions()}
 	opts.Without = commaList(strings.Join(c.StringSlice("without"), ","))
-	budget := func(flag string) *float64 { return new(c.Float64(flag)) }
-	override(c, budget, &opts.MaxDrop, "max-drop")
-	override(c, budget, &opts.MinSQNR, "min-sqnr")
+	opts.MaxDrop, opts.MinSQNR = c.budget().MaxDrop, c.budget().MinSQNR
 	if c.IsSet("html") && !c.IsSet("data") && !c.IsSet("eval") {
 		return opts, usageError("--html needs samples to report on: give --eval")
 	}
@@ -112,26 +117,6 @@ func (c *call) quantizeOptions() (opts quantize.Options, err error) {
 		opts.InitialState, err = checkpoint.ReadFile(c.String("restore-state"))
 	}
 	return opts, err
-}
-
-// watchPasses serves --dump-after. Which passes run depends on the recipe, so the name is checked afterwards.
-func (c *call) watchPasses(opts *quantize.Options) (check func() error) {
-	var passes []string
-	opts.AfterPass = func(pass string, m *ir.Module) {
-		if pass == c.String("dump-after") {
-			c.bar.clear()
-			fmt.Fprint(os.Stderr, display.Text(ir.FormatBrief(m)))
-		}
-		if !slices.Contains(passes, pass) {
-			passes = append(passes, pass)
-		}
-	}
-	return func() error {
-		if name := c.String("dump-after"); name != "" && !slices.Contains(passes, name) {
-			return usageError("--dump-after: no pass %q ran; these did: %s", name, strings.Join(passes, ", "))
-		}
-		return nil
-	}
 }
 
 // deliver writes the model last, so that a failure leaves an earlier one in place.

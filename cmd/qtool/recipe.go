@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"strconv"
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/ops"
@@ -19,13 +18,13 @@ var recipeFlags = []cli.Flag{
 	countFlag("weight-bits", "give weights 8 or 4 `BITS`, under dynamic and weight-only", "8"),
 	countFlag("block-size", "give every `N` weights a scale, under dynamic and weight-only", "one a channel"),
 	choiceFlag("target", "write a model that suits this `TARGET`", target.Names()...),
-	choiceFlag("io", "give inputs and outputs this `TYPE` (float32 for LiteRT, else the scheme's)", portTypes...),
+	choiceFlag("io", "give inputs and outputs this `TYPE` (by default float32 for litert, else the scheme's)", portTypes...),
 	choiceFlag("input-type", "give inputs this `TYPE`", portTypes...),
 	choiceFlag("output-type", "give outputs this `TYPE`", portTypes...),
-	&cli.StringSliceFlag{Name: "input-range", Usage: "pin the range of an input: `[NAME=]LOW,HIGH`"},
-	&cli.StringSliceFlag{Name: "output-range", Usage: "pin the range of an output: `[NAME=]LOW,HIGH`"},
+	&cli.StringSliceFlag{Name: "input-range", Usage: "pin an input to a `RANGE`: LOW,HIGH or NAME=LOW,HIGH"},
+	&cli.StringSliceFlag{Name: "output-range", Usage: "pin an output to a `RANGE` of the same form"},
 	&cli.StringFlag{Name: "fold-mean", Usage: "have the model subtract `VALUES` from raw pixels itself: one, or one a channel"},
-	&cli.StringFlag{Name: "fold-std", Usage: "and then divide by `VALUES`"},
+	&cli.StringFlag{Name: "fold-std", Usage: "have it then divide by `VALUES`"},
 	&cli.BoolFlag{Name: "split-outputs", Usage: "give the parts of an output that differ much in size an output each", DisableDefaultText: true},
 	choiceFlag("ranges", "choose ranges with this `ESTIMATOR`", "auto", "minmax", "percentile", "mse", "entropy"),
 	&cli.StringSliceFlag{Name: "keep-float", Usage: "leave in float the ops of a kind, or whose output's name matches `PATTERN`"},
@@ -65,13 +64,10 @@ func (c *call) recipe() (r quantize.Recipe, err error) {
 }
 
 func (c *call) readNumbers(flag string, numbers *[]float64) (err error) {
-	if !c.IsSet(flag) {
-		return nil
+	if c.IsSet(flag) {
+		*numbers, err = c.numbers(flag)
 	}
-	if *numbers, err = parseNumbers(c.String(flag)); err != nil || len(*numbers) == 0 {
-		return usageError("--%s takes numbers with commas between them, not %q", flag, c.String(flag))
-	}
-	return nil
+	return err
 }
 
 // override sets a field from the last of the flags that is given.
@@ -86,8 +82,8 @@ func override[T any](c *call, read func(flag string) T, field *T, flags ...strin
 func (c *call) pinRanges(flag string, ranges *map[string][2]float64) error {
 	for _, text := range c.StringSlice(flag) {
 		equals := strings.LastIndex(text, "=")
-		bounds, err := parseNumbers(text[equals+1:])
-		if err != nil || len(bounds) != 2 {
+		bounds, _ := parseNumbers(text[equals+1:])
+		if len(bounds) != 2 {
 			return usageError("--%s takes LOW,HIGH or NAME=LOW,HIGH, such as -1,1; got %q", flag, text)
 		}
 		if *ranges == nil {
@@ -96,15 +92,4 @@ func (c *call) pinRanges(flag string, ranges *map[string][2]float64) error {
 		(*ranges)[text[:max(equals, 0)]] = [2]float64(bounds)
 	}
 	return nil
-}
-
-func parseNumbers(list string) (numbers []float64, err error) {
-	for _, text := range commaList(list) {
-		x, err := strconv.ParseFloat(text, 64)
-		if err != nil {
-			return nil, err
-		}
-		numbers = append(numbers, x)
-	}
-	return numbers, nil
 }

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
-	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -33,12 +30,6 @@ the flag. A number that is unknown or not finite is ´null´. A field marked ? i
 ´NO_COLOR´ turns colour off. ´QTOOL_PROGRESS=lines´ replaces the progress bar by lines of the form ´progress: DONE/TOTAL STAGE´.
 `
 
-// flagGroups are described once, for all the commands that have them.
-var flagGroups = []struct {
-	title string
-	flags []cli.Flag
-}{{"Data flags", dataFlags}, {"Runtime flags", runtimeFlags}}
-
 func TestReferenceIsCurrent(t *testing.T) {
 	r := reference{t: t, described: map[reflect.Type]string{}}
 	r.WriteString(strings.ReplaceAll(referenceIntro, "´", "`") + "\n| Command | What it does |\n|---|---|\n")
@@ -48,7 +39,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	for _, name := range commandNames() {
 		r.command(commands[name])
 	}
-	for _, group := range flagGroups {
+	for _, group := range sharedGroups {
 		fmt.Fprintf(&r, "\n## %s\n", group.title)
 		r.flags(group.flags)
 	}
@@ -74,21 +65,19 @@ func (r *reference) row(cells ...string) {
 }
 
 func (r *reference) command(c command) {
-	fmt.Fprintf(r, "\n## %s\n\n`%s`: %s.\n\n", c.name, strings.TrimSpace("qtool "+c.name+" "+c.args), c.summary)
+	fmt.Fprintf(r, "\n## %s\n\n`%s`: %s.\n\n", c.name, c.usage(), c.summary)
 	if c.about != "" {
 		r.WriteString(c.about + "\n\n")
 	}
 	fmt.Fprintf(r, "```sh\n%s\n```\n", strings.Join(c.examples, "\n"))
-	own, groups := slices.Clone(c.visibleFlags()), []string(nil)
-	for _, group := range flagGroups {
-		if !slices.ContainsFunc(group.flags, func(f cli.Flag) bool { return !slices.Contains(own, f) }) {
-			own = slices.DeleteFunc(own, func(f cli.Flag) bool { return slices.Contains(group.flags, f) })
-			groups = append(groups, link(strings.ToLower(group.title)))
-		}
+	own, shared := c.groups()
+	var groups []string
+	for _, group := range shared {
+		groups = append(groups, link(strings.ToLower(group.title)))
 	}
 	r.flags(own)
 	if groups != nil {
-		fmt.Fprintf(r, "\nIt also takes the %s.\n", strings.Join(groups, " and the "))
+		fmt.Fprintf(r, "\nIt also takes: %s.\n", strings.Join(groups, ", "))
 	}
 	if (c.result != nil) != (c.flag("json") != nil) {
 		r.t.Errorf("%s must have both --json and a result, or neither", c.name)
@@ -100,28 +89,13 @@ func (r *reference) command(c command) {
 	}
 }
 
-var placeholder = regexp.MustCompile("`(.+?)`")
-
 func (r *reference) flags(flags []cli.Flag) {
 	if len(flags) > 0 {
 		r.WriteString("\n| Flag | Meaning | Default |\n|---|---|---|\n")
 	}
-	for _, f := range flags {
-		flag := f.(cli.DocGenerationFlag)
-		var names []string
-		for _, name := range flag.Names() {
-			names = append(names, dashed(name))
-		}
-		form, initial := strings.Join(names, ", "), strings.Trim(flag.GetDefaultText(), `"`)
-		if flag.TakesValue() {
-			form += " " + cmp.Or(strings.Trim(placeholder.FindString(flag.GetUsage()), "`"), "VALUE")
-		} else if initial != "true" || f.(*cli.BoolFlag).DisableDefaultText {
-			initial = ""
-		}
-		if f.(cli.RequiredFlag).IsRequired() {
-			initial = "required"
-		}
-		r.row("`"+form+"`", flag.GetUsage(), initial)
+	for _, flag := range flags {
+		form, meaning, initial := describeFlag(flag)
+		r.row("`"+form+"`", meaning, initial)
 	}
 }
 
@@ -162,22 +136,4 @@ func describeType(t reflect.Type) (name string, inner reflect.Type) {
 		return map[bool]string{true: "map to ", false: "list of "}[kind == reflect.Map] + name, inner
 	}
 	return "number", nil
-}
-
-func TestExamplesAreValid(t *testing.T) {
-	word := regexp.MustCompile(`(?:'[^']*'|"[^"]*"|\S)+`)
-	for _, c := range commands {
-		if len(c.examples) == 0 {
-			t.Errorf("%s has no example", c.name)
-		}
-		for _, example := range c.examples {
-			line, _, _ := strings.Cut(example, " | ")
-			line, _, _ = strings.Cut(line, " > ")
-			if words := word.FindAllString(line, -1); words[0] == "qtool" {
-				if _, err := commands[words[1]].arrange(words[2:]); err != nil {
-					t.Errorf("%s: %v", example, err)
-				}
-			}
-		}
-	}
 }

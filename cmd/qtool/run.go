@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/checkpoint"
@@ -25,7 +27,7 @@ func init() {
 			"from and to real values. An output whose shape varies becomes the arrays NAME/0, NAME/1 and so on.",
 		examples: []string{
 			"qtool run model_int8.tflite --data test.npz -o outputs.npz",
-			"qtool run stream.tflite --data part2.npz --restore-state part1_state.npz -o outputs.npz",
+			"qtool run audio.tflite --data clips/test --save-state state.npz -o outputs.npz",
 		},
 		flags: slices.Concat([]cli.Flag{
 			samplesFlag("data", "run on `SAMPLES`", true),
@@ -62,6 +64,9 @@ func (r runResult) String() string {
 func runRun(c *call) error {
 	if err := c.checkOutputs("output", "save-state"); err != nil {
 		return err
+	}
+	if extension := filepath.Ext(c.String("output")); extension != "" && !strings.EqualFold(extension, ".npz") {
+		c.warn(fmt.Sprintf("%s will be an .npz archive, whatever its name", c.String("output")))
 	}
 	program, err := c.compile(c.Args().First())
 	if err != nil {

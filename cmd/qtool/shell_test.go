@@ -11,17 +11,18 @@ import (
 )
 
 func TestArrange(t *testing.T) {
-	c := command{name: "join", args: "FILES...", flags: []cli.Flag{outputFlag(""), jsonFlag}}
+	c := command{name: "join", args: "FILES...", flags: []cli.Flag{outputFlag("`FILE`"), jsonFlag}}
 	for line, want := range map[string]string{
 		"a -o b c --json":      "--output=b --json=true -- a c",
 		"--json=false a -o -1": "--json=false --output=-1 -- a",
 		"-o=a=b - -- --json":   "--output=a=b -- - --json",
 		"-o a --output b c":    "--output=a --output=b -- c",
-		"a -h":                 "--help",
+		"a -h":                 errHelp.Error(),
 		"a --jsno":             `join has no flag --jsno; did you mean "--json"?`,
-		"a -o":                 "-o needs a value",
-		"a":                    "join needs --output",
-		"-o a":                 "join takes FILES..., but got 0 arguments: []",
+		"a -o":                 "-o needs FILE after it",
+		"a -o --json":          "-o needs FILE after it",
+		"a":                    "join needs -o FILE",
+		"-o a":                 "join takes FILES..., but got 0 arguments",
 	} {
 		args, err := c.arrange(strings.Fields(line))
 		got := strings.Join(args, " ")
@@ -30,6 +31,23 @@ func TestArrange(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("%s: got %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestSlipsGetRemedies(t *testing.T) {
+	for line, want := range map[string]string{
+		"m photos -o q":                 `"photos" is one too many; samples go after --data`,
+		"m --data a.jpg b.jpg c.jpg":    `"b.jpg" is one too many; --data takes one SAMPLES: repeat the flag for more, and put a glob in quotes`,
+		"m --save-restore false":        "--save-restore=false",
+		"m --fold-mean 1 2 3":           "--fold-mean takes its VALUES as one word",
+		"m --max-drop 1%":               `--max-drop takes a number such as 0.5, not "1%"`,
+		"m --limit 1e3":                 `--limit takes a whole number, not "1e3"`,
+		"m --json=yes":                  `--json takes true or false, not "yes"`,
+		"m --normalize -1..1 --data -o": "--data needs SAMPLES after it",
+	} {
+		if _, err := commands["quantize"].arrange(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}
 }

@@ -111,7 +111,7 @@ class QuantizeOptions(TypedDict, total=False):
     recipe: File
     save_recipe: File
     plan: File
-    dump_after: Text
+    dump_after: Literal["inline-composites", "remove-dead", "copy-functions", "fold-constants", "remove-no-ops", "keep-dims", "remove-duplicates", "use-equivalents", "name-clamps", "plain-convolutions", "fuse-activations", "lower-recurrent", "add-intermediates", "drop-save-restore", "split-outputs", "suit-target", "fold-normalization", "decompose-for-int16", "name-curves", "untie-pools", "center-norms", "fold-affine", "join-affine", "equalize", "insert-pairs", "fuse-pairs", "convert-signatures"]
     c_array: File
     html: File
     quiet: bool
