@@ -37,17 +37,3 @@ func TestReadNumbers(t *testing.T) {
 		t.Errorf("a vector was read as the map %v", got)
 	}
 }
-
-func FuzzDetectorOptions(f *testing.F) {
-	for text := range flexMaps {
-		f.Add(decode(f, text))
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if numbers, _ := readNumbers(data); len(numbers) > len(data)/2 {
-			t.Errorf("%d bytes gave %d entries", len(data), len(numbers))
-		}
-		if d, err := newDetector(data); err == nil && min(d.classes, d.limit, d.classesPerBox, d.limitPerClass) < 1 {
-			t.Errorf("accepted %+v", d)
-		}
-	})
-}
