@@ -38,7 +38,7 @@ func (g *callGraph) place(f *Func) string { return funcPlace(g.index[f], f) }
 func (g *callGraph) measure(f *Func) (extent, error) {
 	size, known := g.done[f]
 	if len(g.path)+size.depth > MaxCallDepth {
-		return size, fmt.Errorf("%s: calls nest deeper than the limit of %d, which QTOOL_MAX_CALL_DEPTH raises", g.place(g.path[0]), MaxCallDepth)
+		return size, fmt.Errorf("%s: calls nest deeper than the limit of %d; raise it with --max-nesting", g.place(g.path[0]), MaxCallDepth)
 	}
 	if known {
 		return size, nil
@@ -60,7 +60,7 @@ func (g *callGraph) measure(f *Func) (extent, error) {
 			size = extent{size.ops + inner.ops, max(size.depth, inner.depth+1)}
 		}
 		if size.ops > MaxOps {
-			return size, fmt.Errorf("%s has more than the limit of %d ops, counting those that it calls; QTOOL_MAX_OPS raises it", g.place(f), MaxOps)
+			return size, fmt.Errorf("%s has more than the limit of %d ops, counting those that it calls; raise it with --max-ops", g.place(f), MaxOps)
 		}
 	}
 	g.path, g.done[f] = g.path[:len(g.path)-1], size

@@ -3,13 +3,9 @@ package runtime
 import (
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"github.com/qtool-dev/qtool/ir"
 )
-
-// alignment is that of a cache line, and of the widest vector.
-const alignment = 64
 
 // planMemory gives each computed tensor a room in a new arena: as large as the one that it had, and at first
 // as large as it is declared to be. Tensors whose lifetimes do not meet share memory.
@@ -26,7 +22,7 @@ func (fr *frame) planMemory() error {
 			if err != nil {
 				return fmt.Errorf("%v: %w", s.op, placeIn(err, "output", i, s.op.Outputs[i]))
 			}
-			sizes[slot] = (max(size, len(fr.rooms[slot])) + alignment - 1) &^ (alignment - 1)
+			sizes[slot] = aligned(max(size, len(fr.rooms[slot])))
 			offsets[slot] = space.take(sizes[slot])
 			dying[fr.slots[slot].last] = append(dying[fr.slots[slot].last], slot)
 		}
@@ -34,9 +30,8 @@ func (fr *frame) planMemory() error {
 			space.release(offsets[slot], sizes[slot])
 		}
 	}
-	fr.instance.held -= fr.held
-	fr.held = 0
-	arena, err := fr.claim(space.size)
+	fr.memory.release()
+	arena, err := fr.memory.allocate(space.size)
 	if err != nil {
 		return fmt.Errorf("it %w", err)
 	}
@@ -65,7 +60,7 @@ func (fr *frame) allocateStates() error {
 		if t := &fr.tensors[slot]; planned.value.State {
 			size, err := sizeOf(t.Type, fr.limits().TensorBytes)
 			if err == nil {
-				t.Data, err = fr.instance.claim(size)
+				t.Data, err = fr.instance.memory.allocate(size)
 			}
 			if err != nil {
 				return fmt.Errorf("the state %q %w", planned.value.Name, err)
@@ -78,51 +73,23 @@ func (fr *frame) allocateStates() error {
 	return nil
 }
 
-// makeRoom sizes a tensor's data to its shape. One that has outgrown its room lives outside the arena for this run.
-func (fr *frame) makeRoom(slot int) error {
-	t, limit := &fr.tensors[slot], fr.limits().TensorBytes
-	size, err := sizeOf(t.Type, limit)
-	if err != nil || fr.slots[slot].first < 0 {
-		return err
+// makeRoom sets the size of a tensor's data. One that has outgrown its room lives outside the arena for this run.
+func (fr *frame) makeRoom(slot, size int) error {
+	if fr.slots[slot].first < 0 {
+		return nil
 	}
 	if had := len(fr.rooms[slot]); size > had {
-		room, err := fr.claim(min(max(size, had+had/2), limit)) // What grows in a loop is not moved at every step.
+		room, err := fr.memory.allocate(max(size, min(had+had/2, fr.limits().TensorBytes))) // It may go on growing.
 		if err != nil {
 			return err
 		}
 		fr.rooms[slot], fr.outgrown = room, true
 	}
-	t.Data = fr.rooms[slot][:size:size]
+	fr.tensors[slot].Data = fr.rooms[slot][:size:size]
 	return nil
 }
 
 func (fr *frame) limits() *Limits { return &fr.instance.program.options.Limits }
-
-// claim allocates memory that the frame gives up when it is next planned.
-func (fr *frame) claim(size int) ([]byte, error) {
-	memory, err := fr.instance.claim(size)
-	fr.held += len(memory)
-	return memory, err
-}
-
-func (in *Instance) claim(size int) ([]byte, error) {
-	if limit := in.program.options.Limits.ArenaBytes; size > limit-in.held {
-		return nil, fmt.Errorf("brings the working memory to %d bytes, over the limit of %d; raise it with --max-arena-bytes", in.held+size, limit)
-	}
-	in.held += size
-	return allocate(size), nil
-}
-
-func allocate(size int) []byte {
-	memory := make([]byte, size+alignment)
-	return memory[-address(memory)%alignment:][:size:size]
-}
-
-func address(data []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(data))) }
-
-func overlaps(part, whole []byte) bool {
-	return len(part) > 0 && address(part)-address(whole) < uintptr(len(whole))
-}
 
 // freeList hands out ranges of an arena, which grows as needed. It takes the best fit in order of execution:
 // not the smallest possible arena, but a nearly linear search.

@@ -18,9 +18,13 @@ func sizeOf(t ir.Type, limit int) (int, error) {
 		bits *= float64(max(size, 1))
 	}
 	if bits/8 > float64(limit) {
-		return 0, fmt.Errorf("is %s%v, over the limit of %d bytes for a tensor; raise it with --max-tensor-bytes", t.DType, t.Shape, limit)
+		return 0, tooLarge(t, limit)
 	}
 	return t.Bytes(), checkScales(t)
+}
+
+func tooLarge(t ir.Type, limit int) error {
+	return fmt.Errorf("is %s%v, over the limit of %d bytes for a tensor; raise it with --max-tensor-bytes", t.DType, t.Shape, limit)
 }
 
 // checkScales checks a type whose shape may not be the declared one.

@@ -45,21 +45,24 @@ func (l *loop) run() error {
 		if err != nil {
 			return err
 		}
-		if len(results) != len(l.values) {
-			return fmt.Errorf("the body returns %d values; want %d", len(results), len(l.values))
+		if err := l.carry(results); err != nil {
+			return err
 		}
-		l.carry(results)
 	}
 }
 
-func (l *loop) carry(results []ir.Tensor) {
+func (l *loop) carry(results []ir.Tensor) error {
 	for i, result := range results {
 		if address(result.Data) != address(l.values[i].Data) {
-			l.held[i], l.spare[i] = append(l.spare[i][:0], result.Data...), l.held[i]
+			l.held[i], l.spare[i] = l.spare[i], l.held[i]
+			if err := l.memory.keep(&l.held[i], result.Data); err != nil {
+				return placeIn(err, "value", i, l.op.Outputs[i])
+			}
 			result.Data = slices.Clip(l.held[i])
 		}
 		l.values[i] = result
 	}
+	return nil
 }
 
 func truth(condition []ir.Tensor) (bool, error) {

@@ -12,4 +12,5 @@
 //   - Ops on constants alone run once for a program.
 //   - State carries over from run to run until it is reset.
 //   - A model that goes past the [Limits] gets an error.
+//   - A run stops soon after its context is cancelled, even within a long op.
 package runtime

@@ -35,45 +35,45 @@ func (c folded) view(op *ir.Op) *ir.Op {
 }
 
 // fold runs the ops of f that depend on constants alone, and expands the sparse constants that other ops read.
-func (p *Program) fold(f *ir.Func) (folded, error) {
-	constants := folded{}
-	in := p.NewInstance()
-	in.ctx = context.Background()
-	evaluate := func(op *ir.Op, results []*ir.Value) error {
-		tensors, err := in.newFrame(p.layOut(&ir.Func{Name: f.Name, Ops: []*ir.Op{op}, Outputs: op.Outputs}, nil)).run(nil)
-		for i, t := range tensors {
-			if t.Data == nil {
-				t.Data = []byte{}
-			}
-			constants[results[i]] = &ir.Value{Name: results[i].Name, Tensor: t, ID: results[i].ID}
+// They run as one function, so that their sizes are checked together before any is computed.
+func (p *Program) fold(ctx context.Context, f *ir.Func) (folded, error) {
+	constants, ahead := folded{}, &ir.Func{Name: f.Name}
+	add := func(op ir.Op, results ...*ir.Value) {
+		op.Outputs = nil
+		for _, v := range results {
+			constants[v] = &ir.Value{Name: v.Name, Tensor: ir.Tensor{Type: v.Type}, ID: v.ID}
+			op.Outputs = append(op.Outputs, constants[v])
 		}
-		return err
+		ahead.Ops, ahead.Outputs = append(ahead.Ops, &op), append(ahead.Outputs, op.Outputs...)
 	}
-	expand := func(values []*ir.Value) error {
+	expand := func(values []*ir.Value) {
 		for _, v := range values {
 			if v.Const() && v.Sparsity != nil && constants[v] == nil {
-				dense := &ir.Value{Name: v.Name, Tensor: ir.Tensor{Type: v.Type}}
-				if err := evaluate(&ir.Op{Kind: "DENSIFY", Inputs: []*ir.Value{v}, Outputs: []*ir.Value{dense}}, []*ir.Value{v}); err != nil {
-					return err
-				}
+				add(ir.Op{Kind: "DENSIFY", Inputs: []*ir.Value{v}}, v)
 			}
 		}
-		return nil
 	}
 	varies := func(v *ir.Value) bool { return v != nil && constants.of(v) == nil }
 	for _, op := range f.Ops {
 		view := op
 		if op.Kind != "DENSIFY" {
-			if err := expand(op.Inputs); err != nil {
-				return nil, err
-			}
+			expand(op.Inputs)
 			view = constants.view(op)
 		}
 		if op.Kind != "CUSTOM" && len(op.Calls) == 0 && !graph.HasEffects(op) && !slices.ContainsFunc(op.Inputs, varies) {
-			if err := evaluate(view, op.Outputs); err != nil {
-				return nil, err
-			}
+			add(*view, op.Outputs...)
 		}
 	}
-	return constants, expand(f.Outputs)
+	expand(f.Outputs)
+
+	in := p.NewInstance()
+	in.ctx = ctx
+	results, err := in.newFrame(p.layOut(ahead, nil)).run(nil)
+	for i, t := range results {
+		if t.Data == nil { // That would be no constant.
+			t.Data = []byte{}
+		}
+		ahead.Outputs[i].Tensor = t
+	}
+	return constants, err
 }

@@ -16,11 +16,10 @@ type frame struct {
 	tensors []ir.Tensor
 	rooms   [][]byte
 	arena   []byte
-	// held is this frame's part of Instance.held.
-	held int
+	// memory counts the arena, and the rooms outside it.
+	memory account
 	// outgrown says that the arena must be planned before the next run.
 	outgrown bool
-	running  bool
 	steps    []step
 	states   []*ir.Tensor
 	results  []ir.Tensor
@@ -28,7 +27,7 @@ type frame struct {
 
 func (in *Instance) newFrame(pl *plan) *frame {
 	fr := &frame{
-		plan: pl, instance: in, outgrown: true,
+		plan: pl, instance: in, memory: in.newAccount(), outgrown: true,
 		tensors: make([]ir.Tensor, len(pl.slots)),
 		rooms:   make([][]byte, len(pl.slots)),
 		steps:   make([]step, len(pl.steps)),
@@ -49,12 +48,10 @@ func (in *Instance) newFrame(pl *plan) *frame {
 
 // run gives results that last until the frame's next run.
 func (fr *frame) run(arguments []ir.Tensor) ([]ir.Tensor, error) {
-	fr.running = true
 	err := fr.bind(arguments)
 	if err == nil {
 		err = fr.runSteps()
 	}
-	fr.running = false
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", fr.instance.nameOf(fr.f), err)
 	}
@@ -78,8 +75,7 @@ func (fr *frame) bind(arguments []ir.Tensor) error {
 			return placeIn(err, "input", i, fr.f.Inputs[i])
 		}
 	}
-	fr.show(fr.inputs)
-	return nil
+	return fr.show(fr.inputs)
 }
 
 func (fr *frame) accept(slot int, given *ir.Tensor) error {
@@ -100,9 +96,6 @@ func (fr *frame) runSteps() error {
 	in := fr.instance
 	for i := range fr.steps {
 		s := &fr.steps[i]
-		if err := in.ctx.Err(); err != nil {
-			return err
-		}
 		var start time.Time
 		if in.profiler != nil {
 			start = time.Now()
@@ -110,18 +103,23 @@ func (fr *frame) runSteps() error {
 		if err := s.run(); err != nil {
 			return fmt.Errorf("%v: %w", s.op, err)
 		}
+		if err := in.ctx.Err(); err != nil { // The kernel may have left its outputs unfinished.
+			return err
+		}
 		if in.profiler != nil && s.prepare != nil {
 			in.profiler(s.op, time.Since(start))
 		}
-		fr.show(s.out)
+		if err := fr.show(s.out); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-func (fr *frame) show(slots []int) {
+func (fr *frame) show(slots []int) error {
 	in := fr.instance
 	if in.observer == nil {
-		return
+		return nil
 	}
 	for _, slot := range slots {
 		t, planned := &fr.tensors[slot], &fr.slots[slot]
@@ -129,11 +127,14 @@ func (fr *frame) show(slots []int) {
 			continue
 		}
 		if in.intercepts && planned.first < 0 && !planned.value.State { // The memory is another value's, or the caller's.
-			fr.rooms[slot] = append(fr.rooms[slot][:0], t.Data...)
+			if err := in.memory.keep(&fr.rooms[slot], t.Data); err != nil {
+				return fmt.Errorf("a copy of %q %w", planned.value.Name, err)
+			}
 			t.Data = slices.Clip(fr.rooms[slot])
 		}
 		in.observer(planned.value, *t)
 	}
+	return nil
 }
 
 func (fr *frame) resetStates() {

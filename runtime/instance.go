@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,8 +15,8 @@ type Instance struct {
 	program *Program
 	frames  map[*ir.Func]*frame
 	scratch []byte
-	// held counts the bytes that go against the arena limit.
-	held int
+	// memory counts what the instance keeps for good: scratch, state and folded constants.
+	memory account
 
 	variables   []*variable
 	handles     map[[2]string]int32
@@ -30,22 +29,25 @@ type Instance struct {
 	profiler   func(*ir.Op, time.Duration)
 
 	// These last for one call of Run.
-	ctx              context.Context
-	loopSteps, depth int
+	ctx       context.Context
+	loopSteps int
 }
 
 // NewInstance returns an instance in its initial state.
 func (p *Program) NewInstance() *Instance {
 	return &Instance{
-		program: p, frames: map[*ir.Func]*frame{},
+		program: p, frames: map[*ir.Func]*frame{}, memory: account{budget: &budget{limit: p.options.Limits.ArenaBytes}},
 		handles: map[[2]string]int32{}, tables: map[int32]*table{}, initialized: map[*ir.Func]bool{},
 	}
 }
+
+func (in *Instance) newAccount() account { return account{budget: in.memory.budget} }
 
 // Run calls a function of the program. Inputs and results are in the function's order, with the element types
 // and quantization that it declares. Inputs may have other shapes than it declares, as far as its ops allow.
 // The results last until the next call. They may be its inputs, at the cost of an allocation.
 func (in *Instance) Run(ctx context.Context, f *ir.Func, inputs []ir.Tensor) ([]ir.Tensor, error) {
+	in.ctx, in.loopSteps = ctx, 0
 	fr, err := in.frame(f)
 	if err != nil {
 		return nil, err
@@ -58,7 +60,6 @@ func (in *Instance) Run(ctx context.Context, f *ir.Func, inputs []ir.Tensor) ([]
 			fr.outgrown = true
 		}
 	}
-	in.ctx, in.loopSteps = ctx, 0
 	return fr.run(inputs)
 }
 
@@ -97,33 +98,24 @@ func (in *Instance) ResetRecurrent() {
 
 func (in *Instance) frame(f *ir.Func) (*frame, error) {
 	if in.frames[f] == nil {
-		planned := in.program.plans[f]
-		if planned == nil {
-			return nil, errors.New("the function belongs to another module than the program does")
-		}
-		pl, err := planned()
+		pl, err := in.program.plan(in.ctx, f)
 		if err != nil {
 			return nil, err
+		}
+		if err := in.memory.reserve(pl.foldedBytes); err != nil {
+			return nil, fmt.Errorf("%s: computing its constants %w", in.nameOf(f), err)
 		}
 		in.frames[f] = in.newFrame(pl)
 	}
 	return in.frames[f], nil
 }
 
-// call runs a function for an op.
+// call runs a function for an op. The verifier has ruled out recursion, and bounded the depth.
 func (in *Instance) call(f *ir.Func, arguments []ir.Tensor) ([]ir.Tensor, error) {
 	fr, err := in.frame(f)
 	if err != nil {
 		return nil, err
 	}
-	if fr.running {
-		return nil, fmt.Errorf("%s calls itself, which no runtime allows", in.nameOf(f))
-	}
-	if limit := in.program.options.Limits.Nesting; in.depth >= limit {
-		return nil, fmt.Errorf("functions are nested deeper than the limit of %d; raise it with --max-nesting", limit)
-	}
-	in.depth++
-	defer func() { in.depth-- }()
 	return fr.run(arguments)
 }
 

@@ -26,15 +26,16 @@ type Options struct {
 type CustomOp func(op *ir.Op, inputs []ir.Tensor) ([]ir.Tensor, error)
 
 // Limits bounds what a model may ask of an instance. A field left at zero has its default.
+// The size of the graph itself is bounded by [ir.MaxOps] and [ir.MaxCallDepth].
 type Limits struct {
 	// TensorBytes is the size of one computed tensor: 1 GiB by default.
 	TensorBytes int
-	// ArenaBytes is the size of all that are held at once: 4 GiB by default.
+	// ArenaBytes is all that an instance holds at once besides the module: its tensors and state,
+	// and its kernels' scratch memory, tables and packed weights. It is 4 GiB by default.
 	ArenaBytes int
-	// LoopSteps is how often loop bodies may run in one call of [Instance.Run]: a million times by default.
+	// LoopSteps is how often loop bodies may run in one call of [Instance.Run], over all loops, nested or not:
+	// a million times by default.
 	LoopSteps int
-	// Nesting is how deep functions may call one another: 64 levels by default.
-	Nesting int
 }
 
 func (l Limits) withDefaults() Limits {
@@ -42,7 +43,6 @@ func (l Limits) withDefaults() Limits {
 		TensorBytes: cmp.Or(l.TensorBytes, 1<<30),
 		ArenaBytes:  cmp.Or(l.ArenaBytes, 4<<30),
 		LoopSteps:   cmp.Or(l.LoopSteps, 1_000_000),
-		Nesting:     cmp.Or(l.Nesting, 64),
 	}
 }
 

@@ -1,6 +1,8 @@
 package runtime
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -14,6 +16,8 @@ type plan struct {
 	slots           []slotPlan
 	steps           []*stepPlan
 	inputs, outputs []int
+	// foldedBytes is the size of the constants that were computed ahead.
+	foldedBytes int
 }
 
 type slotPlan struct {
@@ -39,12 +43,26 @@ type stepPlan struct {
 	shared   sync.Map
 }
 
-func (p *Program) plan(f *ir.Func) (*plan, error) {
-	constants, err := p.fold(f)
-	if err != nil {
-		return nil, err
+// plan makes the plan of a function when it first runs.
+func (p *Program) plan(ctx context.Context, f *ir.Func) (*plan, error) {
+	p.planning.Lock()
+	defer p.planning.Unlock()
+	pl, known := p.plans[f]
+	if !known {
+		return nil, errors.New("the function belongs to another module than the program does")
 	}
-	return p.layOut(f, constants), nil
+	if pl == nil {
+		constants, err := p.fold(ctx, f)
+		if err != nil {
+			return nil, err
+		}
+		pl = p.layOut(f, constants)
+		for _, v := range constants {
+			pl.foldedBytes += len(v.Data)
+		}
+		p.plans[f] = pl
+	}
+	return pl, nil
 }
 
 // layOut numbers the values of f and finds their lifetimes.
@@ -75,7 +93,7 @@ func (p *Program) layOut(f *ir.Func, constants folded) *plan {
 		for _, out := range s.out {
 			if s.reshapes {
 				pl.slots[out].owner = pl.slots[s.in[0]].owner
-			} else if pl.slots[out].value.DType != ir.String {
+			} else {
 				pl.slots[out].first = at
 			}
 		}

@@ -13,21 +13,23 @@ import (
 
 // Program is a module made ready to run. It is safe for concurrent use.
 type Program struct {
-	module  *ir.Module
-	options Options
-	// A function is planned when it first runs.
-	plans     map[*ir.Func]func() (*plan, error)
+	module    *ir.Module
+	options   Options
 	variables func() []*graph.Variable
+
+	planning sync.Mutex
+	// plans holds nil for a function that has not run yet.
+	plans map[*ir.Func]*plan
 }
 
 // Compile checks that every op of m has a kernel, and names all that lack one.
 func Compile(m *ir.Module, opts Options) (*Program, error) {
 	opts.Limits = opts.Limits.withDefaults()
-	p := &Program{module: m, options: opts, plans: map[*ir.Func]func() (*plan, error){}}
+	p := &Program{module: m, options: opts, plans: map[*ir.Func]*plan{}}
 	p.variables = sync.OnceValue(func() []*graph.Variable { return graph.Variables(m) })
 	var missing []*ir.Op
 	for _, f := range m.Funcs {
-		p.plans[f] = sync.OnceValues(func() (*plan, error) { return p.plan(f) })
+		p.plans[f] = nil
 		for _, op := range f.Ops {
 			if !opts.CanRun(op) {
 				missing = append(missing, op)

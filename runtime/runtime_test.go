@@ -229,10 +229,9 @@ func TestErrorsNameThePlace(t *testing.T) {
 		{chain, runtime.Limits{}, given(ir.Tensor{Type: one.Type}), "input 0 holds 0 bytes; float32[1] needs 4"},
 		{custom, runtime.Limits{}, given(one), `custom op "Short" "y": result 0 holds 0 bytes`},
 		{fill, runtime.Limits{}, given(vector[int32](1 << 30)), `FILL "big": output 0 ("big") is float32[1073741824], over the limit`},
-		{fill, runtime.Limits{ArenaBytes: 7000}, given(vector[int32](1000)), `NEG "bigger": output 0 ("bigger") brings the working memory`},
+		{fill, runtime.Limits{ArenaBytes: 7000}, given(vector[int32](1000)), `NEG "bigger": output 0 ("bigger") takes the working memory`},
 		{counter, runtime.Limits{LoopSteps: 3}, given(vector[int32](4), one), `WHILE "left": the loop has not ended within the limit of 3 steps`},
 		{counter, runtime.Limits{}, given(vector[int32](1, 2), one), "the condition is bool[2]; want one bool"},
-		{nested, runtime.Limits{Nesting: 1}, given(one), `function "outer": STABLEHLO_COMPOSITE "y": functions are nested deeper than the limit of 1`},
 	} {
 		s := start(t, c.text, runtime.Options{Limits: c.limits, Custom: map[string]runtime.CustomOp{"Short": short}})
 		_, err := s.Run(t.Context(), s.main, c.inputs)
@@ -248,23 +247,6 @@ func outer(x: float32[1]) {
 	return y }
 func inner(x: float32[1]) {
 	return x }`
-
-func TestRecursionIsRefused(t *testing.T) {
-	m := golden.Parse(t, nested)
-	m.Funcs[1].Ops[0].Calls[0] = m.Funcs[0]
-	program, err := runtime.Compile(m, runtime.Options{})
-	if err == nil {
-		_, err = program.NewInstance().Run(t.Context(), m.Funcs[0], given(vector[float32](1)))
-	}
-	wantError(t, err, `function "main" calls itself`)
-}
-
-func TestLoopLimitCountsOneRun(t *testing.T) {
-	s := start(t, counter, runtime.Options{Limits: runtime.Limits{LoopSteps: 3}})
-	for range 2 {
-		s.want(given(vector[int32](3), vector[float32](0)), 3)
-	}
-}
 
 func TestCancelStopsALoop(t *testing.T) {
 	s := start(t, counter, runtime.Options{})

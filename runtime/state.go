@@ -55,13 +55,15 @@ func (in *Instance) SetState(ctx context.Context, state map[string]ir.Tensor) er
 		return fmt.Errorf("the state has the variables %q, but the model only %q", slices.Sorted(maps.Keys(state)), names)
 	}
 	for v, t := range stored {
-		v.assign(&t)
+		if err := in.assign(v, &t); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
 func (in *Instance) variable(declared *graph.Variable) *variable {
-	handle := in.declare(declared.Options)
+	handle := in.declare(declared.Options) // It may add to the variables.
 	return in.variables[handle]
 }
 

@@ -19,6 +19,9 @@ type step struct {
 	eval     kernels.Eval
 	shapes   []ir.Shape
 	contents []dependency
+	// memory counts what the kernel holds, and scratchBytes is what it needs while it runs.
+	memory       account
+	scratchBytes int
 	// innerShape backs the shape of what Observe shows.
 	innerShape [1]int
 }
@@ -39,6 +42,7 @@ func (s *step) init(fr *frame, planned *stepPlan) {
 		return list
 	}
 	s.stepPlan, s.frame, s.shapes = planned, fr, make([]ir.Shape, len(planned.in))
+	s.memory = fr.instance.newAccount()
 	s.node = kernels.Node{
 		Op: s.view, Host: s, In: tensors(s.in), Out: tensors(s.out),
 		FloatRounding: fr.instance.program.options.FloatRounding,
@@ -77,7 +81,8 @@ func (s *step) stale() bool {
 
 // refresh prepares the kernel and makes room for its outputs.
 func (s *step) refresh() error {
-	s.eval, s.contents = nil, s.contents[:0]
+	s.eval, s.contents, s.scratchBytes = nil, s.contents[:0], 0
+	s.memory.release()
 	for i, t := range s.node.In {
 		if t != nil {
 			s.shapes[i] = t.Shape
@@ -90,17 +95,31 @@ func (s *step) refresh() error {
 	if err != nil {
 		return err
 	}
-	for i := range s.out {
-		if err := s.makeRoom(i); err != nil {
+	for i, t := range s.node.Out {
+		if err := s.Resize(i, t.Bytes()); err != nil {
 			return err
+		}
+	}
+	if in := s.frame.instance; s.scratchBytes > len(in.scratch) {
+		if err := in.memory.resize(&in.scratch, s.scratchBytes); err != nil {
+			return fmt.Errorf("it %w", err)
 		}
 	}
 	s.eval = eval
 	return nil
 }
 
-func (s *step) makeRoom(output int) error {
-	if err := s.frame.makeRoom(s.out[output]); err != nil {
+// Resize checks an output's shape, and makes room for its data.
+func (s *step) Resize(output, bytes int) error {
+	t, limit := s.node.Out[output], s.frame.limits().TensorBytes
+	_, err := sizeOf(t.Type, limit)
+	if err == nil && bytes > limit {
+		err = tooLarge(t.Type, limit)
+	}
+	if err == nil {
+		err = s.frame.makeRoom(s.out[output], bytes)
+	}
+	if err != nil {
 		return placeIn(err, "output", output, s.op.Outputs[output])
 	}
 	return nil
@@ -117,22 +136,31 @@ func (s *step) deliver(results ...ir.Tensor) error {
 			return placeIn(fmt.Errorf("came out as %s; want %s", result.DType, t.DType), "output", i, s.op.Outputs[i])
 		}
 		setShape(t, result.Shape)
-		if err := s.makeRoom(i); err != nil {
+		if err := s.Resize(i, len(result.Data)); err != nil {
 			return err
 		}
-		if t.DType == ir.String {
-			t.Data = slices.Clone(result.Data)
-		} else {
-			copy(t.Data, result.Data)
-		}
+		copy(t.Data, result.Data)
 	}
 	return nil
 }
 
-func (s *step) Depend(i int) {
-	if s.node.Optional(i) != nil && !s.view.Inputs[i].Const() {
-		s.contents = append(s.contents, dependency{i, slices.Clone(s.node.In[i].Data)})
+func (s *step) Reserve(bytes int) error {
+	if err := s.memory.reserve(bytes); err != nil {
+		return fmt.Errorf("it %w", err)
 	}
+	return nil
+}
+
+func (s *step) Depend(i int) error {
+	const bytesPerElement = 24 // Its own copy, and two of the widest type.
+	t := s.node.In[i]
+	if err := s.Reserve(bytesPerElement * t.Shape.Elements()); err != nil {
+		return err
+	}
+	if !s.view.Inputs[i].Const() {
+		s.contents = append(s.contents, dependency{i, slices.Clone(t.Data)})
+	}
+	return nil
 }
 
 func (s *step) Shared(key any, build func() any) any {
@@ -140,13 +168,13 @@ func (s *step) Shared(key any, build func() any) any {
 	return once.(func() any)()
 }
 
-func (s *step) Scratch(size int) []byte {
-	in := s.frame.instance
-	if size > len(in.scratch) {
-		in.scratch = allocate(size)
-	}
-	return in.scratch[:size:size]
+func (s *step) ScratchBytes(size int) func() []byte {
+	in, start := s.frame.instance, s.scratchBytes
+	s.scratchBytes += aligned(size)
+	return func() []byte { return in.scratch[start:][:size] }
 }
+
+func (s *step) Cancelled() bool { return s.frame.instance.ctx.Err() != nil }
 
 func (s *step) Observe(v *ir.Value, values []float32) {
 	if see := s.frame.instance.observer; see != nil {

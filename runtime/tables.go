@@ -28,12 +28,8 @@ func cells(t *ir.Tensor) []string {
 	return list
 }
 
-func fromCells(dtype ir.DType, shape ir.Shape, list []string) ir.Tensor {
-	if dtype == ir.String {
-		return ir.NewStrings(shape, list)
-	}
-	return ir.Tensor{Type: ir.Type{DType: dtype, Shape: shape}, Data: []byte(strings.Join(list, ""))}
-}
+// cellBytes bounds what the cells of a tensor take in a list or a map.
+func cellBytes(t *ir.Tensor) int { return len(t.Data) + 48*t.Shape.Elements() }
 
 func prepareTableHandle(s *step) (kernels.Eval, error) {
 	return s.yieldHandle(ir.Shape{1}, int32(s.op.Int("table_id"))), nil
@@ -50,6 +46,9 @@ func prepareTableImport(s *step) (kernels.Eval, error) {
 		if err != nil || tables[id] != nil {
 			return err
 		}
+		if err := s.frame.instance.memory.reserve(cellBytes(keys) + cellBytes(values)); err != nil {
+			return fmt.Errorf("the table %w", err)
+		}
 		from, to := cells(keys), cells(values)
 		if len(from) != len(to) {
 			return fmt.Errorf("it has %d keys and %d values; want as many of each", len(from), len(to))
@@ -63,7 +62,10 @@ func prepareTableImport(s *step) (kernels.Eval, error) {
 }
 
 func prepareTableFind(s *step) (kernels.Eval, error) {
-	keys, fallback := s.node.In[1], s.node.In[2]
+	keys, fallback, out := s.node.In[1], s.node.In[2], s.node.Out[0]
+	if out.Shape = keys.Shape; out.DType != fallback.DType {
+		return nil, s.node.Unsupported()
+	}
 	return func() error {
 		id, err := s.handle()
 		if err != nil {
@@ -83,8 +85,12 @@ func prepareTableFind(s *step) (kernels.Eval, error) {
 				list[i] = otherwise
 			}
 		}
-		return s.deliver(fromCells(t.values, keys.Shape, list))
-	}, nil
+		if t.values == ir.String {
+			return s.node.SetStrings(0, list)
+		}
+		copy(out.Data, strings.Join(list, ""))
+		return nil
+	}, s.Reserve(cellBytes(keys) + cellBytes(fallback))
 }
 
 func prepareTableSize(s *step) (kernels.Eval, error) {

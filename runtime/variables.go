@@ -14,8 +14,12 @@ type variable struct {
 	ir.Tensor
 }
 
-func (v *variable) assign(t *ir.Tensor) {
-	v.assigned, v.Type, v.Data = true, t.Type, append(v.Data[:0], t.Data...)
+func (in *Instance) assign(v *variable, t *ir.Tensor) error {
+	if err := in.memory.keep(&v.Data, t.Data); err != nil {
+		return fmt.Errorf("the variable %q %w", v.name, err)
+	}
+	v.assigned, v.Type = true, t.Type
+	return nil
 }
 
 // declare returns the handle of the variable that a VAR_HANDLE op with these options names.
@@ -78,9 +82,9 @@ func prepareReadVariable(s *step) (kernels.Eval, error) {
 func prepareAssignVariable(s *step) (kernels.Eval, error) {
 	return func() error {
 		v, err := s.variable()
-		if err == nil {
-			v.assign(s.node.In[1])
+		if err != nil {
+			return err
 		}
-		return err
+		return s.frame.instance.assign(v, s.node.In[1])
 	}, nil
 }

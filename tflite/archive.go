@@ -25,7 +25,7 @@ func readArchive(data []byte) ([]ir.Blob, error) {
 	for _, member := range archive.File {
 		cost := max(member.UncompressedSize64, member.CompressedSize64)
 		if cost > room {
-			return nil, fmt.Errorf("the appended files take more than the limit of %d bytes, which QTOOL_MAX_APPENDED_BYTES raises", MaxAppendedBytes)
+			return nil, fmt.Errorf("the appended files take more than the limit of %d bytes; raise it with --max-appended-bytes", MaxAppendedBytes)
 		}
 		room -= cost
 		contents, err := readMember(member)

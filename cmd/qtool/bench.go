@@ -24,7 +24,7 @@ func init() {
 			samplesFlag("data", "time the first of `SAMPLES`, not a random one", false),
 			countFlag("runs", "time `N` runs", "as many as take half a second"),
 			jsonFlag, quietFlag,
-		}, dataFlags, runtimeFlags),
+		}, dataFlags, runtimeFlags, modelFlags),
 		result: benchResult{},
 		run:    runBench,
 	})

@@ -28,7 +28,7 @@ func init() {
 			outputFlag("write the statistics to `FILE`, as JSON"),
 			&cli.StringFlag{Name: "shard", Usage: "measure only part `K/N` of the samples, with K from 1 to N"},
 			jsonFlag, quietFlag,
-		}, dataFlags, runtimeFlags),
+		}, dataFlags, runtimeFlags, modelFlags),
 		result: statsResult{},
 		run:    runCalibrate,
 	})

@@ -45,9 +45,6 @@ func execute(ctx context.Context, args []string) error {
 	if err := simd.CheckEnvironment(); err != nil {
 		return usageError("%w", err)
 	}
-	if err := readLimits(); err != nil {
-		return err
-	}
 	if len(args) > 1 && args[0] == "help" {
 		args = []string{args[1], "--help"}
 	}

@@ -31,7 +31,7 @@ func init() {
 			&cli.Float64Flag{Name: "min-sqnr", Usage: "exit with status 3 if an output or group of columns is under `DB`", DefaultText: "none"},
 			&cli.StringFlag{Name: "csv", Usage: "write the table of layers to `FILE`", TakesFile: true},
 			htmlFlag, jsonFlag, quietFlag,
-		}, dataFlags, runtimeFlags),
+		}, dataFlags, runtimeFlags, modelFlags),
 		result: comparison{},
 		run:    runCompare,
 	})

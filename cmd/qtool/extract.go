@@ -19,12 +19,12 @@ func init() {
 			"qtool extract detector.tflite --to features -o backbone.tflite",
 			"qtool extract detector.tflite --from features --to boxes --to scores -o head.tflite",
 		},
-		flags: []cli.Flag{
+		flags: append([]cli.Flag{
 			outputFlag("write the slice to `FILE`"),
 			&cli.StringSliceFlag{Name: "from", Usage: "start at `VALUE`", DefaultText: "the model's inputs"},
 			&cli.StringSliceFlag{Name: "to", Usage: "end at `VALUE`", DefaultText: "the outputs that the start reaches"},
 			jsonFlag, quietFlag,
-		},
+		}, modelFlags...),
 		result: extractResult{},
 		run:    runExtract,
 	})

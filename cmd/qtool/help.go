@@ -18,7 +18,7 @@ type flagGroup struct {
 }
 
 var sharedGroups = []flagGroup{
-	{"Recipe flags", recipeFlags}, {"Data flags", dataFlags}, {"Runtime flags", runtimeFlags},
+	{"Recipe flags", recipeFlags}, {"Data flags", dataFlags}, {"Runtime flags", runtimeFlags}, {"Model flags", modelFlags},
 }
 
 // groups divides a command's flags into its own and the shared groups that it has whole.

@@ -17,12 +17,12 @@ func init() {
 			"qtool inspect model_int8.tflite --target ethos-u",
 			"qtool inspect model_int8.tflite --ir",
 		},
-		flags: []cli.Flag{
+		flags: append([]cli.Flag{
 			choiceFlag("target", "list the ops that `TARGET` refuses or leaves to the CPU, and exit with status 3 if there are any",
 				append([]string{""}, target.Names()...)...),
 			&cli.BoolFlag{Name: "ir", Usage: "print the graph as text instead, without its long constants", DisableDefaultText: true},
 			jsonFlag,
-		},
+		}, modelFlags...),
 		result: inspect.Summary{},
 		run:    runInspect,
 	})

@@ -1,30 +1,23 @@
 package main
 
 import (
-	"os"
-	"strconv"
+	"fmt"
 
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/tflite"
+	"github.com/urfave/cli/v2"
 )
 
-// readLimits lets the environment change the limits on opening a model, which every command shares.
-func readLimits() error {
-	for _, limit := range []struct {
-		variable string
-		value    *int
-	}{
-		{"QTOOL_MAX_OPS", &ir.MaxOps},
-		{"QTOOL_MAX_CALL_DEPTH", &ir.MaxCallDepth},
-		{"QTOOL_MAX_APPENDED_BYTES", &tflite.MaxAppendedBytes},
-	} {
-		if text := os.Getenv(limit.variable); text != "" {
-			n, err := strconv.Atoi(text)
-			if err != nil || n < 1 {
-				return usageError("%s must be a whole number of at least 1, not %q", limit.variable, text)
-			}
-			*limit.value = n
-		}
-	}
-	return nil
+// modelFlags belong to every command that reads a model.
+var modelFlags = []cli.Flag{
+	limitFlag("max-ops", "refuse a function of more than `N` ops, with those that it calls", &ir.MaxOps),
+	limitFlag("max-nesting", "refuse functions nested more than `N` deep", &ir.MaxCallDepth),
+	limitFlag("max-appended-bytes", "refuse a model whose appended files inflate to more than `N` bytes", &tflite.MaxAppendedBytes),
+}
+
+// limitFlag is a countFlag that sets a package's limit before the command runs.
+func limitFlag(name, usage string, limit *int) cli.Flag {
+	flag := countFlag(name, usage, fmt.Sprint(*limit)).(*cli.IntFlag)
+	flag.Value, flag.Destination = *limit, limit
+	return flag
 }

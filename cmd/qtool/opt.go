@@ -29,11 +29,11 @@ func init() {
 			"qtool opt model.tflite -o model.qir",
 			"qtool opt model.qir --pass canonicalize -o simple.tflite",
 		},
-		flags: []cli.Flag{
+		flags: append([]cli.Flag{
 			outputFlag("write the model to `FILE`"),
 			&cli.StringSliceFlag{Name: "pass", Usage: "run the passes `A,B` in that order"},
 			jsonFlag, quietFlag,
-		},
+		}, modelFlags...),
 		result: optResult{},
 		run:    runOpt,
 	})

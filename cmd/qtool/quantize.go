@@ -44,7 +44,7 @@ func init() {
 			choiceFlag("dump-after", "print the graph to standard error after `PASS`", append([]string{""}, quantize.Passes()...)...),
 			&cli.StringFlag{Name: "c-array", Usage: "write the model, its op resolver and an arena estimate to the C++ header `FILE`", TakesFile: true},
 			htmlFlag, jsonFlag, quietFlag,
-		}, dataFlags, runtimeFlags),
+		}, dataFlags, runtimeFlags, modelFlags),
 		result: verdict{},
 		run:    runQuantize,
 	})

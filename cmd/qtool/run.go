@@ -36,7 +36,7 @@ func init() {
 			&cli.StringFlag{Name: "save-state", Usage: "write the variables to `FILE`, an .npz, after the last sample", TakesFile: true},
 			&cli.StringFlag{Name: "restore-state", Usage: "start each sequence with the variables in `FILE`", TakesFile: true},
 			jsonFlag, quietFlag,
-		}, dataFlags, runtimeFlags),
+		}, dataFlags, runtimeFlags, modelFlags),
 		result: runResult{},
 		run:    runRun,
 	})

@@ -11,9 +11,8 @@ var runtimeFlags = []cli.Flag{
 	choiceFlag("rounding", "the `MODE` of rounding in integer kernels, that of TFLite Micro or of newer LiteRT",
 		"double", "float"),
 	countFlag("max-tensor-bytes", "refuse a computed tensor of more than `N` bytes", "1 GiB"),
-	countFlag("max-arena-bytes", "refuse a model that holds more than `N` bytes of tensors at once", "4 GiB"),
+	countFlag("max-arena-bytes", "refuse a model that needs more than `N` bytes of working memory in a thread", "4 GiB"),
 	countFlag("max-loop-steps", "stop a sample after `N` loop steps", "1000000"),
-	countFlag("max-nesting", "refuse functions nested more than `N` deep", "64"),
 }
 
 // runtimeOptions gives what runtimeFlags and --quiet say.
@@ -26,7 +25,6 @@ func (c *call) runtimeOptions() runtime.Options {
 			TensorBytes: c.Int("max-tensor-bytes"),
 			ArenaBytes:  c.Int("max-arena-bytes"),
 			LoopSteps:   c.Int("max-loop-steps"),
-			Nesting:     c.Int("max-nesting"),
 		},
 	}
 }

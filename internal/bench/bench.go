@@ -23,7 +23,7 @@ type Timing struct {
 
 // OpTiming is the time that an op takes in one run, over all its turns in a loop.
 type OpTiming struct {
-	Kind   string  `json:"kind" doc:"the kind of op"`
+	Kind   string  `json:"op" doc:"the kind of op"`
 	Name   string  `json:"name" doc:"the name of its first output"`
 	MeanMS float64 `json:"mean_ms" doc:"its mean time in a run, measured in further runs"`
 }

@@ -5,7 +5,10 @@
 package kernels
 
 import (
+	"errors"
 	"fmt"
+	"math"
+	"unsafe"
 
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -16,12 +19,13 @@ type Table map[string]Prepare
 // Prepare checks an op's operands, assigns the Shape of each output, and returns the computation.
 // The verifier has checked only that the required operands are there and that each is sound in itself.
 // Only DENSIFY is given a sparse constant. Shapes are never changed in place. The interpreter checks the size of
-// the outputs afterwards, so Prepare must not allocate in proportion to one that an operand gave.
+// the outputs and of the [Scratch] afterwards. Whatever else a kernel allocates in proportion to a shape,
+// it first counts with [Host.Reserve].
 // An error says what was found and what was wanted; the interpreter adds the place.
 type Prepare func(n *Node) (Eval, error)
 
 // Eval fills the outputs, and allocates nothing. Tensors move, so it takes each one's Data anew on every call.
-// Outputs arrive sized and dirty, and overlap no input. For strings, Eval assigns the output's Data itself.
+// Outputs arrive sized and dirty, and overlap no input. One of strings is filled by [Node.SetStrings].
 type Eval func() error
 
 // Node is an op in one instance of a program.
@@ -36,15 +40,30 @@ type Node struct {
 
 // Host is what the interpreter does for a kernel.
 type Host interface {
+	// Reserve counts memory that the op will hold until it is next prepared, and fails if that passes the limit.
+	Reserve(bytes int) error
 	// Depend has the op prepared again whenever the contents of operand i change.
-	Depend(i int)
+	// It reserves room for a few copies of them, so prepare may keep them in another form.
+	Depend(i int) error
 	// Shared returns what build made for this op and key, building it once for all instances of a program.
 	// It is for data derived from constants alone, such as packed weights.
 	Shared(key any, build func() any) any
-	// Scratch returns dirty, 64-byte aligned memory that lasts for the current Eval. Call it once per Eval.
-	Scratch(bytes int) []byte
+	// ScratchBytes is what [Scratch] is built on.
+	ScratchBytes(size int) func() []byte
+	// Resize sets the size of an output of strings, during Eval.
+	Resize(output, bytes int) error
+	// Cancelled reports whether nobody waits for the result. A kernel whose time can grow faster than
+	// its tensors asks now and then, and leaves its outputs unfinished.
+	Cancelled() bool
 	// Observe shows the instance's observer, if it has one, real values inside a fused op.
 	Observe(v *ir.Value, values []float32)
+}
+
+// Scratch asks, during prepare, for count elements of a type without pointers. Eval gets them from the function
+// that it returns: dirty, on a cache line, and apart from the op's other scratch.
+func Scratch[T any](h Host, count int) func() []T {
+	memory := h.ScratchBytes(count * int(unsafe.Sizeof(*new(T))))
+	return func() []T { return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(memory()))), count) }
 }
 
 // Optional returns operand i, or nil if it is absent or left off.
@@ -60,8 +79,26 @@ func (n *Node) Indices(i int) ([]int, error) {
 	if t := n.In[i]; t.DType != ir.Int32 && t.DType != ir.Int64 && t.DType != ir.Int16 {
 		return nil, fmt.Errorf("operand %d is %s; want int32 or int64", i, t.DType)
 	}
-	n.Depend(i)
+	if err := n.Depend(i); err != nil {
+		return nil, err
+	}
 	return n.In[i].Ints(), nil
+}
+
+// SetStrings fills an output of strings.
+func (n *Node) SetStrings(output int, texts []string) error {
+	bytes := 4 * (len(texts) + 2)
+	for _, text := range texts {
+		bytes += len(text)
+	}
+	if bytes > math.MaxInt32 {
+		return errors.New("the strings would exceed the format's limit of 2 GiB for a tensor")
+	}
+	if err := n.Resize(output, bytes); err != nil {
+		return err
+	}
+	copy(n.Out[output].Data, ir.NewStrings(nil, texts).Data)
+	return nil
 }
 
 // Unsupported is the error for a mix of element types that a kernel has no form for.

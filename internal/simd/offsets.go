@@ -34,7 +34,5 @@ func (o Offsets) Len() int { return len(o.list) }
 // At returns entry i.
 func (o Offsets) At(i int) int { return int(o.list[i]) }
 
-// Slice returns the entries from start up to end. It serves for taps, but not for rows or places.
-func (o Offsets) Slice(start, end int) Offsets { return Offsets{o.list[start:end:end], o.greatest} }
-
-func (o Offsets) padded() bool { return cap(o.list) >= len(o.list)+TileRows-1 }
+// Slice returns the entries from start up to end. Rows and places must be cut at whole tiles, or at their end.
+func (o Offsets) Slice(start, end int) Offsets { return Offsets{o.list[start:end], o.greatest} }

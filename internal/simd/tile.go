@@ -100,7 +100,7 @@ func (t *Tile[T]) check(outLen int) {
 		reach = t.Width
 	}
 	if t.Width != WidePanel && t.Width != NarrowPanel || weights == 0 || weights%Group[T]() != 0 ||
-		!t.Rows.padded() || !t.Places.padded() || t.Rows.Len() != t.Places.Len() ||
+		t.Rows.Len() == 0 || t.Rows.Len() != t.Places.Len() ||
 		len(t.In) < t.Rows.greatest+t.Taps.greatest+reach ||
 		len(t.Panel) < weights*t.Width ||
 		outLen < t.Places.greatest+t.Width {

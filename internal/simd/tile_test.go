@@ -179,7 +179,7 @@ func TestTileMustFit(t *testing.T) {
 		"panel":     func() { tile.Panel = tile.Panel[1:] },
 		"output":    func() { out = out[1:] },
 		"places":    func() { tile.Places = Strided(1, 0) },
-		"cut rows":  func() { tile.Rows = tile.Rows.Slice(0, 2) },
+		"no rows":   func() { tile.Rows, tile.Places = Offsets{}, Offsets{} },
 		"no taps":   func() { tile.Taps = Offsets{} },
 		"width":     func() { tile.Width = 4 },
 		"depthwise": func() { tile.Depthwise = true },

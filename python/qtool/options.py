@@ -41,7 +41,9 @@ class CalibrateOptions(TypedDict, total=False):
     max_tensor_bytes: int
     max_arena_bytes: int
     max_loop_steps: int
+    max_ops: int
     max_nesting: int
+    max_appended_bytes: int
 
 
 class CompareOptions(TypedDict, total=False):
@@ -72,11 +74,16 @@ class CompareOptions(TypedDict, total=False):
     max_tensor_bytes: int
     max_arena_bytes: int
     max_loop_steps: int
+    max_ops: int
     max_nesting: int
+    max_appended_bytes: int
 
 
 class InspectOptions(TypedDict, total=False):
     target: Literal["litert", "micro", "ethos-u", "edgetpu"]
+    max_ops: int
+    max_nesting: int
+    max_appended_bytes: int
 
 
 class MergeOptions(TypedDict, total=False):
@@ -136,7 +143,9 @@ class QuantizeOptions(TypedDict, total=False):
     max_tensor_bytes: int
     max_arena_bytes: int
     max_loop_steps: int
+    max_ops: int
     max_nesting: int
+    max_appended_bytes: int
 
 
 class RunOptions(TypedDict, total=False):
@@ -166,4 +175,6 @@ class RunOptions(TypedDict, total=False):
     max_tensor_bytes: int
     max_arena_bytes: int
     max_loop_steps: int
+    max_ops: int
     max_nesting: int
+    max_appended_bytes: int

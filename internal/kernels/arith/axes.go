@@ -47,6 +47,9 @@ func newReduction(n *kernels.Node) (*reduction, error) {
 		}
 	}
 	if scattered && shape.Elements() > 0 {
+		if err := n.Reserve(8 * (r.count + result.Elements())); err != nil {
+			return nil, err
+		}
 		r.inner, r.kept, r.reduced = 1, offsets(shape, isReduced, false), offsets(shape, isReduced, true)
 	}
 	n.Out[0].Shape = result
@@ -77,6 +80,7 @@ func reduce[O, T, Work ir.Element](n *kernels.Node, empty O, f func(dst []O, x [
 	if err != nil {
 		return nil, err
 	}
+	work, scratch := kernels.Scratch[Work](n, n.Out[0].Shape.Elements()), kernels.Scratch[T](n, len(r.kept)*len(r.reduced))
 	return func() error {
 		dst, x := out[O](n), in[T](n, 0)
 		if len(x) == 0 {
@@ -85,8 +89,8 @@ func reduce[O, T, Work ir.Element](n *kernels.Node, empty O, f func(dst []O, x [
 			}
 			return nil
 		}
-		work, gathered := scratch[Work, T](n, len(dst), len(r.kept)*len(r.reduced))
 		if r.kept != nil {
+			gathered := scratch()
 			for i, start := range r.kept {
 				for k, offset := range r.reduced {
 					gathered[i*r.count+k] = x[start+offset]
@@ -94,7 +98,7 @@ func reduce[O, T, Work ir.Element](n *kernels.Node, empty O, f func(dst []O, x [
 			}
 			x = gathered
 		}
-		f(dst, x, work, r.count, r.inner)
+		f(dst, x, work(), r.count, r.inner)
 		return nil
 	}, nil
 }

@@ -178,9 +178,9 @@ func (p *broadcast) start(line int) (start [2]int) {
 func pairwise[O, A, B ir.Element](n *kernels.Node, f func(dst []O, a []A, b []B)) (kernels.Eval, error) {
 	length := blockBytes / sizeOf[A]()
 	plan, err := newBroadcast(n, length)
+	left, right := kernels.Scratch[A](n, length), kernels.Scratch[B](n, length)
 	return func() error {
-		left, right := scratch[A, B](n, length, length)
-		walk(plan, out[O](n), source[A]{data: in[A](n, 0), buffer: left}, source[B]{data: in[B](n, 1), buffer: right}, f)
+		walk(plan, out[O](n), source[A]{data: in[A](n, 0), buffer: left()}, source[B]{data: in[B](n, 1), buffer: right()}, f)
 		return nil
 	}, err
 }

@@ -77,9 +77,9 @@ func cast(n *kernels.Node) (kernels.Eval, error) {
 
 func relay[Via int64 | float64](n *kernels.Node, read reader[Via], write writer[Via]) kernels.Eval {
 	n.Out[0].Shape = n.In[0].Shape
-	length := n.In[0].Shape.Elements()
+	length, scratch := n.In[0].Shape.Elements(), kernels.Scratch[Via](n, blockBytes/sizeOf[Via]())
 	return func() error {
-		buffer := ir.View[Via](n.Scratch(blockBytes))
+		buffer := scratch()
 		for start := 0; start < length; start += len(buffer) {
 			block := buffer[:min(len(buffer), length-start)]
 			read(block, n.In[0].Data, start)

@@ -90,6 +90,7 @@ func comparingStrings(r relation) kernels.Prepare {
 					dst[i] = holds(r, a[i], b[i])
 				}
 			})
+			sources[0].data, sources[1].data = nil, nil // The copies need not outlast the run.
 			return nil
 		}, err
 	}

@@ -106,13 +106,6 @@ func in[T ir.Element](n *kernels.Node, i int) []T { return ir.View[T](n.In[i].Da
 
 func out[T ir.Element](n *kernels.Node) []T { return ir.View[T](n.Out[0].Data) }
 
-// scratch returns the scratch memory of the current run, as one slice each of two types.
-func scratch[A, B ir.Element](n *kernels.Node, a, b int) ([]A, []B) {
-	split := (a*sizeOf[A]() + 63) &^ 63
-	memory := n.Scratch(split + b*sizeOf[B]())
-	return ir.View[A](memory[:split])[:a], ir.View[B](memory[split:])[:b]
-}
-
 func sizeOf[T any]() int { return int(unsafe.Sizeof(*new(T))) }
 
 // saturated returns x as the nearest value of T.

@@ -57,7 +57,7 @@ func localResponseNormalization(n *kernels.Node) (kernels.Eval, error) {
 		return nil, fmt.Errorf("the radius is %d; want 0 or more", radius)
 	}
 	return rowwise(n, func(dst, x []float32, _ []int32) error {
-		for c := range x {
+		for c := 0; c < len(x) && !n.Cancelled(); c++ {
 			var sum float32
 			for _, near := range x[max(c-radius, 0) : c+min(radius, len(x)-1-c)+1] {
 				sum += near * near

@@ -48,16 +48,20 @@ func (p pool[T, Wide]) prepare(n *kernels.Node) (kernels.Eval, error) {
 	columns := newWindows(width, n.Int("filter_width"), n.Int("stride_w"), padded)
 	n.Out[0].Shape = ir.Shape{shape[0], rows.count, columns.count, depth}
 	activate := activating[T](n)
+	lineScratch, workScratch := kernels.Scratch[Wide](n, width*depth), kernels.Scratch[Wide](n, depth)
 	return func() error {
 		dst, x := out[T](n), in[T](n, 0)
 		if len(dst) == 0 {
 			return nil
 		}
-		line, work := scratch[Wide, Wide](n, width*depth, depth)
+		line, work := lineScratch(), workScratch()
 		for row := 0; len(dst) > 0; row, dst = row+1, dst[columns.count*depth:] {
 			top, tall := rows.at(row % rows.count)
 			p.down(line, x[(row/rows.count*height+top)*len(line):], tall, len(line))
 			for i := range columns.count {
+				if n.Cancelled() {
+					return nil
+				}
 				left, wide := columns.at(i)
 				p.across(dst[i*depth:][:depth], line[left*depth:], work, wide, tall)
 			}

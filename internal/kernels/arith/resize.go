@@ -64,16 +64,17 @@ func bilinear[T, W vec.Number](place func(stretch, int) tap[W], resize resizeRow
 		}
 		from, to := n.In[0].Shape, n.Out[0].Shape
 		fromRow, toRow := from[2]*from[3], to[2]*to[3]
-		var columns []tap[W] // Made in the first run, once the interpreter has accepted the size of the output.
+		columnScratch := kernels.Scratch[tap[W]](n, to[2])
+		lineScratch, wideScratch := kernels.Scratch[W](n, fromRow), kernels.Scratch[W](n, toRow)
 		return func() error {
 			dst, x := out[T](n), in[T](n, 0)
 			if len(dst) == 0 {
 				return nil
 			}
-			for len(columns) < to[2] {
-				columns = append(columns, place(stretches[1], len(columns)))
+			columns, line, wide := columnScratch(), lineScratch(), wideScratch()
+			for i := range columns {
+				columns[i] = place(stretches[1], i)
 			}
-			line, wide := scratch[W, W](n, fromRow, toRow)
 			for i := range to[0] * to[1] {
 				image, row := x[i/to[1]*from[1]*fromRow:], place(stretches[0], i%to[1])
 				resize(dst[i*toRow:][:toRow], image[row.low*fromRow:], image[row.high*fromRow:], row, columns, line, wide)

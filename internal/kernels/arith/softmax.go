@@ -21,9 +21,9 @@ func rowwise[O, T ir.Element](n *kernels.Node, f func(dst []O, x []T, work []int
 	}
 	n.Out[0].Shape = shape
 	length := shape[len(shape)-1]
+	scratch := kernels.Scratch[int32](n, length)
 	return func() error {
-		dst, x := out[O](n), in[T](n, 0)
-		work := ir.View[int32](n.Scratch(4 * min(length, len(x))))
+		dst, x, work := out[O](n), in[T](n, 0), scratch()
 		for at := 0; at < len(x); at += length {
 			if err := f(dst[at:][:length], x[at:][:length], work); err != nil {
 				return fmt.Errorf("row %d: %w", at/length, err)

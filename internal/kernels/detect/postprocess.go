@@ -21,6 +21,7 @@ type detector struct {
 	// divisors scale the encodings of y, x, height and width.
 	divisors [4]float32
 
+	host                    kernels.Host
 	boxes                   []box
 	scores                  []float32
 	columns                 int
@@ -35,11 +36,14 @@ func postProcess(n *kernels.Node) (kernels.Eval, error) {
 	if err := d.check(n); err != nil {
 		return nil, err
 	}
+	if err := n.Reserve(boxBytes*n.In[1].Shape.Elements() + 4*len(n.In[0].Data)); err != nil {
+		return nil, err
+	}
 	slots := d.limit * d.classesPerBox
 	for i, shape := range []ir.Shape{{1, slots, 4}, {1, slots}, {1, slots}, {1}} {
 		n.Out[i].Shape = shape
 	}
-	d.boxes, d.columns = make([]box, n.In[0].Shape[1]), n.In[1].Shape[2]
+	d.host, d.boxes, d.columns = n, make([]box, n.In[0].Shape[1]), n.In[1].Shape[2]
 	encodings, scores, anchors := reals(n.In[0]), reals(n.In[1]), reals(n.In[2])
 	return func() error {
 		d.decode(encodings(), anchors(), n.In[0].Shape[2])
@@ -174,7 +178,7 @@ func (d *detector) suppress(class, limit int, scoreOf func(box int) float32) {
 	first := len(d.found)
 	for _, c := range d.waiting {
 		covers := func(other candidate) bool { return overlap(d.boxes[other.box], d.boxes[c.box]) > d.maxOverlap }
-		if len(d.found)-first < limit && !slices.ContainsFunc(d.found[first:], covers) {
+		if len(d.found)-first < limit && !d.host.Cancelled() && !slices.ContainsFunc(d.found[first:], covers) {
 			d.found = append(d.found, c)
 		}
 	}

@@ -1,6 +1,7 @@
 package detect
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,12 +10,14 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
+// boxBytes bounds what a kernel keeps for each score: its box, and its place in a few lists of candidates.
+const boxBytes = 96
+
 // nonMaxSuppression serves V4, and V5, which adds the operand sigma and an output of scores.
 func nonMaxSuppression(n *kernels.Node) (kernels.Eval, error) {
-	if err := checkSuppression(n); err != nil {
+	if err := cmp.Or(checkSuppression(n), n.Depend(2), n.Reserve(boxBytes*n.In[1].Shape.Elements())); err != nil {
 		return nil, err
 	}
-	n.Depend(2)
 	limit, last := int(ir.View[int32](n.In[2].Data)[0]), len(n.Out)-1
 	if limit < 0 {
 		return nil, fmt.Errorf("the limit is %d boxes; want 0 or more", limit)
@@ -24,7 +27,7 @@ func nonMaxSuppression(n *kernels.Node) (kernels.Eval, error) {
 	}
 	n.Out[last].Shape = nil
 
-	var s suppression
+	s := suppression{host: n}
 	return func() error {
 		s.boxes, s.maxOverlap, s.minScore = n.In[0].Floats(), n.In[3].Floats()[0], n.In[4].Floats()[0]
 		if sigma := n.Optional(5); sigma != nil {
@@ -69,6 +72,7 @@ func checkSuppression(n *kernels.Node) error {
 // suppression selects boxes by falling score. A selected box removes those that overlap it by maxOverlap or more,
 // and with a positive sigma lowers the scores of the others (Soft-NMS: Bodla et al., 2017).
 type suppression struct {
+	host                        kernels.Host
 	boxes                       []float32
 	maxOverlap, minScore, sigma float32
 	waiting, selected           []candidate
@@ -82,7 +86,7 @@ func (s *suppression) run(scores []float32, limit int) {
 		}
 	}
 	slices.SortFunc(s.waiting, bestFirst)
-	for queue := s.waiting; len(queue) > 0 && len(s.selected) < limit; {
+	for queue := s.waiting; len(queue) > 0 && len(s.selected) < limit && !s.host.Cancelled(); {
 		switch c := s.rescored(queue[0]); {
 		case c.score == queue[0].score:
 			s.selected, queue = append(s.selected, c), queue[1:]

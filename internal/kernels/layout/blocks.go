@@ -67,8 +67,9 @@ func (b blocking) batched() view {
 
 // inScratch runs the steps with the padded space in scratch memory.
 func (b blocking) inScratch(n *kernels.Node, first, second kernels.Eval) kernels.Eval {
+	scratch := kernels.Scratch[byte](n, b.padded.Bytes())
 	return func() error {
-		b.padded.Data = n.Scratch(b.padded.Bytes())
+		b.padded.Data = scratch()
 		return cmp.Or(first(), second())
 	}
 }

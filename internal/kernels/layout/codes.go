@@ -1,9 +1,8 @@
 package layout
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
@@ -14,12 +13,18 @@ import (
 // or a position in texts. Code 0 is zero, or the empty string.
 type coder struct{ texts []string }
 
+// codeBytes is what an element takes on the way: its code, and the header of its string.
+const codeBytes = 4 + 16
+
 // throughCodes runs a kernel on codes in place of the given operands and the outputs.
 func throughCodes(n *kernels.Node, prepare kernels.Prepare, operands []int) (kernels.Eval, error) {
 	c, coded := &coder{texts: []string{""}}, *n
 	coded.In, coded.Out = slices.Clone(n.In), nil
 	var varying []int
 	for _, i := range operands {
+		if err := n.Reserve(codeBytes*n.In[i].Shape.Elements() + len(n.In[i].Data)); err != nil {
+			return nil, err
+		}
 		coded.In[i] = &ir.Tensor{Type: ir.Type{DType: ir.Int32, Shape: n.In[i].Shape}}
 		if !n.Inputs[i].Const() {
 			varying = append(varying, i)
@@ -33,6 +38,7 @@ func throughCodes(n *kernels.Node, prepare kernels.Prepare, operands []int) (ker
 	eval, err := prepare(&coded)
 	for i, out := range n.Out {
 		out.Shape = coded.Out[i].Shape
+		err = cmp.Or(err, n.Reserve(codeBytes*out.Shape.Elements()))
 	}
 	constants := len(c.texts)
 	return func() (err error) {
@@ -47,7 +53,7 @@ func throughCodes(n *kernels.Node, prepare kernels.Prepare, operands []int) (ker
 		}
 		err = eval()
 		for i := 0; i < len(n.Out) && err == nil; i++ {
-			err = c.decode(n.Out[i], coded.Out[i])
+			err = c.decode(n, i, coded.Out[i])
 		}
 		return err
 	}, err
@@ -80,8 +86,8 @@ func (c *coder) encode(coded, t *ir.Tensor) error {
 	return nil
 }
 
-func (c *coder) decode(t, coded *ir.Tensor) error {
-	codes := sized(coded)
+func (c *coder) decode(n *kernels.Node, output int, coded *ir.Tensor) error {
+	t, codes := n.Out[output], sized(coded)
 	if bits := t.DType.Bits(); bits > 0 {
 		clear(t.Data)
 		for i, code := range codes {
@@ -89,14 +95,9 @@ func (c *coder) decode(t, coded *ir.Tensor) error {
 		}
 		return nil
 	}
-	texts, bytes := make([]string, len(codes)), 8
+	texts := make([]string, len(codes))
 	for i, code := range codes {
 		texts[i] = c.texts[code]
-		bytes += 4 + len(texts[i])
 	}
-	if bytes > math.MaxInt32 {
-		return errors.New("the strings would exceed the format's limit of 2 GiB for a tensor")
-	}
-	t.Data = ir.NewStrings(t.Shape, texts).Data
-	return nil
+	return n.SetStrings(output, texts)
 }

@@ -37,7 +37,7 @@ func rfft2D(n *kernels.Node) (kernels.Eval, error) {
 			plan().transform(spectrum, ir.View[float32](in.Data)[i*rows*cols:], rows, cols)
 		}
 		return nil
-	}, nil
+	}, n.Reserve(16*lengths[0]*bins + 64*(lengths[0]+lengths[1]))
 }
 
 // planeFFT holds the plans and the working memory of a two-dimensional transform.

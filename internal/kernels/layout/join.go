@@ -76,8 +76,9 @@ func rescaled(n *kernels.Node, in *ir.Tensor) (*ir.Tensor, func()) {
 		steps := math.Round(float64(float32(float32(q)*scale) + bias))
 		table[q] = byte(min(max(steps+float64(n.Out[0].ZeroPoint()), 0), 255))
 	}
-	part := &ir.Tensor{Type: in.Type, Data: make([]byte, in.Bytes())}
+	part, scratch := &ir.Tensor{Type: in.Type}, kernels.Scratch[byte](n, in.Bytes())
 	return part, func() {
+		part.Data = scratch()
 		for i, q := range in.Data {
 			part.Data[i] = table[q]
 		}

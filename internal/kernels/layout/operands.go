@@ -85,8 +85,9 @@ func indexReader(n *kernels.Node, i int) (func() []int, error) {
 	if !holdsIntegers(t) {
 		return nil, fmt.Errorf("operand %d is %s; want int32 or int64", i, t.DType)
 	}
-	indices := make([]int, t.Shape.Elements())
+	scratch := kernels.Scratch[int](n, t.Shape.Elements())
 	return func() []int {
+		indices := scratch()
 		loadIntegers(indices, t)
 		return indices
 	}, nil

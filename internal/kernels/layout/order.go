@@ -40,11 +40,11 @@ func topK[T number](n *kernels.Node) (kernels.Eval, error) {
 		return nil, fmt.Errorf("k is %d; want at most the last dimension of %v", k, in.Shape)
 	}
 	values.Shape, indices.Shape = withDim(in.Shape, last, k), withDim(in.Shape, last, k)
-	candidates := make([]int, 0, min(2*k, in.Shape.Elements()))
+	candidates := kernels.Scratch[int](n, min(2*k, length))
 	return func() error {
 		for i, out := 0, ir.View[T](values.Data); i*k < len(out); i++ {
 			row := ir.View[T](in.Data)[i*length:][:length]
-			best := greatest(row, k, candidates)
+			best := greatest(row, k, candidates()[:0])
 			pickElements(out[i*k:], row, best)
 			storeIntegers(indices, i*k, best...)
 		}
@@ -75,7 +75,9 @@ func unique[T number](n *kernels.Node) (kernels.Eval, error) {
 	if values.DType != in.DType || !holdsIntegers(indices) {
 		return nil, n.Unsupported()
 	}
-	n.Depend(0)
+	if err := n.Depend(0); err != nil {
+		return nil, err
+	}
 	var distinct []T
 	var positions []int
 	seen := map[T]int{}

@@ -89,10 +89,10 @@ func multinomial(n *kernels.Node) (kernels.Eval, error) {
 		return nil, fmt.Errorf("the logits of shape %v have no classes", in.Shape)
 	}
 	out.Shape = ir.Shape{in.Shape[0], count}
+	scratch := kernels.Scratch[float64](n, classes)
 	return func() error {
-		generator := newPhilox(n.Op)
+		generator, totals := newPhilox(n.Op), scratch()
 		for row := range in.Shape[0] {
-			totals := ir.View[float64](n.Scratch(8 * classes))
 			runningWeights(totals, ir.View[float32](in.Data)[row*classes:][:classes])
 			for i := range count {
 				drawn := generator.double() * totals[classes-1]

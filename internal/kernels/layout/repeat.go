@@ -108,10 +108,9 @@ func rangeOf[T number](n *kernels.Node) (kernels.Eval, error) {
 		if n.In[i].DType != n.Out[0].DType {
 			return nil, n.Unsupported()
 		}
-		if err := wantSingle(n, i); err != nil {
+		if err := cmp.Or(wantSingle(n, i), n.Depend(i)); err != nil {
 			return nil, err
 		}
-		n.Depend(i)
 		operands[i] = ir.View[T](n.In[i].Data)[0]
 	}
 	start, limit, step := operands[0], operands[1], operands[2]

@@ -21,8 +21,10 @@ func reinterpret(n *kernels.Node, shape ir.Shape) (kernels.Eval, error) {
 func reshape(n *kernels.Node) (kernels.Eval, error) {
 	wanted := ir.Shape(n.Ints("new_shape"))
 	if t := n.Optional(1); t != nil && len(t.Shape) == 1 && t.DType == ir.Int32 {
-		n.Depend(1)
-		wanted = t.Ints()
+		var err error
+		if wanted, err = n.Indices(1); err != nil {
+			return nil, err
+		}
 	} else if slices.Equal(wanted, ir.Shape{0}) { // Old converters wrote a scalar's shape like this.
 		wanted = nil
 	}

@@ -35,9 +35,9 @@ func selectBy(n *kernels.Node, condition view) (kernels.Eval, error) {
 		newTransfer(shaped(mask, shape...), condition.broadcast(shape)),
 		newTransfer(whole(then), whole(n.In[1]).broadcast(shape)),
 		newTransfer(whole(out), whole(n.In[2]).broadcast(shape)))
+	thenScratch, maskScratch := kernels.Scratch[byte](n, out.Bytes()), kernels.Scratch[byte](n, shape.Elements())
 	return func() error {
-		scratch := n.Scratch(len(out.Data) + shape.Elements())
-		then.Data, mask.Data = scratch[:len(out.Data)], scratch[len(out.Data):]
+		then.Data, mask.Data = thenScratch(), maskScratch()
 		err := spread()
 		overwrite(out.Data, then.Data, mask.Data)
 		return err
@@ -57,13 +57,15 @@ func overwriteWhere[T uint8 | uint16 | uint32 | uint64](dstData, srcData, mask [
 
 // where lists the coordinates of the elements that are not a stored 0.
 func where(n *kernels.Node) (kernels.Eval, error) {
+	if err := n.Depend(0); err != nil {
+		return nil, err
+	}
 	stored, out := *n.In[0], n.Out[0]
 	stored.Quant = nil
 	values, rank := stored.Floats(), len(stored.Shape)
 	if len(values) != stored.Shape.Elements() || !holdsIntegers(out) {
 		return nil, n.Unsupported()
 	}
-	n.Depend(0)
 	var found []int
 	for i, value := range values {
 		if value != 0 {

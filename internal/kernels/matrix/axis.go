@@ -3,6 +3,7 @@ package matrix
 import (
 	"fmt"
 	"slices"
+	"unsafe"
 )
 
 // axis says how a sweep moves along one axis. Its step i reads the input at i*stride plus the shift of each tap.
@@ -119,6 +120,9 @@ func (l *layer) windows(first int, dilated bool) ([]window, error) {
 		if min(w.stride, w.dilation) < 1 || max(w.stride, w.dilation) > maxElements {
 			return nil, fmt.Errorf("along axis %d the stride is %d and the dilation %d; want each from 1 to %d",
 				i+1, w.stride, w.dilation, maxElements)
+		}
+		if err := l.Reserve(w.kernel * int(unsafe.Sizeof(tap{}))); err != nil {
+			return nil, err
 		}
 		windows = append(windows, w)
 	}

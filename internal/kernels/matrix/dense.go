@@ -42,7 +42,7 @@ type Product func(out, x []float32)
 
 // NewProduct prepares, for a kernel of another family, the product of x [rows, depth] and its operand [width, depth].
 // The weights are float, or else integers, for which each row of x is quantized as in a hybrid dense layer.
-// The product allocates nothing, and leaves the node's scratch memory alone.
+// The product allocates nothing.
 func NewProduct(n *kernels.Node, weights, rows int) (Product, error) {
 	w := n.In[weights]
 	if len(w.Shape) != 2 {
@@ -68,16 +68,8 @@ func NewProduct(n *kernels.Node, weights, rows int) (Product, error) {
 type productHost struct {
 	kernels.Host
 	operand int
-	scratch []uint64
 }
 
 func (h *productHost) Shared(key any, build func() any) any {
 	return h.Host.Shared([2]any{h.operand, key}, build)
-}
-
-func (h *productHost) Scratch(bytes int) []byte {
-	if 8*len(h.scratch) < bytes {
-		h.scratch = make([]uint64, (bytes+7)/8)
-	}
-	return asBytes(h.scratch)[:bytes]
 }

@@ -13,11 +13,12 @@ import (
 // host stands in for the interpreter. Its scratch memory is all NaN, so a kernel that leans on it shows.
 type host struct {
 	kernels.Host
-	shared  map[any]any
-	scratch []byte
+	shared map[any]any
 }
 
-func (h *host) Depend(int) {}
+func (h *host) Depend(int) error  { return nil }
+func (h *host) Reserve(int) error { return nil }
+func (h *host) Cancelled() bool   { return false }
 
 func (h *host) Shared(key any, build func() any) any {
 	if h.shared[key] == nil {
@@ -26,11 +27,9 @@ func (h *host) Shared(key any, build func() any) any {
 	return h.shared[key]
 }
 
-func (h *host) Scratch(size int) []byte {
-	if len(h.scratch) != size {
-		h.scratch = bytes.Repeat([]byte{0xff}, size)
-	}
-	return h.scratch
+func (h *host) ScratchBytes(size int) func() []byte {
+	memory := bytes.Repeat([]byte{0xff}, size)
+	return func() []byte { return memory }
 }
 
 // newNode makes a node whose operands are constants, or else all computed.

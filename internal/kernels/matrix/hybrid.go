@@ -46,12 +46,13 @@ func prepareHybrid(l *layer) (kernels.Eval, error) {
 	if f.itemSize == 0 {
 		return nil, l.mismatch("an input that is not empty")
 	}
-	f.items = make([]item, l.x.Shape.Elements()/f.itemSize)
+	items := kernels.Scratch[item](l, l.x.Shape.Elements()/f.itemSize)
 	multiply, err := newRunner(l, s.panels, f)
 	if err != nil {
 		return nil, err
 	}
 	return func() error {
+		f.items = items()
 		for i := range f.items {
 			f.items[i] = f.measure(ir.View[float32](l.x.Data)[i*f.itemSize:][:f.itemSize])
 		}

@@ -60,7 +60,12 @@ func (l *layer) prepare(shape ir.Shape) (kernels.Eval, error) {
 		if bias.Shape.Elements() != l.channels() {
 			return nil, fmt.Errorf("the bias has shape %v; want one element for each of %d output channels", bias.Shape, l.channels())
 		}
-		l.Depend(l.biasAt)
+		if err := l.Depend(l.biasAt); err != nil {
+			return nil, err
+		}
+	}
+	if err := l.Reserve(l.channelTableBytes()); err != nil {
+		return nil, err
 	}
 	switch {
 	case shape.Elements() == 0:
@@ -71,6 +76,15 @@ func (l *layer) prepare(shape ir.Shape) (kernels.Eval, error) {
 		return prepareHybrid(l)
 	}
 	return prepareInteger(l)
+}
+
+// channelTableBytes bounds the biases, multipliers and panels that a form keeps. A group has at least one panel.
+func (l *layer) channelTableBytes() int {
+	const perChannel, perPanel = 64, 512
+	if l.depthwise() {
+		return perChannel * l.channels()
+	}
+	return perChannel*l.channels() + perPanel*l.groups
 }
 
 const (

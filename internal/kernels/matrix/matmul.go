@@ -37,8 +37,9 @@ func batchMatMul(n *kernels.Node) (kernels.Eval, error) {
 	if n.Bool("adj_y") {
 		l.depthStride, l.widthStride, l.channelAxis = 1, depth, len(weights.Shape)-2
 	}
+	var transposed func() []byte
 	if n.Bool("adj_x") {
-		l.x = new(x.Clone())
+		l.x, transposed = &ir.Tensor{Type: x.Type}, kernels.Scratch[byte](n, x.Bytes())
 	}
 	multiply, err := l.prepare(slices.Concat(outer, ir.Shape{rows, width}))
 	if err != nil || l.x == x || l.out.Shape.Elements() == 0 {
@@ -46,6 +47,7 @@ func batchMatMul(n *kernels.Node) (kernels.Eval, error) {
 	}
 	transpose := transposers[x.DType.Bits()]
 	return func() error {
+		l.x.Data = transposed()
 		transpose(l.x.Data, x.Data, depth, rows)
 		return multiply()
 	}, nil

@@ -43,14 +43,16 @@ func planPanels(l *layer) []panel {
 	return panels
 }
 
-// keepsWeights reports whether the layer's weights are packed once and for all.
-func (r *runner[T]) keepsWeights() bool {
+// keptBytes is the size of the layer's weights if they are packed once and for all, and otherwise 0.
+func (r *runner[T]) keptBytes() int {
 	lanes := 0
 	for _, p := range r.panels {
 		lanes += p.width
 	}
-	packed := r.weights.Shape.Elements() / r.channels() * lanes
-	return r.constant(r.weightsAt) && packed > 0 && packed <= maxKeptBytes/4*simd.Group[T]()
+	if bytes := r.weights.Shape.Elements() / r.channels() * lanes * 4 / simd.Group[T](); r.constant(r.weightsAt) && bytes <= maxKeptBytes {
+		return bytes
+	}
+	return 0
 }
 
 // keep returns all the panels of a sweep, for each batch of the weights in turn.

@@ -11,6 +11,9 @@ import (
 // maxDotRows is how many rows multiply the weights where they lie, one at a time. More are worth a tile.
 const maxDotRows = 2
 
+// maxTileWork bounds the depth times the tiles of one call of assembly, which then takes under a tenth of a second.
+const maxTileWork = 1 << 24
+
 // form is the arithmetic of a layer, for one mix of element types.
 type form[T simd.Lane] interface {
 	// ReadInput and ReadWeights fill dst with lanes, from an operand's element start on.
@@ -43,53 +46,72 @@ type runner[T simd.Lane] struct {
 	kept [][][]T
 	dots bool
 
-	// The parts of the scratch memory, and the elements that they need.
+	// takeScratch points these at the scratch memory of the current run.
+	takeScratch func()
 	workspace
-	staged, panel, rows                       []T
-	spilled                                   []byte
-	stagedLen, panelLen, spilledLen, totalLen int
+	staged, panel, rows []T
+	spilled             []byte
 
 	tile simd.Tile[T]
 }
 
+// scratchLengths counts the elements that a runner needs in each part of its scratch memory.
+type scratchLengths struct{ staged, panel, spilled, totals int }
+
 func newRunner[T simd.Lane](l *layer, panels []panel, f form[T]) (kernels.Eval, error) {
 	r := &runner[T]{layer: l, form: f, panels: panels}
 	dots, sums := f.Abilities()
-	keeps, minRows := r.keepsWeights(), packedPanelRows
-	if keeps {
+	keptBytes, minRows := r.keptBytes(), packedPanelRows
+	if keptBytes > 0 {
 		minRows = keptPanelRows
 	}
+	if err := l.Reserve(keptBytes); err != nil {
+		return nil, err
+	}
+	var need scratchLengths
 	for _, axes := range l.sweeps {
 		s, err := planSweep[T](l, axes, minRows)
 		if err != nil {
 			return nil, err
 		}
 		r.plans = append(r.plans, s)
-		r.stagedLen = max(r.stagedLen, s.full.staged+slack)
+		need.staged = max(need.staged, s.full.staged+slack)
 		results := s.full.rows.Len() * simd.WidePanel
 		r.dots = dots && len(l.sweeps) == 1 && l.groups == 1 && s.consecutive && s.full.rows.Len() <= maxDotRows
 		switch {
 		case r.dots:
-			r.totalLen = l.width
-		case keeps:
+			need.totals = l.width
+		case keptBytes > 0:
 			r.kept = append(r.kept, r.keep(s))
 		default:
-			r.panelLen = max(r.panelLen, s.depth*simd.WidePanel)
+			need.panel = max(need.panel, s.depth*simd.WidePanel)
 		}
 		if sums {
-			r.totalLen = max(r.totalLen, results)
+			need.totals = max(need.totals, results)
 		}
 		if panels[0].count < panels[0].width {
-			r.spilledLen = max(r.spilledLen, results*r.outSize())
+			need.spilled = max(need.spilled, results*r.outSize())
 		}
 	}
+	r.planScratch(need)
 	return r.eval, nil
+}
+
+func (r *runner[T]) planScratch(need scratchLengths) {
+	staged, spilled := kernels.Scratch[T](r, need.staged), kernels.Scratch[byte](r, need.spilled)
+	panel, rows := kernels.Scratch[T](r, need.panel), kernels.Scratch[T](r, need.panel)
+	sums, totals := kernels.Scratch[int32](r, need.totals), kernels.Scratch[float64](r, need.totals)
+	half := kernels.Scratch[int16](r, exactLanes*simd.WidePanel)
+	r.takeScratch = func() {
+		r.staged, r.spilled, r.panel, r.rows = staged(), spilled(), panel(), rows()
+		r.sums, r.totals, r.half = sums(), totals(), half()
+	}
 }
 
 func (l *layer) outSize() int { return l.out.DType.Bits() / 8 }
 
 func (r *runner[T]) eval() error {
-	r.divide(&arena{memory: r.Scratch(r.divide(&arena{}))})
+	r.takeScratch()
 	outBatch := len(r.out.Data) / r.batches
 	for batch := range r.batches {
 		x, weights := batch, 0
@@ -98,7 +120,7 @@ func (r *runner[T]) eval() error {
 		}
 		for i, s := range r.plans {
 			first := s.axes[0]
-			for step := 0; step < first.steps; step += s.full.steps {
+			for step := 0; step < first.steps && !r.Cancelled(); step += s.full.steps {
 				b := &s.full
 				if step+b.steps > first.steps {
 					b = &s.last
@@ -144,10 +166,22 @@ func (l *layer) rowStart(start, row int) int {
 	return start
 }
 
+// multiplyBand takes a long band in parts, because assembly cannot be interrupted.
 func (r *runner[T]) multiplyBand(out []byte, in []T, sweep int, b *band, start, weights int) {
+	count := max(maxTileWork/r.plans[sweep].depth, 1) * simd.TileRows
+	for row := 0; row < b.rows.Len() && !r.Cancelled(); row += count {
+		part := b.part(row, count)
+		r.multiplyRows(out, in, sweep, &part, r.rowStart(start, row), weights)
+	}
+}
+
+func (r *runner[T]) multiplyRows(out []byte, in []T, sweep int, b *band, start, weights int) {
 	s, t, size := r.plans[sweep], &r.tile, r.outSize()
 	t.Rows, t.Taps, t.Depthwise, r.spill = b.rows, s.taps, r.depthwise() && !s.empty, b.spill
 	for i, p := range r.panels {
+		if r.Cancelled() {
+			return
+		}
 		if r.kept != nil {
 			t.Panel = r.kept[sweep][weights*len(r.panels)+i]
 		} else {
@@ -168,29 +202,6 @@ func (r *runner[T]) multiplyBand(out []byte, in []T, sweep int, b *band, start, 
 			copy(out[(b.places.At(row)+p.channel)*size:], r.spilled[b.spill.At(row)*size:][:p.count*size])
 		}
 	}
-}
-
-// divide shares out the scratch memory, and returns how many bytes that takes.
-func (r *runner[T]) divide(a *arena) int {
-	r.staged, r.panel, r.rows = take[T](a, r.stagedLen), take[T](a, r.panelLen), take[T](a, r.panelLen)
-	r.spilled, r.sums, r.totals = take[byte](a, r.spilledLen), take[int32](a, r.totalLen), take[float64](a, r.totalLen)
-	r.half = take[int16](a, exactLanes*simd.WidePanel)
-	return a.used
-}
-
-// arena hands out parts of its memory, on cache lines. Without memory it only counts.
-type arena struct {
-	memory []byte
-	used   int
-}
-
-func take[T ir.Element](a *arena, count int) []T {
-	start, size := a.used, count*int(unsafe.Sizeof(*new(T)))
-	a.used += (size + 63) &^ 63
-	if a.memory == nil {
-		return nil
-	}
-	return ir.View[T](a.memory[start:][:size])
 }
 
 func asBytes[T ir.Element](elements []T) []byte {

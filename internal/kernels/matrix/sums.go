@@ -34,6 +34,9 @@ func newSummer(l *layer) (*summer, error) {
 		if !l.constant(l.weightsAt) {
 			return nil, fmt.Errorf("the %s weights are computed; want a constant", l.weights.DType)
 		}
+		if err := l.Reserve(l.weights.Shape.Elements()); err != nil {
+			return nil, err
+		}
 		s.unpacked = l.Shared("unpacked", func() any { return unpack(l.weights) }).([]byte)
 	default:
 		return nil, l.Unsupported()

@@ -44,6 +44,12 @@ type band struct {
 	rows, places, spill simd.Offsets
 }
 
+// part returns the rows of b from the given one on, up to count of them.
+func (b *band) part(from, count int) band {
+	to := min(from+count, b.rows.Len())
+	return band{rows: b.rows.Slice(from, to), places: b.places.Slice(from, to), spill: b.spill.Slice(0, to-from)}
+}
+
 // run says that count weights of a channel, from the one at weight on, go to its lanes from the given one on.
 type run struct{ lane, weight, count int }
 
@@ -72,12 +78,30 @@ func planSweep[T simd.Lane](l *layer, axes []axis, minRows int) (*sweep, error) 
 	if err := checkSize(staged); err != nil {
 		return nil, err
 	}
-	s.planBands(bandBytes/4*simd.Group[T](), minRows)
+	steps := s.bandSteps(bandBytes/4*simd.Group[T](), minRows)
+	if err := l.Reserve(s.tableBytes(steps, l.depth)); err != nil {
+		return nil, err
+	}
+	s.full = s.planBand(steps)
+	if s.last = s.full; axes[0].steps%steps != 0 {
+		s.last = s.planBand(axes[0].steps % steps)
+	}
 	s.planTaps(l, simd.Group[T]())
 	return s, nil
 }
 
-func (s *sweep) planBands(elements, minRows int) {
+// tableBytes bounds the offsets and runs of a sweep, with the copies that are made on the way to them.
+func (s *sweep) tableBytes(steps, depth int) int {
+	const fixed, perRow, perPoint, perInput = 1024, 32, 64, 12
+	rows, points := steps, len(s.axes[0].taps)
+	for _, a := range s.axes[1:] {
+		rows, points = rows*a.steps, points*len(a.taps)
+	}
+	return fixed + perRow*rows + (perPoint+perInput*depth)*points
+}
+
+// bandSteps is how many steps along the first axis make a band.
+func (s *sweep) bandSteps(elements, minRows int) int {
 	first, rowsPerStep := s.axes[0], 1
 	for _, a := range s.axes[1:] {
 		rowsPerStep *= a.steps
@@ -88,12 +112,9 @@ func (s *sweep) planBands(elements, minRows int) {
 		steps++
 	}
 	if first.steps < steps+steps/2 {
-		steps = first.steps
+		return first.steps
 	}
-	s.full = s.planBand(steps)
-	if s.last = s.full; first.steps%steps != 0 {
-		s.last = s.planBand(first.steps % steps)
-	}
+	return steps
 }
 
 func (s *sweep) planBand(steps int) band {

@@ -47,15 +47,16 @@ type layer struct {
 	bias                  []float32
 	input, aux, recurrent matrix.Product
 	// fromInput and fromAux hold a row for each of the pass's, and sum the current step.
-	fromInput, fromAux, sum, fromState []float32
+	fromInput, fromAux, sum, fromState func() []float32
 }
 
 // newLayer takes the positions of the weights. bias may be nil.
 func (p *pass) newLayer(width, input, aux, recurrent int, bias []float32) *layer {
-	l := &layer{bias: bias, sum: make([]float32, width), fromState: make([]float32, width)}
+	scratch := func(rows int) func() []float32 { return kernels.Scratch[float32](p, rows*width) }
+	l := &layer{bias: bias, fromInput: scratch(p.rows()), sum: scratch(1), fromState: scratch(1)}
 	l.input = p.product(input, p.rows(), width, lastSize(p.In[p.x]))
 	if p.aux != absent && p.err == nil {
-		l.aux = p.product(aux, p.rows(), width, lastSize(p.In[p.aux]))
+		l.aux, l.fromAux = p.product(aux, p.rows(), width, lastSize(p.In[p.aux])), scratch(p.rows())
 	}
 	if p.has(recurrent) && len(p.In[recurrent].Shape) == 1 && width == p.width {
 		diagonal := p.reals(recurrent, width)
@@ -66,34 +67,27 @@ func (p *pass) newLayer(width, input, aux, recurrent int, bias []float32) *layer
 	return l
 }
 
-// multiplyInputs begins a pass with layers of one width.
+// multiplyInputs begins a pass.
 func (p *pass) multiplyInputs(layers ...*layer) {
-	size, inputs := p.rows()*len(layers[0].sum), 1
-	if p.aux != absent {
-		inputs = 2
-	}
-	scratch := ir.View[float32](p.Scratch(4 * size * inputs * len(layers)))
 	for _, l := range layers {
-		l.fromInput, scratch = scratch[:size], scratch[size:]
-		l.input(l.fromInput, p.In[p.x].Floats())
+		l.input(l.fromInput(), p.In[p.x].Floats())
 		if l.aux != nil {
-			l.fromAux, scratch = scratch[:size], scratch[size:]
-			l.aux(l.fromAux, p.In[p.aux].Floats())
+			l.aux(l.fromAux(), p.In[p.aux].Floats())
 		}
 	}
 }
 
 // step gives a sum that lasts until the next step.
 func (l *layer) step(row int, h []float32) []float32 {
-	sum := l.sum
-	copy(sum, l.fromInput[row*len(sum):])
+	sum, fromState := l.sum(), l.fromState()
+	copy(sum, l.fromInput()[row*len(sum):])
 	if l.bias != nil {
 		vec.Add.Apply(sum, sum, l.bias)
 	}
 	if l.aux != nil {
-		vec.Add.Apply(sum, sum, l.fromAux[row*len(sum):])
+		vec.Add.Apply(sum, sum, l.fromAux()[row*len(sum):])
 	}
-	l.recurrent(l.fromState, h)
-	vec.Add.Apply(sum, sum, l.fromState)
+	l.recurrent(fromState, h)
+	vec.Add.Apply(sum, sum, fromState)
 	return sum
 }

@@ -74,12 +74,16 @@ func (o *operands) state(operand int, dtype ir.DType, batch, width int) *ir.Tens
 	return o.In[operand]
 }
 
+func (o *operands) depend(operand int) bool {
+	o.err = o.Depend(operand)
+	return o.err == nil
+}
+
 // reals returns a copy of a small operand that is float or, in a hybrid op, may be quantized.
 func (o *operands) reals(operand int, shape ...int) []float32 {
-	if !o.check(operand, shape, ir.Float32, ir.Int8, ir.Uint8) {
+	if !o.check(operand, shape, ir.Float32, ir.Int8, ir.Uint8) || !o.depend(operand) {
 		return nil
 	}
-	o.Depend(operand)
 	t := *o.In[operand]
 	if t.DType != ir.Float32 { // Early converters marked symmetric int8 weights as uint8.
 		t.DType, t.Quant = ir.Int8, ir.PerTensor(o.scale(operand), 0)
@@ -89,10 +93,9 @@ func (o *operands) reals(operand int, shape ...int) []float32 {
 
 // integers returns a copy of a small integer operand.
 func (o *operands) integers(operand int, dtype ir.DType, shape ...int) []int32 {
-	if !o.check(operand, shape, dtype) {
+	if !o.check(operand, shape, dtype) || !o.depend(operand) {
 		return nil
 	}
-	o.Depend(operand)
 	var list []int32
 	for _, x := range o.In[operand].Ints() {
 		list = append(list, int32(x))

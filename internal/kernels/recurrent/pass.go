@@ -113,7 +113,7 @@ func (p *pass) walk(yield func(item, row int) bool) {
 			if p.timeMajor {
 				row = step*p.batch + item
 			}
-			if !yield(item, row) {
+			if p.Cancelled() || !yield(item, row) {
 				return
 			}
 		}

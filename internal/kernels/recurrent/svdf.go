@@ -44,8 +44,9 @@ func (b filterBank) float() (func(), error) {
 		bias = b.reals(svdfBias, b.width)
 	}
 	state, activation := b.state(svdfState, ir.Float32, b.batch, len(weights)), b.activation()
+	scratch := kernels.Scratch[float32](b, b.batch*b.filters)
 	return func() {
-		features := ir.View[float32](b.Scratch(4 * b.batch * b.filters))
+		features := scratch()
 		project(features, b.In[0].Floats())
 		for item := range b.batch {
 			history, out := rowOf[float32](state, item, len(weights)), output[float32](b.pass, item)
@@ -73,7 +74,7 @@ func (b filterBank) integer() (func(), error) {
 	scale := b.multiplier(svdfTime, b.scale(svdfState)*b.scale(svdfTime)/b.out.Scale())
 	x, features, sums := make([]int16, lastSize(b.In[0])), make([]int16, b.filters), make([]int32, b.width)
 	return func() {
-		for item := range b.batch {
+		for item := range b.walk {
 			center(x, b.In[0], item)
 			for i, feature := range project.apply(x) {
 				features[i] = saturate16(feature)
