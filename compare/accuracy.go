@@ -127,6 +127,6 @@ func (a *attempt) doubts() []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("the float model scores %s where guessing scores %s, so the samples or labels are "+
-		"probably not what it was trained on: check --mean and --std, --bgr, the order of the classes and --label-offset",
+		"probably not what it was trained on: check --normalize (or --mean and --std), --bgr, the order of the classes and --label-offset",
 		display.Percent(accuracy), display.Percent(chance))}
 }

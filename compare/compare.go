@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
@@ -47,9 +48,13 @@ func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data
 		}
 		programs = append(programs, p)
 	}
+	quantized := slices.ContainsFunc(float.Values(), func(v *ir.Value) bool { return v.Quant != nil && !v.Const() })
 	reports := make([]*Report, len(candidates))
 	for i := range reports {
 		reports[i] = &Report{}
+		if quantized {
+			reports[i].Warnings = []string{"the first model is quantized, but is taken for the truth; the float model comes first"}
+		}
 	}
 	for _, set := range data {
 		prefix := ""

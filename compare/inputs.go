@@ -85,6 +85,6 @@ func (t *inputTally) doubts(worstSQNR float64) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("input %q is quantized for %s, but these samples span %s, so %s; "+
-		"calibrate on samples that are prepared like these (--mean, --std), or set --input-range",
+		"calibrate on samples that are prepared like these (--normalize, or --mean and --std), or set --input-range",
 		t.name, display.Span(t.lo, t.hi), display.Span(t.least, t.most), problem)}
 }

@@ -3,6 +3,7 @@ package dataset
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +13,7 @@ import (
 )
 
 // readArrays reads an .npy or .npz file.
-func (l *loader) readArrays(t *table, file *io.SectionReader, _ []input) error {
+func (l *loader) readArrays(t *table, file *io.SectionReader, inputs []input) error {
 	if extension(t.path) == ".npy" {
 		t.columns["array"] = func() (column, error) { return npy.Open(file, &l.spool) }
 		return nil
@@ -36,6 +37,10 @@ func (l *loader) readArrays(t *table, file *io.SectionReader, _ []input) error {
 	}
 	for name, open := range arrays {
 		t.columns[name] = func() (column, error) { return open() }
+	}
+	if key := l.labelKey(slices.Collect(maps.Keys(t.columns)), inputs); key != "" && key != labelsName {
+		t.columns[labelsName] = t.columns[key]
+		delete(t.columns, key)
 	}
 	return nil
 }

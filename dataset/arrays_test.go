@@ -3,6 +3,7 @@ package dataset_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 
 	"github.com/qtool-dev/qtool/dataset"
@@ -41,11 +42,16 @@ func TestArrays(t *testing.T) {
 		{name: "signature unknown", model: twoSignatures, sources: "decod=d.npz", want: `error: decod=d.npz: ..."decod" is none of the model's signatures ["encode", "decode"]`},
 		{name: "one-hot", model: "x: float32[1]", files: one(arrays{"x": ramp(2), "labels": ir.NewTensor(ir.Shape{2, 2}, []bool{false, true, true, false})}), opts: dataset.Options{LabelOffset: 1}, want: "[1][0] is 2; [1][1] is 1"},
 		{name: "regression", model: "x: float32[1]", files: one(arrays{"x": ramp(2), "labels": list(1, 2.5)}), want: "[1][0] aims at [1]; [1][1] aims at [2.5]"},
+		{name: "label column", model: pair, files: one(arrays{"a": ramp(1, 2), "y": list[int8](3)}), opts: dataset.Options{LabelColumn: "y"}, want: "[1,2][0 1] is 3"},
+		{name: "label", model: pair, files: one(arrays{"a": ramp(1, 2), "label": list[int8](3)}), want: "[1,2][0 1] is 3"},
+		{name: "unpadded stream", model: stateful, files: files{"d/10.bin": "\x00\x00\x00\x00", "d/9.bin": "\x00\x00\x00\x00"}, want: "...note: files are sorted as text, so d/10.bin runs before d/9.bin..."},
 		{name: "raw", model: "x: int16[1,2]", files: files{"d/a.bin": "\x01\x00\xff\xff\x02\x00\x03\x00"}, want: "[1,2][1 -1]; [1,2][2 3]"},
 		{name: "unused option", model: pair, files: one(arrays{"x": ramp(2)}), opts: dataset.Options{Images: dataset.ImageOptions{BGR: true}}, want: "[1,2][0 1]; note: d.npz is used as it is..."},
 
 		{name: "no source", model: pair, want: "error: no samples were given..."},
 		{name: "no archive", model: pair, files: files{"d.npz": "PK"}, want: "error: d.npz: not an .npz file..."},
+		{name: "flipped bit", model: "x: uint8[3]", files: files{"d.npz": strings.Replace(npz(arrays{"x": list[uint8]('a', 'b', 'c')}), "abc", "abb", 1)}, want: "error: d.npz: the archive is damaged..."},
+		{name: "huge input", model: "x: float32[1,40000,40000]", sources: "random", want: `error: input "x" ...takes 6400000000 bytes...`},
 		{name: "no format", model: pair, files: files{"d.h5": ""}, want: "error: d.h5: found no samples; qtool reads .npz..."},
 		{name: "no samples", model: pair, files: one(arrays{"x": ramp(0, 2)}), want: "error: d.npz: found no samples..."},
 		{name: "wrong name", model: "x: float32[1], mask: int32[1]", files: one(arrays{"x": ramp(2), "masks": ramp(2)}), want: `error: d.npz: found ["masks", "x"], but no samples for input "mask" (int32 [1]); did you mean "masks"?...`},

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,9 @@ import (
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/qtool-dev/qtool/ir"
 )
+
+// maxSamples bounds the indices, which are all that is held in memory.
+const maxSamples = 1 << 26
 
 var errNoSamples = errors.New("found no samples; give at least one, and a hundred or more to calibrate")
 
@@ -35,6 +39,9 @@ func (l *loader) bind(t table, inputs []input) (*part, error) {
 	}
 	if p.rows == 0 {
 		return nil, errNoSamples
+	}
+	if l.samples += min(p.rows, maxSamples+1); l.samples > maxSamples {
+		return nil, fmt.Errorf("its %d samples bring the total over %d; save a part of them", p.rows, maxSamples)
 	}
 	if open := t.columns[labelsName]; open != nil && !slices.Contains(names, labelsName) {
 		p.targets, err = open()
@@ -74,8 +81,11 @@ func (l *loader) match(held []string, inputs []input) ([]string, error) {
 		case slices.Contains(held, unnamed) && !takesLone:
 			names[i], positional = unnamed, append(positional, fmt.Sprintf("%s to %q", unnamed, in.port))
 		case !in.fedBack:
-			return nil, unfit{fmt.Errorf("found %s, but no samples for input %s%s\nGive each input its samples under its name: %s",
-				quoted(held), in, suggest.Hint(in.port, held), quoted(each(needed(inputs), func(in input) string { return in.port })))}
+			remedy := "; name the samples after the inputs " + quoted(each(needed(inputs), func(in input) string { return in.port }))
+			if len(needed(inputs)) == 1 {
+				remedy += ", and the labels \"labels\" or with --label-column"
+			}
+			return nil, unfit{fmt.Errorf("found %s, but no samples for input %s%s", quoted(held), in, cmp.Or(suggest.Hint(in.port, held), remedy))}
 		}
 	}
 	if len(positional) > 0 {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -9,21 +10,29 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/qtool-dev/qtool/dataset/internal/sheet"
 	"github.com/qtool-dev/qtool/internal/suggest"
-	"github.com/qtool-dev/qtool/ir"
 )
 
 // ReadClasses reads a text file with one class name a line, for [Options.Classes].
 func ReadClasses(file io.Reader) ([]string, error) {
 	const mostBytes = 64 << 20
 	text, err := io.ReadAll(io.LimitReader(sheet.Text(file), mostBytes))
-	names := strings.TrimRight(string(text), " \t\n")
-	if names == "" || len(text) == mostBytes {
-		return nil, cmp.Or(err, errors.New("not a list of classes; write one name a line, in the order of the model's scores"))
+	if err != nil {
+		return nil, err
 	}
-	return each(strings.Split(names, "\n"), strings.TrimSpace), err
+	names := each(strings.Split(strings.TrimRightFunc(string(text), unicode.IsSpace), "\n"), strings.TrimSpace)
+	if len(text) == mostBytes || bytes.IndexByte(text, 0) >= 0 || len(names) == 1 && names[0] == "" {
+		return nil, errors.New("not a list of classes; write one name a line, in the order of the model's scores, and save it as UTF-8")
+	}
+	if blank := slices.Index(names, ""); blank >= 0 {
+		return nil, fmt.Errorf("line %d is blank; remove it or, if it stands for a class, give that a name", blank+1)
+	}
+	return names, nil
 }
 
 // indexClasses turns class names into labels.
@@ -58,11 +67,11 @@ func (l *loader) indexClasses(s *Set) error {
 		s.Classes = names
 		index, _ = indexIn(names, names)
 	}
-	if shift := l.LabelOffset; shift > 0 {
-		s.Classes = append(make([]string, min(shift, len(s.Classes))), s.Classes...)
-	} else {
-		s.Classes = s.Classes[-max(shift, -len(s.Classes)):]
+	if widths := s.scoreWidths(); widths != nil && !slices.Contains(widths, len(s.Classes)+l.LabelOffset) {
+		l.notef("%d classes are numbered from %d, but the outputs have %v scores; check --classes and --label-offset",
+			len(s.Classes), l.LabelOffset, widths)
 	}
+	s.Classes = shifted(s.Classes, l.LabelOffset)
 	for _, p := range s.parts {
 		if p.classes != nil {
 			p.labels, p.classes = each(p.classes, func(name string) int { return index[name] }), nil
@@ -71,15 +80,17 @@ func (l *loader) indexClasses(s *Set) error {
 	return nil
 }
 
+// loose is the same for names that differ only in letter case, underscores or the coding of their characters.
+func loose(name string) string {
+	return strings.ToLower(strings.TrimSpace(strings.ReplaceAll(norm.NFKC.String(name), "_", " ")))
+}
+
 // indexIn finds names in a list of classes, or returns the first that is missing. Lists often have
 // lines such as "n01440764 tench" or "0 Cat", so a line also answers to its first word and to the rest.
 func indexIn(classes, names []string) (index map[string]int, missing string) {
-	loose := func(name string) string {
-		return strings.ToLower(strings.TrimSpace(strings.ReplaceAll(name, "_", " ")))
-	}
 	known, alike := map[string]int{}, map[string]int{}
 	for i, line := range slices.Backward(classes) {
-		first, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		first, rest, _ := strings.Cut(strings.Join(strings.Fields(line), " "), " ")
 		if strings.ContainsAny(first, "0123456789") {
 			alike[loose(first)], alike[loose(rest)] = i, i
 		}
@@ -98,17 +109,36 @@ func indexIn(classes, names []string) (index map[string]int, missing string) {
 	return index, ""
 }
 
+// shifted moves names up or down a list.
+func shifted(names []string, offset int) []string {
+	if offset < 0 {
+		return names[-max(offset, -len(names)):]
+	}
+	return append(make([]string, min(offset, len(names))), names...)
+}
+
+// scoreWidths gives the number of classes that each output of one row could score. A lone score stands for two.
+func (s *Set) scoreWidths() (widths []int) {
+	for _, port := range s.Signature.Outputs {
+		if shape := s.Signature.Func.Outputs[port.Index].Shape; len(squeezed(shape)) <= 1 {
+			widths = append(widths, max(shape.Elements(), 2))
+		}
+	}
+	return widths
+}
+
 // sortedOrderFits reports whether the model has a score for each name and no more, as it has if it was trained
 // on these classes. Otherwise their sorted order would be a guess.
 func (l *loader) sortedOrderFits(s *Set, names []string) bool {
-	scores := each(s.Signature.Outputs, func(p ir.Port) int { return s.Signature.Func.Outputs[p.Index].Shape.Elements() })
-	if l.LabelOffset == 0 && !slices.Contains(scores, len(names)) && (len(names) != 2 || !slices.Contains(scores, 1)) {
+	if widths := s.scoreWidths(); l.LabelOffset == 0 && !slices.Contains(widths, len(names)) {
 		remedy := "list the model's classes in order with --classes"
-		if slices.Contains(scores, len(names)+1) {
+		if slices.Contains(widths, len(names)+1) {
 			remedy += ", or give --label-offset 1 if its first is a background"
 		}
-		l.notef("the samples have no labels: their %d class names, such as %q, do not match outputs of %v scores; for accuracy, %s",
-			len(names), names[0], scores, remedy)
+		if widths != nil { // Otherwise it is no classifier, and the folders are just folders.
+			l.notef("the samples have no labels: their %d class names, such as %q, do not match outputs of %v scores; for accuracy, %s",
+				len(names), names[0], widths, remedy)
+		}
 		return false
 	}
 	numbers := each(names, func(name string) int {

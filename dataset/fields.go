@@ -34,7 +34,12 @@ func (r sheetReader) valueColumns() ([]int, error) {
 		if err := cmp.Or(errFirst, errLast); err != nil {
 			return nil, err
 		}
-		chosen = append(chosen, count(r.Width)[first:max(first, last+1)]...)
+		if first > last {
+			return nil, fmt.Errorf("--columns %s runs backwards; list such columns one by one", name)
+		}
+		for column := first; column <= last; column++ {
+			chosen = append(chosen, column)
+		}
 	}
 	return chosen, nil
 }
@@ -61,8 +66,12 @@ func (r sheetReader) assign(chosen []int, inputs []input) ([]field, error) {
 		case ok:
 			fields = append(fields, f)
 		case len(inputs) == 1:
-			return nil, fmt.Errorf("a row has %d values, but input %s takes %d; "+
-				"set a label aside with --label-column, or choose the values with --columns", len(chosen), in, in.Shape.Elements())
+			var names string
+			if r.Header.Cells != nil {
+				names = " " + quoted(each(chosen, r.Header.Cell))
+			}
+			return nil, fmt.Errorf("a row has %d values%s, but input %s takes %d; "+
+				"set a label aside with --label-column, or choose the values with --columns", len(chosen), names, in, in.Shape.Elements())
 		default:
 			return nil, fmt.Errorf("%d columns are named after input %s, which takes %d values; name them %s_0, %s_1 and so on",
 				len(f.columns), in, in.Shape.Elements(), in.port, in.port)
@@ -90,12 +99,16 @@ func (r sheetReader) columnsOf(in input, chosen []int) []int {
 }
 
 // checkOrder refuses a file that has a named column in another place than an earlier file, since values go by position.
-func (r sheetReader) checkOrder(path string, fields []field) error {
-	if r.Header.Cells == nil || r.Columns != nil {
+func (r sheetReader) checkOrder(fields []field) error {
+	if r.Header.Cells == nil || len(r.Columns) > 0 {
 		return nil
 	}
 	for _, f := range fields {
 		names, earlier := each(f.columns, r.Header.Cell), r.columnNames[f.input.Value]
+		if earlier.value == nil && !numberedInOrder(names) {
+			r.notef("%s: input %q takes the columns in the order %s; to confirm or change that, list them with --columns",
+				r.path, f.input.port, quoted(names))
+		}
 		places := map[string]int{}
 		for i, name := range earlier.value {
 			places[strings.ToLower(name)] = i
@@ -106,7 +119,21 @@ func (r sheetReader) checkOrder(path string, fields []field) error {
 					name, i+1, place+1, earlier.path)
 			}
 		}
-		r.columnNames[f.input.Value] = precedent[[]string]{path, names}
+		r.columnNames[f.input.Value] = precedent[[]string]{r.path, names}
 	}
 	return nil
+}
+
+var digits = regexp.MustCompile(`\d+`)
+
+// numberedInOrder reports whether names such as x0, y0, x1, y1 vouch for their own order.
+func numberedInOrder(names []string) bool {
+	numbers := each(names, func(name string) int {
+		n, err := strconv.Atoi(digits.FindString(name))
+		if err != nil {
+			return -1
+		}
+		return n
+	})
+	return len(names) == 1 || slices.IsSorted(numbers) && numbers[0] >= 0
 }

@@ -44,7 +44,12 @@ type (
 // inFolder writes files to a new working folder.
 func inFolder(t *testing.T, contents files) {
 	t.Chdir(t.TempDir())
+	writeFiles(".", contents)
+}
+
+func writeFiles(folder string, contents files) {
 	for path, data := range contents {
+		path = filepath.Join(folder, path)
 		check(os.MkdirAll(filepath.Dir(path), 0o755))
 		check(os.WriteFile(path, []byte(data), 0o644))
 	}

@@ -23,6 +23,16 @@ func (l label) tensor() ir.Tensor {
 	return ir.NewStrings(ir.Shape{}, []string{l.name})
 }
 
+// labelKey picks the name that holds the labels, among those of arrays or of a record's keys. It is "" if none does.
+func (l *loader) labelKey(names []string, inputs []input) string {
+	for _, key := range []string{l.LabelColumn, labelsName, "label"} {
+		if key != "" && slices.Contains(names, key) && !slices.ContainsFunc(inputs, named(key)) {
+			return key
+		}
+	}
+	return ""
+}
+
 // readLabels sorts out what the part's targets are: class names, class indices, one-hot rows, or other values.
 func (l *loader) readLabels(p *part) error {
 	if array, ok := p.targets.(*npy.Array); ok && p.rows == 1 && array.Len() > 1 {
@@ -46,7 +56,8 @@ func (l *loader) readLabels(p *part) error {
 		}
 		values := t.Floats()
 		if len(values) == 0 || p.classes != nil {
-			return fmt.Errorf("the label of %s is %s %s; give each sample numbers, or each one class name", p.sampleName(row), t.DType, t.Shape)
+			return fmt.Errorf("the label of %s is %s %s; give all the samples numbers, or else all a class name",
+				p.sampleName(row), t.DType, t.Shape)
 		}
 		class := classOf(values)
 		if class < 0 {

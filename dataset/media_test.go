@@ -1,6 +1,7 @@
 package dataset_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -45,11 +46,13 @@ func TestFoldersAndManifests(t *testing.T) {
 	classes := must(dataset.ReadClasses(strings.NewReader("\ufeff0 Dog\r\n1 bird\r\n2 Cat\r\n\r\n")))
 	cases := []openCase{
 		{name: "sorted", model: two, sources: "d/test", want: "[1,1,2,1][2 2] is 0; [1,1,2,1][1 1] is 1"},
-		{name: "listed", model: two, sources: "d", opts: dataset.Options{Split: "test", Classes: classes}, want: "...[2 2] is 2; ...[1 1] is 0"},
+		{name: "listed", model: three, sources: "d", opts: dataset.Options{Split: "test", Classes: classes}, want: "...[2 2 2] is 2; ...[1 1 1] is 0"},
+		{name: "list too long", model: two, sources: "d/test", opts: dataset.Options{Classes: classes}, want: "...note: 3 classes are numbered from 0, but the outputs have [2] scores..."},
+		{name: "no classifier", model: "x: uint8[1,2,2,1]", sources: "d/test", want: "...[2 2 2 2]; ...[1 1 1 1]"},
 		{name: "not listed", model: two, sources: "d/test", opts: dataset.Options{Classes: []string{"cats", "dog"}}, want: `error: d/test/cat/deep/b.png: its class "cat" is not in --classes; did you mean "cats"?`},
 		{name: "too few for the model", model: three, sources: "d/test", want: "...[2 2 2]; ...[1 1 1]; note: the samples have no labels...--label-offset 1..."},
 		{name: "offset", model: three, sources: "d/test", opts: dataset.Options{LabelOffset: 1}, want: "... is 1; ... is 2"},
-		{name: "glob", model: two, sources: "d/test/*/*.PNG", opts: dataset.Options{Classes: classes}, want: "[1,1,2,1][1 1] is 0"},
+		{name: "glob", model: three, sources: "d/test/*/*.PNG", opts: dataset.Options{Classes: classes}, want: "[1,3,1,1][1 1 1] is 0"},
 		{name: "empty glob", model: two, sources: "d/*.jpg", want: "error: d/*.jpg: no file matches"},
 		{name: "strays", model: two, sources: "m", want: "...[1 1]; ...[2 2]; note: m: read 2 files and skipped 1 of other kinds, such as m/list.csv"},
 		{name: "split", model: two, sources: "m", opts: dataset.Options{Split: "test"}, want: "[1,1,2,1][2 2] is 7"},
@@ -62,6 +65,15 @@ func TestFoldersAndManifests(t *testing.T) {
 		cases[i].files = pets
 	}
 	runCases(t, cases)
+}
+
+func TestClassesAndFiles(t *testing.T) {
+	inFolder(t, files{"list.csv": "b.png,dog\na.png,cat\n", "a.png": solid(1, 1, 1), "b.png": solid(2, 2, 2)})
+	data := must(dataset.Open(model("x: uint8[1,3,1,1]"), []string{"list.csv"}, dataset.Options{LabelOffset: 1, Limit: 1}))
+	defer data.Close()
+	if got := fmt.Sprintf("%q %q", data[0].Classes, data.Files()); got != `["" "cat" "dog"] ["list.csv" "b.png" "a.png"]` {
+		t.Error(got)
+	}
 }
 
 func TestSound(t *testing.T) {
@@ -79,6 +91,7 @@ func TestSound(t *testing.T) {
 		{name: "windows", model: window, files: clip(1, 16, 1, []int16{1 << 14, -1 << 15, 0, 1 << 13, 9}), want: halves + "; [1,2][0 0.25]"},
 		{name: "integers", model: "x: int16[1,2]", files: clip(1, 16, 1, []int16{-7}), want: "[1,2][-7 0]"},
 		{name: "whole", model: "x: float32[?]", files: clip(3, 32, 1, []float32{1, 0, 1}), want: "[3][1 0 1]"},
+		{name: "cut short", model: window, files: files{"a.wav": strings.TrimSuffix(wave(1, 8, 1, 8000, []uint8{192, 0, 7}), "\x07")}, want: halves + "; note: a.wav is cut short..."},
 		{name: "features", model: "x: float32[1,49,10]", files: clip(1, 16, 1, []int16{1}), want: "error: a.wav: ...does not take a waveform..."},
 		{name: "compressed", model: window, files: clip(7, 8, 1, []uint8{1}), want: "error: a.wav: ...in format 7...ffmpeg..."},
 		{name: "two rates", model: window, files: files{"a.wav": wave(1, 8, 1, 8000, []uint8{1}), "b.wav": wave(1, 8, 1, 44100, []uint8{1})}, want: "error: b.wav: its sample rate is 44100 Hz..."},

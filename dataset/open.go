@@ -59,6 +59,8 @@ type loader struct {
 	*store
 	module *ir.Module
 	sets   []*Set
+	// samples counts those of all sets so far.
+	samples int
 	// These say which options found a use.
 	usedSplit, usedImages, usedColumns bool
 }
@@ -97,7 +99,7 @@ func load(m *ir.Module, opts Options, fill func(*loader) error) (Data, error) {
 func withLimitFlag(err error) error {
 	switch {
 	case errors.Is(err, npy.ErrSpoolFull):
-		return fmt.Errorf("%w; raise --max-unpacked, or save the arrays uncompressed with numpy.savez", err)
+		return fmt.Errorf("%w; raise --max-unpacked-bytes, or save the samples as arrays with numpy.savez, which need no unpacking", err)
 	case errors.Is(err, picture.ErrTooLarge):
 		return fmt.Errorf("%w; shrink it, or raise --max-pixels", err)
 	}
@@ -123,6 +125,9 @@ func (l *loader) feed(sets []*Set, read reader) error {
 }
 
 func (l *loader) bindAll(inputs []input, read reader) ([]*part, error) {
+	if i := slices.IndexFunc(inputs, func(in input) bool { return in.Bytes() > npy.MaxRowBytes }); i >= 0 {
+		return nil, unfit{fmt.Errorf("input %s takes %d bytes, but a sample may have at most %d", inputs[i], inputs[i].Bytes(), npy.MaxRowBytes)}
+	}
 	tables, err := read(inputs)
 	if err == nil {
 		err = l.spool.Flush()

@@ -15,7 +15,7 @@ type Options struct {
 	// Split keeps the rows of a table whose column "split" has this value. Of a folder it takes
 	// the subfolder of this name, or else those rows of the folder's one manifest.
 	Split string
-	// LabelColumn is the column or key that holds labels. A column may be given by its number, from 1.
+	// LabelColumn is the column, key or array that holds labels. A column may be given by its number, from 1.
 	// The default is one named "label" or "labels".
 	LabelColumn string
 	// Columns lists the columns of a table that make a sample, in order: names, numbers, or ranges such as "2-43".

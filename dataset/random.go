@@ -24,7 +24,7 @@ func randomTables(inputs []input) ([]table, error) {
 	return []table{t}, nil
 }
 
-// random draws reals from -1 to 1, and any byte. Wider integers are 0 or 1, because they may be indices.
+// random draws reals from -1 to 1, and any uint8. Other integers are 0 or 1, because they may be indices.
 func (in input) random(r *rand.Rand) ir.Tensor {
 	draw := func() float32 { return float32(r.IntN(2)) }
 	switch in.dtype() {

@@ -27,7 +27,7 @@ func (r *records) begin(line int) { r.lines = append(r.lines, line) }
 func (r *records) addInput(in input, t ir.Tensor) error {
 	t, err := in.conform(t)
 	if err != nil {
-		return fmt.Errorf("line %d: %w", r.lines[len(r.lines)-1], err)
+		return err
 	}
 	return r.add(in.port, t)
 }

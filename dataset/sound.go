@@ -24,6 +24,9 @@ func (l *loader) readSound(t *table, file *io.SectionReader, inputs []input) err
 	if sound.Frames == 0 {
 		return errors.New("the WAV file has no sound in it; remove it")
 	}
+	if sound.CutShort {
+		l.notef("%s is cut short: it ends after %d frames, before its header says", t.path, sound.Frames)
+	}
 	if l.sound = cmp.Or(l.sound, precedent[int]{t.path, sound.Rate}); sound.Rate != l.sound.value {
 		return fmt.Errorf("its sample rate is %d Hz, but that of %s is %d Hz; resample them all to the model's rate",
 			sound.Rate, l.sound.path, l.sound.value)

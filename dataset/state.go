@@ -78,4 +78,10 @@ func (s *Set) divide() {
 			s.starts = append(s.starts, i)
 		}
 	}
+	for i := 1; oneStream && i < len(s.parts); i++ {
+		if a, b := s.parts[i-1].path, s.parts[i].path; len(a) > len(b) && digits.ReplaceAllString(a, "") == digits.ReplaceAllString(b, "") {
+			s.store.notef("files are sorted as text, so %s runs before %s; pad their numbers with zeros", a, b)
+			return
+		}
+	}
 }

@@ -6,12 +6,11 @@ import (
 	"io"
 	"iter"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/qtool-dev/qtool/dataset/internal/sheet"
+	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -19,12 +18,8 @@ import (
 type sheetReader struct {
 	*loader
 	*sheet.Sheet
+	path                     string
 	labelColumn, splitColumn int
-}
-
-// namesSamples reports whether a cell is the path of a file that a manifest may list.
-func namesSamples(cell string) bool {
-	return kindOf(cell) != unknownFiles && kindOf(cell) < recordFiles
 }
 
 // readSheet reads a table of numbers, with a sample in each row, or a manifest of files.
@@ -36,7 +31,7 @@ func (l *loader) readSheet(t table, file io.Reader, inputs []input) ([]table, er
 	if s.GuessedHeader {
 		l.notef("%s: took line %d (0, 1, 2...) for a header; if it is a sample, put a header above it", t.path, s.Header.Line)
 	}
-	r := sheetReader{l, s, max(s.Column("label"), s.Column(labelsName)), s.Column("split")}
+	r := sheetReader{l, s, t.path, max(s.Column("label"), s.Column(labelsName)), s.Column("split")}
 	if l.LabelColumn != "" {
 		if r.labelColumn, err = r.find("--label-column", l.LabelColumn); err != nil {
 			return nil, err
@@ -46,7 +41,7 @@ func (l *loader) readSheet(t table, file io.Reader, inputs []input) ([]table, er
 		l.notef("%s: using the rows of every split; choose one with --split", t.path)
 	}
 	if paths := slices.IndexFunc(s.First.Cells, namesSamples); paths >= 0 && len(l.Columns) == 0 {
-		return r.readManifest(t.path, paths, inputs)
+		return r.readManifest(paths, inputs)
 	}
 	err = r.readNumbers(&t, inputs)
 	return []table{t}, err
@@ -72,14 +67,17 @@ func (r sheetReader) rows() iter.Seq2[sheet.Row, error] {
 	return func(yield func(sheet.Row, error) bool) {
 		found, others := false, map[string]bool{}
 		for row, err := range r.Rows() {
-			if split := row.Cell(r.splitColumn); err == nil && !strings.EqualFold(split, r.Split) {
+			if split := row.Cell(r.splitColumn); err == nil && loose(split) != loose(r.Split) {
 				others[split] = true
 			} else if found = true; !yield(row, err) {
 				return
 			}
 		}
+		splits := slices.Sorted(maps.Keys(others))
 		if !found {
-			yield(sheet.Row{}, fmt.Errorf("no row is in --split %q; the splits are %s", r.Split, quoted(slices.Sorted(maps.Keys(others)))))
+			yield(sheet.Row{}, fmt.Errorf("no row is in --split %q; the splits are %s", r.Split, quoted(splits)))
+		} else if near := suggest.Nearest(r.Split, splits); near != nil {
+			r.notef("%s: --split %s leaves out the rows of %s; if they belong to it, spell them alike", r.path, r.Split, quoted(near))
 		}
 	}
 }
@@ -96,36 +94,6 @@ func (r sheetReader) label(row sheet.Row) (label, error) {
 	return label{number: number, isNumber: true}, err
 }
 
-func (r sheetReader) readManifest(path string, paths int, inputs []input) ([]table, error) {
-	if r.labelColumn < 0 && r.splitColumn < 0 && r.Width == 2 {
-		r.labelColumn = 1 - paths
-	}
-	var entries []entry
-	for row, err := range r.rows() {
-		e := entry{path: filepath.FromSlash(strings.ReplaceAll(row.Cell(paths), `\`, "/"))}
-		if err == nil {
-			e.label, err = r.label(row)
-		}
-		if err != nil {
-			return nil, err
-		}
-		if kindOf(e.path) != kindOf(r.First.Cell(paths)) {
-			return nil, fmt.Errorf("%s holds %q, which is not a file of the kind of %q", r.Place(row, paths), e.path, r.First.Cell(paths))
-		}
-		if !filepath.IsAbs(e.path) {
-			e.path = filepath.Join(filepath.Dir(path), e.path)
-		}
-		if _, err := sectionOf(e.path); err != nil {
-			return nil, fmt.Errorf("%s: %w; paths start from the manifest's folder", r.Place(row, paths), inFile(e.path, err))
-		}
-		entries = append(entries, e)
-	}
-	if r.labelColumn < 0 && r.Width > 1 && r.Header.Cells != nil && (r.splitColumn < 0 || r.Width > 2) {
-		r.notef("%s: none of the columns %s is named label; for accuracy, choose one with --label-column", path, quoted(r.Header.Cells))
-	}
-	return r.readEntries(filepath.Dir(path), entries, inputs)
-}
-
 func (r sheetReader) readNumbers(t *table, inputs []input) error {
 	chosen, err := r.valueColumns()
 	if err != nil {
@@ -135,35 +103,37 @@ func (r sheetReader) readNumbers(t *table, inputs []input) error {
 	if err != nil {
 		return unfit{err}
 	}
-	if err := r.checkOrder(t.path, fields); err != nil {
+	if err := r.checkOrder(fields); err != nil {
 		return err
 	}
 	records := r.newRecords(t)
-	var values []float64
 	for row, err := range r.rows() {
+		if err == nil {
+			err = r.addRow(records, row, fields)
+		}
 		if err != nil {
 			return err
 		}
-		records.begin(row.Line)
-		for _, f := range fields {
-			values = values[:0]
-			for _, column := range f.columns {
-				x, err := r.Number(row, column)
-				if err != nil {
-					return err
-				}
-				values = append(values, x)
-			}
-			if err := records.addInput(f.input, ir.NewTensor(f.shape, values)); err != nil {
-				return err
-			}
-		}
-		if r.labelColumn >= 0 {
-			label, err := r.label(row)
-			if err := cmp.Or(err, records.add(labelsName, label.tensor())); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
+}
+
+func (r sheetReader) addRow(records *records, row sheet.Row, fields []field) (err error) {
+	records.begin(row.Line)
+	for _, f := range fields {
+		values := make([]float64, len(f.columns))
+		for i, column := range f.columns {
+			if values[i], err = r.Number(row, column); err != nil {
+				return err
+			}
+		}
+		if err := records.addInput(f.input, ir.NewTensor(f.shape, values)); err != nil {
+			return fmt.Errorf("line %d: %w", row.Line, err)
+		}
+	}
+	if r.labelColumn < 0 {
+		return nil
+	}
+	label, err := r.label(row)
+	return cmp.Or(err, records.add(labelsName, label.tensor()))
 }

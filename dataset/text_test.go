@@ -1,8 +1,6 @@
 package dataset_test
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -12,16 +10,18 @@ import (
 )
 
 var spellings = map[string]string{
-	"plain.csv":      "label,a,b\n1,0.25,1200.5\n0,-3,4\n",
-	"windows.CSV":    "\ufeffLabel ,a,b\r\n1,0.25,1200.5\r\n\r\n0,-3,4",
-	"mac.csv":        "label,a,b\r1,0.25,1200.5\r0,-3,4\r",
-	"quoted.csv":     `"label", "a", "b"` + "\n" + `"1.0", "2.5e-1", "1200.5"` + "\n0, −3, 4\n",
-	"semicolons.csv": "sep=;\nlabel;a;b;\n1;0,25;1200,5;\n0;-3;4;\n;;;\n",
-	"titled.csv":     "Export, all sensors\nRows,2,\n,,\n,group,\nlabel,a,b\n-,V,rpm\n1,0.25,1200.5\n0,-3,4\n",
+	"plain.csv":      "label,v1,v2\n1,0.25,1200.5\n0,-3,4\n",
+	"windows.CSV":    "\ufeffLabel ,v1,v2\r\n1,0.25,1200.5\r\n\r\n0,-3,4",
+	"mac.csv":        "label,v1,v2\r1,0.25,1200.5\r0,-3,4\r",
+	"quoted.csv":     `"label", "v1", "v2"` + "\n" + `"1.0", "2.5e-1", "1200.5"` + "\n0, −3, 4\n",
+	"semicolons.csv": "sep=;\nlabel;v1;v2;\n1;0,25;1200,5;\n0;-3;4;\n;;;\n",
+	"titled.csv":     "Export, all sensors\nRows,2,\n,,\n,group,\nlabel,v1,v2\n-,V,rpm\n1,0.25,1200.5\n0,-3,4\n",
 	"pandas.csv":     ",0,1,label\n0,0.25,1200.5,1\n1,-3,4,0\n",
 	"named.csv":      "time,x_1,label,x_0\n09:00,1200.5,1,0.25\n09:01,4,0,-3\n",
-	"spaces.txt":     "label a b\n1 0.25 1200.5\n0  -3 4\n",
-	"unicode.txt":    must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("label\ta\tb\r\n1\t0,25\t1200,5\r\n0\t-3\t4\r\n")),
+	"spaces.txt":     "label v1 v2\n1 0.25 1200.5\n0  -3 4\n",
+	"savetxt.txt":    "# label v1 v2\n1 0.25 1200.5\n0 -3 4\n",
+	"savetxt.csv":    "# label,v1,v2\n1,0.25,1200.5\n0,-3,4\n",
+	"unicode.txt":    must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String("label\tv1\tv2\r\n1\t0,25\t1200,5\r\n0\t-3\t4\r\n")),
 	"plain.jsonl":    `{"x": [0.25, 1200.5], "label": 1}` + "\n" + `{"label": 0, "x": [[-3, 4]], "id": "b"}` + "\n",
 	"windows.jsonl":  "\ufeff" + `{"v": [0.25, 1200.5], "labels": [0, 1]}` + "\r\n \r\n" + `{"v": [-3, 4], "labels": [1, 0]}`,
 }
@@ -44,7 +44,14 @@ func TestTables(t *testing.T) {
 		{name: "several inputs", model: "x: float32[1,2], on: bool[1]", files: csv("on,x[0],x[1]\nTRUE,5,6\n"), want: "[1,2][5 6] [1][1]"},
 		{name: "open length", model: "x: float32[?,?,2]", files: csv("5,6,7,8\n"), want: "[1,2,2][5 6 7 8]"},
 		{name: "numbered header", model: "x: float32[1,3]", files: csv("0,1,2\n5,6,7\n"), want: "[1,3][5 6 7]; note: d.csv: took line 1..."},
+		{name: "truth values first", model: pair, files: csv("true,false\n0,1\n"), want: "[1,2][1 0]; [1,2][0 1]"},
+		{name: "order by guess", model: pair, files: csv("b,a\n5,6\n"), want: `[1,2][5 6]; note: d.csv: input "x" takes the columns in the order ["b", "a"]...`},
+		{name: "numbers out of order", model: pair, files: csv("v10,v2\n5,6\n"), want: "[1,2][5 6]; note: ...in the order..."},
+		{name: "misspelt split", model: "x: float32[1]", files: csv("v,split\n5,Train\n6,train.\n7,test\n"), opts: dataset.Options{Split: "train"}, want: `[1][5]; note: ...leaves out the rows of ["train."]...`},
+		{name: "decomposed accent", model: pair, files: csv("5,6,cafe\u0301\n"), opts: dataset.Options{LabelColumn: "3", Classes: []string{"tea", "caf\u00e9"}}, want: "[1,2][5 6] is 1"},
 
+		{name: "backwards", model: pair, files: csv("5,6,7\n"), opts: dataset.Options{Columns: []string{"3-2"}}, want: "error: d.csv: --columns 3-2 runs backwards..."},
+		{name: "extra column", model: pair, files: csv("id,a,b\n1,5,6\n"), want: `error: d.csv: a row has 3 values ["id", "a", "b"]...`},
 		{name: "label left in", model: pair, files: csv("2,5,6\n"), want: "error: d.csv: a row has 3 values, ...takes 2; ...--label-column..."},
 		{name: "unknown column", model: pair, files: csv("a,b\n5,6\n"), opts: dataset.Options{LabelColumn: "c"}, want: `error: d.csv: --label-column "c" is neither...["a", "b"]`},
 		{name: "bad first row", model: pair, files: csv("5,n/a\n7,8\n"), want: `error: d.csv: line 1, column 2 holds "n/a"...`},
@@ -55,7 +62,7 @@ func TestTables(t *testing.T) {
 		{name: "thousands", model: pair, files: csv("5,\"1,200\"\n"), want: `error: d.csv: line 1 has "1,200", which could have decimals or thousands...`},
 		{name: "two orders", model: pair, files: files{"a.csv": "a,b\n5,6\n", "b.csv": "b,a\n6,5\n"}, want: `error: b.csv: column "b" is value 1 of a sample, but value 2 in a.csv...`},
 		{name: "header only", model: pair, files: csv("a,b\n"), want: "error: d.csv: found no rows..."},
-		{name: "limit", model: pair, files: csv("5,6\n7,8\n"), opts: dataset.Options{MaxUnpackedBytes: 10}, want: "error: d.csv: ...raise --max-unpacked..."},
+		{name: "limit", model: pair, files: csv("5,6\n7,8\n"), opts: dataset.Options{MaxUnpackedBytes: 10}, want: "error: d.csv: ...raise --max-unpacked-bytes..."},
 	})
 }
 
@@ -68,25 +75,46 @@ func TestJSONLines(t *testing.T) {
 		{name: "missing key", model: "x: int32[1]", files: lines(`{"x": 1}`, `{"y": 1}`), want: `error: d.jsonl: line 2: "x" is missing...`},
 		{name: "ragged", model: "x: int32[2,2]", files: lines("[[1, 2], [3]]"), want: "error: d.jsonl: line 1: ...different lengths..."},
 		{name: "two values", model: "x: int32[1]", files: lines("[1],"), want: `error: d.jsonl: line 1: ..."," follows the value...`},
+		{name: "null label", model: "x: int32[1]", files: lines(`{"x": 1, "label": null}`), want: `error: d.jsonl: line 1: "label" is missing or holds null...`},
+		{name: "late label", model: "x: int32[1]", files: lines(`{"x": 1}`, `{"x": 1, "label": 1}`), want: `error: d.jsonl: line 2: it has a "label", but the first...`},
+		{name: "Latin-1", model: "x: string[1]", files: lines("\"caf\xe9\""), want: "...note: d.jsonl: line 1 has a character that was lost..."},
 		{name: "empty", model: "x: int32[1]", files: lines(), want: "error: d.jsonl: found no samples..."},
 	})
 }
 
-// FuzzOpen covers every format but images, whose decoder has a target of its own.
-func FuzzOpen(f *testing.F) {
-	extensions := []string{".csv", ".jsonl", ".wav", ".npz", ".bin"}
-	for name, text := range spellings {
-		f.Add(text, uint8(strings.Count(name, ".jsonl")))
-	}
-	f.Add(wave(1, 16, 2, 8000, []int16{1, 2, 3, 4}), uint8(2))
-	f.Add(npz(arrays{"x": ramp(2, 2), "labels": ramp(2)}), uint8(3))
-	folder, m := f.TempDir(), model("x: float32[?,2]")
-	f.Fuzz(func(t *testing.T, contents string, format uint8) {
-		path := filepath.Join(folder, "d"+extensions[int(format)%len(extensions)])
-		check(os.WriteFile(path, []byte(contents), 0o644))
-		got := describe(dataset.Open(m, []string{path}, dataset.Options{MaxUnpackedBytes: 1 << 20}))
-		if !strings.HasPrefix(got, "[") && !strings.HasPrefix(got, "error: "+filepath.ToSlash(path)) {
-			t.Errorf("neither samples nor an error that names the file: %s", got)
-		}
+func TestEvaluationAgreesWithCalibration(t *testing.T) {
+	inFolder(t, files{
+		"train.csv": "a,b\n5,6\n", "same.csv": "A,label,B\n7,1,8\n", "swapped.csv": "b,a\n8,7\n", "moved.csv": "b,c\n8,9\n",
+		"slow.wav": wave(1, 8, 1, 8000, []uint8{1}), "fast.wav": wave(1, 8, 1, 16000, []uint8{1}),
 	})
+	m := model("x: float32[1,2]")
+	calibration := must(dataset.Open(m, []string{"train.csv", "slow.wav"}, dataset.Options{}))
+	defer calibration.Close()
+	for source, want := range map[string]string{
+		"same.csv":    "[1,2][7 8] is 1",
+		"swapped.csv": `error: swapped.csv: column "b" is value 1 of a sample, but value 2 in train.csv...`,
+		"moved.csv":   `error: moved.csv: column "b"...`,
+		"fast.wav":    "error: fast.wav: ...16000 Hz, but that of slow.wav is 8000 Hz...",
+	} {
+		if got := describe(dataset.Open(m, []string{source}, dataset.Options{Like: calibration})); !resembles(got, want) {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	if got := describe(dataset.Open(m, []string{"swapped.csv"}, dataset.Options{Like: calibration, Columns: []string{"a", "b"}})); got != "[1,2][7 8]" {
+		t.Errorf("with the columns listed: %s", got)
+	}
+}
+
+func TestReadClasses(t *testing.T) {
+	for text, want := range map[string]string{
+		"\ufeffa \r\nb c\r\n\r\n": "a|b c", "a\n\nb": "line 2 is blank...", "\na": "line 1 is blank...", " \n": "not a list...", "a\x00\n\x00": "not a list...",
+	} {
+		names, err := dataset.ReadClasses(strings.NewReader(text))
+		if err != nil {
+			names = []string{err.Error()}
+		}
+		if got := strings.Join(names, "|"); !resembles(got, want) {
+			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -38,7 +39,7 @@ var dataFlags = []cli.Flag{
 	&cli.BoolFlag{Name: "bgr", Usage: "put an image's blue channel first", DisableDefaultText: true},
 
 	countFlag("max-pixels", "refuse an image of more than `N` pixels", strconv.Itoa(dataset.DefaultMaxPixels)),
-	countFlag("max-unpacked", "unpack at most `MIB` mebibytes of compressed or text samples", strconv.Itoa(dataset.DefaultMaxUnpackedBytes>>20)),
+	countFlag("max-unpacked-bytes", "unpack at most `N` bytes of compressed or text samples", strconv.Itoa(dataset.DefaultMaxUnpackedBytes)),
 }
 
 // conventions holds the choices of --normalize.
@@ -84,7 +85,7 @@ func (c *call) dataOptions(flag string) (opts dataset.Options, err error) {
 		LabelColumn:      c.String("label-column"),
 		Columns:          commaList(c.String("columns")),
 		LabelOffset:      c.Int("label-offset"),
-		MaxUnpackedBytes: min(int64(c.Int("max-unpacked")), 1<<42) << 20,
+		MaxUnpackedBytes: int64(c.Int("max-unpacked-bytes")),
 	}
 	dataSplit, evalSplit, _ := strings.Cut(c.String("split"), ",")
 	if opts.Split = dataSplit; flag == "eval" {
@@ -119,21 +120,17 @@ func (c *call) imageOptions() (opts dataset.ImageOptions, err error) {
 		return opts, usageError("--pad-value must be from 0 to 255, not %d", grey)
 	}
 	opts.Resize, opts.PadValue, opts.MaxPixels = c.String("resize"), uint8(grey), c.Int("max-pixels")
-	if opts.Mean, err = c.appendNumbers(opts.Mean, "mean"); err == nil {
-		opts.Std, err = c.appendNumbers(opts.Std, "std")
-	}
-	return opts, err
+	mean, meanErr := c.numbers("mean")
+	std, stdErr := c.numbers("std")
+	opts.Mean, opts.Std = appendFloats(opts.Mean, mean), appendFloats(opts.Std, std)
+	return opts, cmp.Or(meanErr, stdErr)
 }
 
-func (c *call) appendNumbers(numbers []float32, flag string) ([]float32, error) {
-	for _, text := range commaList(c.String(flag)) {
-		x, err := strconv.ParseFloat(text, 32)
-		if err != nil {
-			return nil, usageError("--%s takes numbers with commas between them, not %q", flag, c.String(flag))
-		}
-		numbers = append(numbers, float32(x))
+func appendFloats(floats []float32, numbers []float64) []float32 {
+	for _, x := range numbers {
+		floats = append(floats, float32(x))
 	}
-	return numbers, nil
+	return floats
 }
 
 func commaList(text string) []string {

@@ -6,7 +6,7 @@ import (
 	"unicode"
 )
 
-const fixInputRange = "calibrate on samples that are prepared like these (--mean, --std); or --input-range"
+const fixInputRange = "calibrate on samples that are prepared like these (--normalize, or --mean and --std); or --input-range"
 
 // anyOf joins the remedies that are not empty.
 func anyOf(remedies ...string) string {

@@ -2,6 +2,7 @@ package npy
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -9,6 +10,9 @@ import (
 
 	"github.com/qtool-dev/qtool/ir"
 )
+
+// MaxRowBytes is the size of the largest row that is read: runtimes count a tensor's elements in 32 bits.
+const MaxRowBytes = 2 << 30
 
 // Array is an array whose rows are read on demand, from any number of goroutines.
 type Array struct {
@@ -28,7 +32,9 @@ func Open(r *io.SectionReader, spool *Spool) (*Array, error) {
 	}
 	a := &Array{l, io.NewSectionReader(r, offset, int64(l.bytes()))}
 	if l.fortran && len(l.Shape) > 1 && l.bytes() > 0 {
-		a.data, err = spool.Add(a.writeRowMajor)
+		if err = cmp.Or(spool.fits(uint64(l.bytes())), checkRow(l.bytes()/a.Len())); err == nil {
+			a.data, err = spool.add(a.writeRowMajor)
+		}
 	}
 	return a, err
 }
@@ -85,7 +91,17 @@ func (a *Array) Row(i int, buffer []byte) (ir.Tensor, error) {
 	return ir.Tensor{Type: ir.Type{DType: a.DType, Shape: shape}, Data: data}, nil
 }
 
+func checkRow(size int) error {
+	if size > MaxRowBytes {
+		return fmt.Errorf("a sample takes %d bytes, but a model's tensor holds at most %d; put the sample axis first", size, MaxRowBytes)
+	}
+	return nil
+}
+
 func readAt(r io.ReaderAt, offset int64, size int, buffer []byte) ([]byte, error) {
+	if err := checkRow(size); err != nil {
+		return nil, err
+	}
 	if buffer == nil || cap(buffer) < size {
 		buffer = make([]byte, size)
 	}

@@ -50,6 +50,9 @@ func readHeader(r io.ReaderAt) (layout, int64, error) {
 	if _, err := r.ReadAt(start[:], 0); err != nil && err != io.EOF {
 		return layout{}, 0, err
 	}
+	if string(start[:2]) == "PK" {
+		return layout{}, 0, errors.New("an archive, not a single array; name it .npz")
+	}
 	if string(start[:6]) != magic {
 		return layout{}, 0, errors.New("not a NumPy array; save one with numpy.save")
 	}

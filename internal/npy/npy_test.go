@@ -1,11 +1,13 @@
 package npy
 
 import (
+	"archive/zip"
 	"bytes"
 	"errors"
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -107,19 +109,72 @@ func TestRefusesDamage(t *testing.T) {
 	}
 }
 
+func TestLimitCoversAllArraysBeforeAnyIsUnpacked(t *testing.T) {
+	file := zipped(zip.Deflate, make([]byte, 600), make([]byte, 600))
+	if _, err := OpenArchive(section(file), &Spool{Limit: 1000}); !errors.Is(err, ErrSpoolFull) {
+		t.Errorf("got %v", err)
+	}
+	huge := Raw(ir.Float32, ir.Shape{1, 1 << 40}, section(nil))
+	if _, err := huge.Row(0, nil); err == nil || !strings.Contains(err.Error(), "at most") {
+		t.Errorf("a huge row: %v", err)
+	}
+}
+
+func TestExpectedRowsSkipTheSpool(t *testing.T) {
+	row := ir.NewTensor(ir.Shape{2}, []float32{1, 2})
+	var direct, spooled bytes.Buffer
+	write := func(w *Writer, second ir.Tensor) error {
+		return errors.Join(w.Append("y", row), w.Append("y", second), w.Close())
+	}
+	expecting := func(file io.Writer, rows int) *Writer {
+		w := NewWriter(file)
+		w.Expect("y", rows)
+		return w
+	}
+	w := expecting(&direct, 2)
+	if err := errors.Join(write(w, row), write(NewWriter(&spooled), row)); err != nil || !bytes.Equal(direct.Bytes(), spooled.Bytes()) || w.spool.size > 0 {
+		t.Errorf("the files differ, or %d bytes were spooled: %v", w.spool.size, err)
+	}
+	if err := write(expecting(io.Discard, 2), ir.NewTensor(ir.Shape{1}, []float32{1})); !errors.Is(err, ErrRagged) {
+		t.Errorf("another shape: %v", err)
+	}
+	if write(expecting(io.Discard, 3), row) == nil {
+		t.Error("a missing row passed")
+	}
+}
+
+func zipped(method uint16, arrays ...[]byte) []byte {
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	for i, array := range arrays {
+		must(must(archive.CreateHeader(&zip.FileHeader{Name: strconv.Itoa(i) + ".npy", Method: method})).Write(array))
+	}
+	must(0, archive.Close())
+	return file.Bytes()
+}
+
+// FuzzOpen takes its input for an archive and for an array. Whatever is read must survive being written.
 func FuzzOpen(f *testing.F) {
 	for _, file := range damaged {
 		f.Add(file)
 	}
-	f.Add(withHeader("{'descr': '>U1', 'fortran_order': True, 'shape': (2, 2)}"))
-	f.Add(must(os.ReadFile("testdata/numpy.npz")))
+	for _, descr := range []string{">U1", "<f2", "|S3", ">c8", "|b1"} {
+		file := withHeader("{'descr': '" + descr + "', 'fortran_order': True, 'shape': (1, 2)}")
+		f.Add(file)
+		f.Add(zipped(zip.Store, file))
+		f.Add(zipped(zip.Deflate, file))
+	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		_, _ = ReadAll(section(file), 1<<20)
-		var spool Spool
-		defer spool.Close()
-		if array, err := Open(section(file), &spool); err == nil && array.Len() > 0 {
-			if _, err := array.Row(array.Len()-1, nil); err != nil {
-				t.Errorf("an array that opened cannot be read: %v", err)
+		tensors, err := ReadAll(section(file), 1<<16)
+		if err != nil {
+			tensors, _ = ReadAll(section(zipped(zip.Store, file)), 1<<16)
+		}
+		for _, want := range tensors {
+			var again bytes.Buffer
+			w := NewWriter(&again)
+			must(0, errors.Join(w.Add("a", want), w.Close()))
+			if diff := cmp.Diff(want, must(ReadAll(section(again.Bytes()), 1))["a"]); diff != "" {
+				t.Error(diff)
 			}
 		}
 	})

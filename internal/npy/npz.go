@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -12,15 +13,23 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
+// mostVerified is the size up to which an archive's uncompressed arrays are held to their checksums.
+// In a larger one that would cost a run that needs a few samples the reading of all.
+const mostVerified = 64 << 20
+
 // OpenArchive lists the arrays of the .npz file in r. Each is opened when its function is first called,
-// and a compressed one is then unpacked to the spool.
+// and a compressed one is then unpacked to the spool, which must have room for them all.
 func OpenArchive(r *io.SectionReader, spool *Spool) (map[string]func() (*Array, error), error) {
 	archive, err := zip.NewReader(r, r.Size())
 	if err != nil {
 		return nil, fmt.Errorf("not an .npz file, or one that is cut short; save one with numpy.savez (%w)", err)
 	}
 	arrays := map[string]func() (*Array, error){}
+	var inflated uint64
 	for _, member := range archive.File {
+		if member.Method != zip.Store {
+			inflated += min(member.UncompressedSize64, math.MaxUint64-inflated)
+		}
 		if name, ok := strings.CutSuffix(member.Name, ".npy"); ok {
 			arrays[name] = sync.OnceValues(func() (*Array, error) {
 				contents, err := unpack(r, member, spool)
@@ -31,28 +40,29 @@ func OpenArchive(r *io.SectionReader, spool *Spool) (map[string]func() (*Array, 
 			})
 		}
 	}
-	return arrays, nil
+	return arrays, spool.fits(inflated)
 }
 
 func unpack(archive *io.SectionReader, member *zip.File, spool *Spool) (*io.SectionReader, error) {
-	if member.Method == zip.Store {
-		offset, err := member.DataOffset()
-		size := min(member.CompressedSize64, uint64(max(0, archive.Size()-offset)))
-		return io.NewSectionReader(archive, offset, int64(size)), err
-	}
-	if err := spool.Fits(member.UncompressedSize64); err != nil {
-		return nil, err
-	}
-	return spool.Add(func(w io.Writer) error {
+	copyTo := func(w io.Writer) error {
 		contents, err := member.Open()
 		if err == nil {
 			_, err = io.Copy(w, contents)
 		}
-		if err != nil {
-			return fmt.Errorf("cannot unpack the array: %w", err)
+		if err != nil && spool.err == nil {
+			return fmt.Errorf("the archive is damaged (%w); save or copy it again", err)
 		}
-		return nil
-	})
+		return err
+	}
+	if member.Method != zip.Store {
+		return spool.add(copyTo)
+	}
+	offset, err := member.DataOffset()
+	if err != nil || archive.Size() <= mostVerified {
+		err = copyTo(io.Discard)
+	}
+	size := min(member.CompressedSize64, uint64(max(0, archive.Size()-offset)))
+	return io.NewSectionReader(archive, offset, int64(size)), err
 }
 
 // ReadAll loads every array of the .npz file in r. It unpacks at most limit bytes.

@@ -2,6 +2,7 @@ package npy
 
 import (
 	"archive/zip"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -15,7 +16,19 @@ type Writer struct {
 	archive *zip.Writer
 	spool   Spool
 	rows    map[string]*List
+	direct  direct
 }
+
+// direct is the array whose rows go straight to the archive, which can take only one array at a time.
+type direct struct {
+	name        string
+	rows, taken int
+	row         ir.Type
+	member      io.Writer
+}
+
+// ErrRagged reports that the rows of an array that was promised with [Writer.Expect] differ in type or shape.
+var ErrRagged = errors.New("the rows of the array differ in shape")
 
 // NewWriter returns a writer of an .npz file to w.
 func NewWriter(w io.Writer) *Writer {
@@ -35,18 +48,47 @@ func (w *Writer) Add(name string, t ir.Tensor) error {
 	return err
 }
 
+// Expect promises that so many tensors of numbers, all of one shape, will be appended to one array, which spares them
+// the way through a temporary file. Call it at most once, and then call [Writer.Add] no more.
+func (w *Writer) Expect(name string, rows int) { w.direct = direct{name: name, rows: rows} }
+
 // Append copies t to the end of an array with one more axis, in front, which [Writer.Close] writes.
 // Tensors that differ in shape cannot be stacked, and become the arrays NAME/0, NAME/1 and so on.
 func (w *Writer) Append(name string, t ir.Tensor) error {
+	if name == w.direct.name && w.direct.rows > 0 {
+		return w.appendDirectly(t)
+	}
 	if w.rows[name] == nil {
 		w.rows[name] = &List{Spool: &w.spool}
 	}
 	return w.rows[name].Append(t)
 }
 
+func (w *Writer) appendDirectly(t ir.Tensor) error {
+	d := &w.direct
+	if d.taken++; d.taken == 1 {
+		l, err := layoutOf(t)
+		if err != nil {
+			return fmt.Errorf("array %q: %w", d.name, err)
+		}
+		l.Shape, d.row = append(ir.Shape{d.rows}, t.Shape...), ir.Type{DType: t.DType, Shape: slices.Clone(t.Shape)}
+		if d.member, err = w.create(d.name, l); err != nil {
+			return err
+		}
+	}
+	if t.DType != d.row.DType || t.DType == ir.String || !slices.Equal(t.Shape, d.row.Shape) {
+		return ErrRagged
+	}
+	_, err := d.member.Write(t.Data)
+	return err
+}
+
 // Close completes the file.
 func (w *Writer) Close() error {
 	defer w.spool.Close()
+	if d := w.direct; d.taken != d.rows {
+		return fmt.Errorf("array %q has %d rows, but %d were expected", d.name, d.taken, d.rows)
+	}
 	if err := w.spool.Flush(); err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ class CalibrateOptions(TypedDict, total=False):
     std: Text
     bgr: bool
     max_pixels: int
-    max_unpacked: int
+    max_unpacked_bytes: int
     threads: int
     rounding: Literal["double", "float"]
     max_tensor_bytes: int
@@ -68,7 +68,7 @@ class CompareOptions(TypedDict, total=False):
     std: Text
     bgr: bool
     max_pixels: int
-    max_unpacked: int
+    max_unpacked_bytes: int
     threads: int
     rounding: Literal["double", "float"]
     max_tensor_bytes: int
@@ -137,7 +137,7 @@ class QuantizeOptions(TypedDict, total=False):
     std: Text
     bgr: bool
     max_pixels: int
-    max_unpacked: int
+    max_unpacked_bytes: int
     threads: int
     rounding: Literal["double", "float"]
     max_tensor_bytes: int
@@ -169,7 +169,7 @@ class RunOptions(TypedDict, total=False):
     std: Text
     bgr: bool
     max_pixels: int
-    max_unpacked: int
+    max_unpacked_bytes: int
     threads: int
     rounding: Literal["double", "float"]
     max_tensor_bytes: int

@@ -23,6 +23,10 @@ func isNumber(cell string) bool {
 	return ok
 }
 
+func isTruth(cell string) bool {
+	return strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false")
+}
+
 // IsNumber reports whether a cell of the row is a number.
 func (r Row) IsNumber(column int) bool { return isNumber(r.Cell(column)) }
 

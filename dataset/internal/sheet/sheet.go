@@ -10,7 +10,6 @@ import (
 	"io"
 	"iter"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -60,7 +59,7 @@ func Open(file io.Reader, isValue func(cell string) bool) (*Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.findData(rows, func(cell string) bool { return isNumber(cell) || isValue(cell) }); len(s.pending) == 0 {
+	if s.findData(rows, func(cell string) bool { return isNumber(cell) || isTruth(cell) || isValue(cell) }); len(s.pending) == 0 {
 		return nil, errors.New("found no rows of numbers or file names; give one sample a row (text inputs go in JSON Lines)")
 	}
 	s.First = s.pending[0]
@@ -71,28 +70,6 @@ func newReader(text io.Reader, separator rune) *csv.Reader {
 	r := csv.NewReader(text)
 	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
 	return r
-}
-
-// separatorOf picks the first candidate that divides most rows. A comma comes late, as it may be a decimal mark.
-func separatorOf(sample []byte) rune {
-	candidates := []rune{'\t', ';', ','}
-	divided := func(separator rune) (count, of int) {
-		s := Sheet{reader: newReader(bytes.NewReader(sample), separator)}
-		s.reader.LazyQuotes = true
-		rows, _ := s.take(sampleRows)
-		return len(rows) - countFunc(rows, func(r Row) bool { return len(r.Cells) == 1 }), len(rows)
-	}
-	counts := make([]int, len(candidates))
-	for i, separator := range candidates {
-		counts[i], _ = divided(separator)
-	}
-	if i := slices.IndexFunc(counts, func(n int) bool { return 2*n > slices.Max(counts) }); i >= 0 {
-		return candidates[i]
-	}
-	if count, of := divided(' '); count == of { // as numpy.savetxt writes
-		return ' '
-	}
-	return ','
 }
 
 // take reads up to n rows.
@@ -116,44 +93,6 @@ func (s *Sheet) take(n int) (rows []Row, err error) {
 		}
 	}
 	return rows, nil
-}
-
-// findData sets the header and leaves the rows from the first of data on pending.
-func (s *Sheet) findData(rows []Row, isValue func(string) bool) {
-	widths := map[int]int{}
-	for _, row := range rows {
-		if slices.ContainsFunc(row.Cells, isValue) {
-			if widths[len(row.Cells)]++; widths[len(row.Cells)] >= widths[s.Width] {
-				s.Width = len(row.Cells)
-			}
-		}
-	}
-	filled := func(r Row) int { return countFunc(r.Cells, func(cell string) bool { return cell != "" }) }
-	for i, row := range rows {
-		values, wide, headed := countFunc(row.Cells, isValue), len(row.Cells) >= s.Width, s.Header.Cells != nil
-		switch {
-		case !headed && wide && numbersColumns(row.Cells):
-			s.Header, s.GuessedHeader = row, values == len(row.Cells)
-		case values > 0 && (wide || headed || values == filled(row)):
-			s.pending, s.Width = rows[i:], max(s.Width, len(s.Header.Cells))
-			return
-		case wide && filled(row) > filled(s.Header):
-			s.Header = row
-		}
-	}
-}
-
-// numbersColumns reports whether the numbers in a row are 0, 1, 2 and so on, as in a header by pandas.
-func numbersColumns(cells []string) bool {
-	next := 0
-	for _, cell := range cells {
-		if cell == strconv.Itoa(next) {
-			next++
-		} else if isNumber(cell) {
-			return false
-		}
-	}
-	return next >= 3 || next > 0 && cells[0] == ""
 }
 
 // Rows yields the rows of data, once. It ends with an error if their numbers could be read in two ways.
@@ -201,13 +140,4 @@ func (s *Sheet) Place(row Row, column int) string {
 		place += fmt.Sprintf(" (%.40q)", name)
 	}
 	return place
-}
-
-func countFunc[T any](items []T, counts func(T) bool) (n int) {
-	for _, item := range items {
-		if counts(item) {
-			n++
-		}
-	}
-	return n
 }

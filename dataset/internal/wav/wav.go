@@ -12,6 +12,8 @@ import (
 // Sound is an open WAV file. A frame holds one value for each channel.
 type Sound struct {
 	Rate, Channels, Frames int
+	// CutShort says that the file ends before the frames that its header announces.
+	CutShort bool
 
 	data   io.ReaderAt
 	width  int
@@ -33,7 +35,12 @@ var decoders = map[encoding]func([]byte) float32{
 	{floats, 64}:   func(b []byte) float32 { return float32(math.Float64frombits(le.Uint64(b))) },
 }
 
-const remedy = "convert it with: ffmpeg -i IN -c:a pcm_s16le OUT.wav"
+const (
+	remedy     = "convert it with: ffmpeg -i IN -c:a pcm_s16le OUT.wav"
+	mostChunks = 1000
+	// A recorder that streams cannot know the size, and announces at least unknownSize.
+	unknownSize = 0x7ff00000
+)
 
 // Open reads the header of the WAV file in r.
 func Open(r *io.SectionReader) (*Sound, error) {
@@ -42,14 +49,14 @@ func Open(r *io.SectionReader) (*Sound, error) {
 		return nil, errors.New("not a WAV file; " + remedy)
 	}
 	var s Sound
-	for offset := int64(len(riff)); ; {
+	offset := int64(len(riff))
+	for range mostChunks {
 		var chunk [8]byte
 		if _, err := r.ReadAt(chunk[:], offset); err != nil {
-			return nil, errors.New("the WAV file has no sound in it, or is cut short; replace or remove it")
+			break
 		}
-		// A recorder that streams cannot know the size, and gives the largest.
-		start := offset + int64(len(chunk))
-		size := min(int64(le.Uint32(chunk[4:])), r.Size()-start)
+		start, announced := offset+int64(len(chunk)), int64(le.Uint32(chunk[4:]))
+		size := min(announced, r.Size()-start)
 		body := io.NewSectionReader(r, start, size)
 		switch id := string(chunk[:4]); {
 		case id == "fmt ":
@@ -58,10 +65,12 @@ func Open(r *io.SectionReader) (*Sound, error) {
 			}
 		case id == "data" && s.decode != nil:
 			s.data, s.Frames = body, int(size)/(s.width*s.Channels)
+			s.CutShort = size < announced && announced < unknownSize
 			return &s, nil
 		}
 		offset = start + size + size%2
 	}
+	return nil, errors.New("the WAV file has no sound in it, or is cut short; replace or remove it")
 }
 
 func (s *Sound) readFormat(body io.Reader) error {
