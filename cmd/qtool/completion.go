@@ -20,7 +20,7 @@ func init() {
 	register(command{
 		name: "completion", args: "SHELL", summary: "print a script that completes commands and flags in bash, zsh or fish",
 		about:    "Put the line for your shell in its start-up file.",
-		examples: []string{`eval "$(qtool completion bash)"`, `eval "$(qtool completion zsh)"`, "qtool completion fish | source"},
+		examples: []string{`eval "$(qtool completion bash)"`, `eval "$(qtool completion zsh)"`, "source (qtool completion fish | psub)"},
 		flags:    []cli.Flag{&cli.StringFlag{Name: "line", Hidden: true}},
 		run:      runCompletion,
 	})

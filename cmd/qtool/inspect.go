@@ -14,7 +14,7 @@ func init() {
 		about: "Works on a file from any tool, and needs no samples. It also lists the quantization rules that the model breaks.",
 		examples: []string{
 			"qtool inspect model.tflite",
-			"qtool inspect model_int8.tflite --target ethos-u",
+			"qtool inspect model_int8.tflite --target micro",
 			"qtool inspect model_int8.tflite --ir",
 		},
 		flags: append([]cli.Flag{

@@ -8,7 +8,9 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
+	"github.com/qtool-dev/qtool/internal/atomicfile"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/urfave/cli/v2"
 )
@@ -19,14 +21,28 @@ const (
 	exitMissed  = 3
 )
 
+// patience is how long a command has, after a signal, to stop by itself. A single op or pass may take far longer.
+const patience = 500 * time.Millisecond
+
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
-	err := execute(ctx, os.Args[1:])
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	defer stop()
+	ended := make(chan error, 2)
+	go func() { ended <- execute(ctx, os.Args[1:]) }()
+	context.AfterFunc(ctx, func() {
+		time.Sleep(patience)
+		ended <- ctx.Err()
+	})
+	err := <-ended
 	if err == nil {
 		return
 	}
 	if ctx.Err() != nil {
+		atomicfile.Abandon()
 		err = errors.New("interrupted")
 	}
 	fmt.Fprintln(os.Stderr, highlight("qtool:", red), display.Text(err.Error()))

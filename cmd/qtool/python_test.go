@@ -46,7 +46,7 @@ func TestPythonKeywords(t *testing.T) {
 	text := fmt.Sprintf(pythonHeader, "The keyword of each flag. `qtool COMMAND --help` explains them.") +
 		"from typing import Literal, TypedDict\n\nfrom ._values import File, Repeated, Text\n\n" +
 		"REPEATED = {\n" + strings.Join(slices.Compact(repeated), "") + "}\n\n\n" + strings.Join(classes, "\n\n")
-	golden.File(t, "../../python/qtool/options.py", text)
+	golden.File(t, "../../python/qtool/_options.py", text)
 }
 
 func keywordType(flag cli.Flag) string {
@@ -80,7 +80,7 @@ func TestPythonFields(t *testing.T) {
 	for _, class := range classes {
 		text += "\n\n" + class
 	}
-	golden.File(t, "../../python/qtool/fields.py", text)
+	golden.File(t, "../../python/qtool/_fields.py", text)
 }
 
 type pythonClasses []string

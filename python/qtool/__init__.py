@@ -9,7 +9,7 @@ Each function runs the command of its name in the `qtool` program, and takes tha
 
 from ._commands import calibrate, compare, inspect, merge, quantize, run
 from ._errors import Error, MissedError, QtoolWarning, UsageError
-from ._results import Comparison, Inspection, Outputs, Quantization, Result, Statistics
+from ._results import Comparison, Inspection, Outputs, Quantization, Statistics
 
 __all__ = [
     "Comparison",
@@ -19,7 +19,6 @@ __all__ = [
     "Outputs",
     "QtoolWarning",
     "Quantization",
-    "Result",
     "Statistics",
     "UsageError",
     "calibrate",

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any, SupportsBytes
 
 from ._errors import Error, MissedError, QtoolWarning, UsageError
+from ._options import REPEATED
 from ._process import Progress, execute, show_progress
 from ._results import AnyResult, decode
 from ._samples import to_sources
-from .options import REPEATED
 
 _USAGE, _MISSED = 2, 3
 
@@ -67,7 +67,8 @@ class Call:
     def result(self, kind: type[AnyResult], output: str, **known: Any) -> AnyResult:
         """Makes the result from what --json printed, and raises MissedError with it if the command said to."""
         fields = json.loads(output) | known
-        result = decode(kind, fields | {"text": self._renamed(fields["text"]).rstrip()})
+        texts = {key: self._renamed(value).rstrip() for key, value in fields.items() if key in ("text", "output")}
+        result = decode(kind, fields | texts)
         if self._missed:
             error = MissedError(self._missed)
             error.result = result

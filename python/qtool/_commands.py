@@ -18,7 +18,7 @@ from ._values import File, Samples
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from .options import CalibrateOptions, CompareOptions, InspectOptions, MergeOptions, QuantizeOptions, RunOptions
+    from ._options import CalibrateOptions, CompareOptions, InspectOptions, MergeOptions, QuantizeOptions, RunOptions
 
 
 def quantize(

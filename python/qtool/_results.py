@@ -7,6 +7,7 @@ import os
 import types
 import typing
 import uuid
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -14,7 +15,7 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from . import fields
+from . import _fields
 from ._values import Location
 
 
@@ -55,7 +56,7 @@ class _Stored:
 
 
 @dataclass(frozen=True, repr=False)
-class Quantization(Result, fields.Verdict, _Stored):
+class Quantization(Result, _fields.Verdict, _Stored):
     """A quantized model, and the verdict on it."""
 
     model: bytes
@@ -65,7 +66,7 @@ class Quantization(Result, fields.Verdict, _Stored):
 
 
 @dataclass(frozen=True, repr=False)
-class Statistics(Result, fields.StatsResult, _Stored):
+class Statistics(Result, _fields.StatsResult, _Stored):
     """What calibration measured, for `merge` and for `quantize(stats=...)`."""
 
     contents: bytes
@@ -75,23 +76,26 @@ class Statistics(Result, fields.StatsResult, _Stored):
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Result, fields.Comparison):
+class Comparison(Result, _fields.Comparison):
     """A quantized model, measured against its float original."""
 
 
 @dataclass(frozen=True, repr=False)
-class Inspection(Result, fields.InspectSummary):
+class Inspection(Result, _fields.InspectSummary):
     """What a model holds."""
 
 
 @dataclass(frozen=True, repr=False)
-class Outputs(Result, fields.RunResult):
+class Outputs(Result, _fields.RunResult):
     """A model's outputs by name, with the sample axis first. One whose shape varies is a list of arrays."""
 
     arrays: dict[str, NDArray[Any] | list[NDArray[Any]]]
 
     def __getitem__(self, name: str) -> Any:
         return self.arrays[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.arrays)
 
 
 AnyResult = TypeVar("AnyResult", bound=Result)

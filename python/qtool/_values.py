@@ -20,4 +20,4 @@ Samples: TypeAlias = Location | ArrayLike | Mapping[str, Any] | Iterable[Any] | 
 """Paths; an array, or arrays by input name, with the sample axis first; or what yields one sample at a time."""
 
 Real: TypeAlias = float | None
-"""A figure, or None where it is not finite: the SQNR of identical outputs, for one."""
+"""A figure, or None where it is unknown or not finite."""

@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import qtool
-from qtool import options
+from qtool import _options
 
 ROOT = Path(__file__).parents[2]
 MODELS = Path(os.environ.get("QTOOL_MODELS", ROOT.parent / "shared/models"))
@@ -81,8 +81,12 @@ def test_keyword_spotting_from_a_generator():
 def test_every_flag_has_a_keyword(name):
     flags = set(re.findall(r"^ +--([\w-]+)", command(name, "--help"), re.MULTILINE))
     keywords = {*inspect.signature(getattr(qtool, name)).parameters}
-    keywords |= {*getattr(options, f"{name.capitalize()}Options").__annotations__}
-    assert {flag.replace("-", "_") for flag in flags} - keywords == {"help", "json"}
+    keywords |= {*getattr(_options, f"{name.capitalize()}Options").__annotations__}
+    assert {flag.replace("-", "_") for flag in flags} - keywords == {"json"}
+
+
+def test_public_names():
+    assert [name for name in dir(qtool) if not name.startswith("_")] == qtool.__all__
 
 
 def test_result_is_typed_and_prints_as_the_verdict():
@@ -95,6 +99,7 @@ def test_result_is_typed_and_prints_as_the_verdict():
     assert str(result) == printed.replace("expected.tflite", "result.model").replace("test.npz", "eval").rstrip()
     assert result.accuracy.metrics[0].float == pytest.approx(90.4)
     assert result.ports[0].scale == pytest.approx(2 / 255)
+    assert result.output == "result.model"
     assert pickle.loads(pickle.dumps(result)) == result
     assert [port.type for port in qtool.inspect(result).signatures[0].inputs] == ["int8"]
     assert "CONV_2D" in qtool.inspect(result, ir=True)
@@ -119,6 +124,7 @@ def test_run_takes_signatures_strings_and_varying_shapes():
     samples = [("twice", {"x": [[1]]}), ("echo", {"s": np.array(["é".encode()], object)}), ("twice", {"x": [[2, 3]]})]
     outputs = qtool.run(model, samples)
     assert [y.tolist() for y in outputs["twice/y"]] == [[[2]], [[4, 6]]]
+    assert sorted(outputs) == ["echo/s", "twice/y"]
     assert outputs["echo/s"].tolist() == [["é".encode()]]
 
 
