@@ -63,7 +63,7 @@ func shell(t *testing.T, folder, line string) string {
 	return string(printed)
 }
 
-var decimal = regexp.MustCompile(`[-+]?\d+\.\d+`)
+var decimal = regexp.MustCompile(`[-+]?\d+\.\d+(?: dB)?`)
 
 // resembles reports whether shown is what was printed, but for spacing, for what a line "..." leaves out, and for
 // the last digits of decimals, which differ between processors.
@@ -86,23 +86,30 @@ func resembles(printed, shown string) bool {
 	return found != nil
 }
 
-// near allows 1%, or for a small figure such as an error, 200 in its last digits up to 0.25.
+// near allows 1.5 dB; otherwise 1%, or for a small figure such as an error, 200 in its last digits up to 0.25.
 func near(printed, shown string) bool {
+	printed, printedLevel := strings.CutSuffix(printed, " dB")
+	shown, level := strings.CutSuffix(shown, " dB")
 	got, _ := strconv.ParseFloat(printed, 64)
 	want, _ := strconv.ParseFloat(shown, 64)
 	_, digits, _ := strings.Cut(shown, ".")
-	return math.Abs(got-want) <= max(0.01*math.Abs(want), min(200*math.Pow10(-len(digits)), 0.25))
+	slack := max(0.01*math.Abs(want), min(200*math.Pow10(-len(digits)), 0.25))
+	if level {
+		slack = 1.5
+	}
+	return level == printedLevel && math.Abs(got-want) <= slack
 }
 
 func TestManualResemblance(t *testing.T) {
-	const printed = "Wrote a: 31.6 kB\nAll 9 ops\ntop-1   90.40%  +0.00\n"
+	const printed = "Wrote a: 31.6 kB\nAll 9 ops\ntop-1   90.40%  +0.00\n40.3 dB\n"
 	for shown, want := range map[string]bool{
-		"Wrote a: 31.6 kB\nAll 9 ops\ntop-1 90.30% -0.10\n": true,
-		"Wrote a: 31.7 kB\n...\n":                           true,
-		"...\nAll 9 ops\n...\n":                             true,
-		"Wrote a: 31.6 kB\nAll 9 ops\n":                     false,
-		"Wrote a: 33.0 kB\n...\n":                           false,
-		"...\nAll 8 ops\n...\n":                             false,
+		"Wrote a: 31.6 kB\nAll 9 ops\ntop-1 90.30% -0.10\n41.2 dB\n": true,
+		"Wrote a: 31.7 kB\n...\n":                                    true,
+		"...\nAll 9 ops\n...\n":                                      true,
+		"Wrote a: 31.6 kB\nAll 9 ops\n":                              false,
+		"Wrote a: 33.0 kB\n...\n":                                    false,
+		"...\n38.0 dB\n":                                             false,
+		"...\nAll 8 ops\n...\n":                                      false,
 	} {
 		if resembles(printed, shown) != want {
 			t.Errorf("%q: want %t", shown, want)
