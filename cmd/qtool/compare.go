@@ -86,9 +86,6 @@ func (c *call) compareFiles(floatPath, quantizedPath string) (result comparison,
 	if quantized, result.QuantizedBytes, err = readSized(quantizedPath); err != nil {
 		return result, err
 	}
-	if slices.ContainsFunc(float.Values(), func(v *ir.Value) bool { return v.Quant != nil && !v.Const() }) {
-		c.warn(floatPath + " is quantized, but is taken for the truth; the float model comes first")
-	}
 	data, err := c.openData(float, "data")
 	if err != nil {
 		return result, err

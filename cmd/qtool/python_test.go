@@ -44,7 +44,7 @@ func TestPythonKeywords(t *testing.T) {
 	}
 	slices.Sort(repeated)
 	text := fmt.Sprintf(pythonHeader, "The keyword of each flag. `qtool COMMAND --help` explains them.") +
-		"from typing import Literal, TypedDict\n\nfrom ._values import File, Repeated, Text\n\n" +
+		"from typing import Literal, TypedDict\n\nfrom ._values import File, Recipe, Repeated, Text\n\n" +
 		"REPEATED = {\n" + strings.Join(slices.Compact(repeated), "") + "}\n\n\n" + strings.Join(classes, "\n\n")
 	golden.File(t, "../../python/qtool/_options.py", text)
 }
@@ -52,9 +52,14 @@ func TestPythonKeywords(t *testing.T) {
 func keywordType(flag cli.Flag) string {
 	switch flag := flag.(type) {
 	case *choice:
-		return `Literal["` + strings.Join(flag.words, `", "`) + `"]`
+		if literal := `Literal["` + strings.Join(flag.words, `", "`) + `"]`; len(literal) <= 100 { // It must fit on a line.
+			return literal
+		}
+		return "str"
 	case *cli.StringFlag:
-		if flag.TakesFile {
+		if flag.Name == "recipe" {
+			return "Recipe"
+		} else if flag.TakesFile {
 			return "File"
 		}
 	case *cli.StringSliceFlag:

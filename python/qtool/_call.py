@@ -78,6 +78,8 @@ class Call:
     def _flags(self) -> Iterator[str]:
         for keyword, given in self._options.items():
             for value in _values(given) if keyword in REPEATED else [given]:
+                if keyword == "recipe" and isinstance(value, Mapping):
+                    value = json.dumps(value, ensure_ascii=False).encode()
                 if isinstance(value, bytes | bytearray | memoryview) or hasattr(value, "save"):
                     value = self._path(keyword, value)
                 yield f"--{keyword.replace('_', '-')}={_text(value)}"
@@ -121,4 +123,5 @@ def _text(value: Any) -> str:
         return str(os.fspath(value))
     if isinstance(value, Iterable) and not isinstance(value, str):
         return ",".join(map(_text, value))
-    return str(value)
+    # A type goes by its name, as with numpy.int8 and tf.int8.
+    return value.__name__ if isinstance(value, type) else str(getattr(value, "name", value))

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Literal, TypedDict
 
-from ._values import File, Repeated, Text
+from ._values import File, Recipe, Repeated, Text
 
 REPEATED = {
     "feed_back",
@@ -115,10 +115,10 @@ class QuantizeOptions(TypedDict, total=False):
     keep_float: Repeated
     full_integer: bool
     save_restore: bool
-    recipe: File
+    recipe: Recipe
     save_recipe: File
     plan: File
-    dump_after: Literal["inline-composites", "remove-dead", "copy-functions", "fold-constants", "remove-no-ops", "keep-dims", "remove-duplicates", "use-equivalents", "name-clamps", "plain-convolutions", "fuse-activations", "lower-recurrent", "add-intermediates", "drop-save-restore", "split-outputs", "suit-target", "fold-normalization", "decompose-for-int16", "name-curves", "untie-pools", "center-norms", "fold-affine", "join-affine", "equalize", "insert-pairs", "fuse-pairs", "convert-signatures"]
+    dump_after: str
     c_array: File
     html: File
     quiet: bool

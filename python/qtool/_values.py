@@ -10,6 +10,9 @@ Location: TypeAlias = str | os.PathLike[str]
 File: TypeAlias = Location | bytes | bytearray | memoryview | SupportsBytes
 """A path, or the contents of a file. The results of `quantize` and `calibrate` stand for their files."""
 
+Recipe: TypeAlias = File | Mapping[str, Any]
+"""A recipe's file, or its keys and values."""
+
 Text: TypeAlias = str | float | Sequence[str | float]
 """The value of a flag. A sequence is joined with commas."""
 

@@ -17,7 +17,7 @@ import qtool
 from qtool import _options
 
 ROOT = Path(__file__).parents[2]
-MODELS = Path(os.environ.get("QTOOL_MODELS", ROOT.parent / "shared/models"))
+MODELS = Path(os.environ.get("QTOOL_MODELS", "models")).resolve()
 
 
 def command(*arguments):
@@ -103,6 +103,13 @@ def test_result_is_typed_and_prints_as_the_verdict():
     assert pickle.loads(pickle.dumps(result)) == result
     assert [port.type for port in qtool.inspect(result).signatures[0].inputs] == ["int8"]
     assert "CONV_2D" in qtool.inspect(result, ir=True)
+
+
+def test_recipe_as_a_dict_and_types_as_types(images):
+    recipe = {"rules": [{"op": "SOFTMAX", "precision": "float", "reason": "✂ 😀"}]}
+    result = qtool.quantize("model.tflite", images, effort="fast", recipe=recipe, input_type=np.uint8)
+    assert [(op.op, op.reason) for op in result.exceptions] == [("SOFTMAX", "✂ 😀")]
+    assert [port.type for port in result.ports] == ["uint8", "float32"]
 
 
 def test_notebook_shows_the_report(images, monkeypatch):
