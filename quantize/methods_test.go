@@ -156,3 +156,12 @@ func TestSplitOutputsGivesSmallPartsTheirScale(t *testing.T) {
 		t.Errorf("got %v", split)
 	}
 }
+
+func TestOpenGateDoesNotRoundAgain(t *testing.T) {
+	m := golden.Parse(t, "func main(x: float32[1,512]) {\ny: float32[1,512] = HARD_SWISH(x)\nreturn y\n}")
+	mostlyOpen := func(r *rand.Rand, _, _ int) float32 { return 23*r.Float32() - 3 }
+	// Two roundings of about one size become one, which is 3 dB at best.
+	if got := gain(t, m, quantize.Recipe{}, mostlyOpen, "tight-ranges"); got < 1.5 {
+		t.Errorf("tight ranges gain %.1f dB", got)
+	}
+}

@@ -33,11 +33,11 @@ func (q *equalizer) enlarge(f *ir.Func) {
 	scales := map[*ir.Value][]float32{}
 	for _, p := range k.affordable(f, k.proposals(f)) {
 		for _, m := range p.family {
-			gain := float32(1)
-			if g := k.gates[m.Value]; g != nil {
-				gain = g.top()
-			}
 			for c := range graph.Channels(m.Value) {
+				gain := float32(1)
+				if g := k.gates[m.Value]; g != nil {
+					gain = g.top() * g.gains[c]
+				}
 				scales[m.Value] = append(scales[m.Value], gain*float32(math.Pow(cmp.Or(p.factors[k.class(m, c)], 1), m.power)))
 			}
 			q.restate(m.Value, scales[m.Value], nil)

@@ -2,8 +2,8 @@
 //
 // It centers a channel by moving an offset from the layers that make it into those that read it, and enlarges a
 // small one by moving a factor in the same way. Inputs, outputs, variables and all values that cross a call keep
-// their meaning. The module computes what it did, except that a RELU6 on an enlarged channel clamps earlier,
-// though still above anything that the samples reached.
+// their meaning. The module computes what it did, except that a RELU6 or a hard swish on an enlarged channel
+// clamps earlier, though still above anything that the samples reached.
 package equalize
 
 import (

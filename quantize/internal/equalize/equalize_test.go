@@ -122,3 +122,21 @@ func TestStrengthSetsHowFarChannelsGrow(t *testing.T) {
 		}
 	}
 }
+
+func TestSmallChannelsFillASplitGate(t *testing.T) {
+	m := golden.Parse(t, `func main(x: float32[1,64,64,1]) {
+		hidden: float32[1,64,64,2] = CONV_2D(x, float32[2,1,1,1]{10, 0.1}, stride_h=1, stride_w=1)
+		gated: float32[1,64,64,2] = HARD_SWISH(hidden)
+		w: float32[400,1,1,2] = {1}
+		y: float32[1,64,64,400] = CONV_2D(gated, w, stride_h=1, stride_w=1)
+		return y
+	}`)
+	graph.Number(m)
+	before := m.Clone()
+	result := Run(m, measure(t, m), Options{Strength: 1, SplitGates: true})
+	graphtest.Equivalent(t, before, m)
+	gate := m.Funcs[0].Ops[1]
+	if tops := measure(t, m).Of(gate.Outputs[0]).ChannelMax; !result.Gates[gate] || tops[0] != 6 || tops[1] < 5.5 || tops[1] >= 6 {
+		t.Errorf("%v reaches %v; want 6, and a little less for the small channel", gate, tops)
+	}
+}

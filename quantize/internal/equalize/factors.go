@@ -68,11 +68,13 @@ func (k *classes) demandOf(m *member) *demand {
 	if follows || m.power != 1 {
 		return nil
 	}
-	lo := stats.ChannelMin
+	lo, hi := slices.Clone(stats.ChannelMin), slices.Clone(stats.ChannelMax)
 	if g := k.gates[m.Value]; g != nil {
-		lo = mapped(lo, func(x float32) float32 { return max(x, g.floor()) })
+		for c, gain := range g.gains {
+			lo[c], hi[c] = max(lo[c], g.floor())/gain, hi[c]/gain
+		}
 	}
-	d := &demand{needs: needs(lo, stats.ChannelMax), size: 1}
+	d := &demand{needs: needs(lo, hi), size: 1}
 	top := slices.Max(d.needs)
 	if top == 0 {
 		return nil

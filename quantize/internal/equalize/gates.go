@@ -13,6 +13,9 @@ type gate struct {
 	x *ir.Value
 	// product is the HARD_SWISH, or the MUL of a SiLU, which also has a sigmoid.
 	product, sigmoid *ir.Op
+	// gains holds a factor for each channel of g, which the input gives up. A hard swish is only half open around
+	// zero, so without it a small channel of the product would use half the range that it does in x.
+	gains []float32
 }
 
 // gateAt returns the gate that op is part of, or nil.
@@ -38,7 +41,20 @@ func (q *equalizer) gateAt(op *ir.Op) *gate {
 	if layer == nil || graph.Activation(layer.Op) != "" || len(q.Uses[g.x]) != len(g.product.Inputs) || len(g.x.Shape) != 4 {
 		return nil
 	}
+	stats := q.statsOf(g.x)
+	if stats == nil {
+		return nil
+	}
+	g.gains = mapped(stats.ChannelMax, g.gainUpTo)
 	return g
+}
+
+// gainUpTo is the largest gain that keeps a channel from the gate's clamp, even at half as much again as its extreme.
+func (g *gate) gainUpTo(extreme float32) float32 {
+	if g.sigmoid != nil {
+		return 1
+	}
+	return 6 / min(3+1.5*max(extreme, 0), 6)
 }
 
 // floor is the x below which the gate is shut, to the precision of int8.
@@ -69,7 +85,11 @@ func (q *equalizer) split(g *gate, scale []float32) *ir.Op {
 		g.sigmoid.Inputs[0] = opening
 	}
 	each := func(x float32) []float32 { return slices.Repeat([]float32{x}, len(scale)) }
-	conv := graph.ChannelMap(g.x, opening, scale, each(shift), activation)
+	factors, shifts := slices.Clone(scale), each(shift)
+	for c, gain := range g.gains {
+		factors[c], shifts[c] = factors[c]*gain, shift*gain
+	}
+	conv := graph.ChannelMap(g.x, opening, factors, shifts, activation)
 	q.Gates[conv], q.derived[opening] = true, ranged(stats.Count, each(lo), each(hi))
 
 	visible, floor := slices.Clone(stats.ChannelMin), float32(math.Inf(1))

@@ -21,7 +21,7 @@ const (
 	workBudget                = 1.2e10
 	leastSamples, mostSamples = 16, 512
 	mostCallsPerSample        = 32
-	leastRows, rowsPerUnknown = 1024, 16
+	leastRows, rowsPerUnknown = 4096, 16
 )
 
 // Capacity is how many samples of a set fit the budgets of memory and work.

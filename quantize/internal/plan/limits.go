@@ -56,6 +56,7 @@ func (p *planner) settle() {
 		p.groups, p.groupAt, p.peaks = map[holding]*group{}, map[Use]*group{}, map[*ir.Op][]float32{}
 		p.choosePrecisions()
 		p.tie()
+		p.alignGates()
 		p.widenToLimits()
 		barred = false
 		for _, s := range p.steps {
