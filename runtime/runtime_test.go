@@ -17,11 +17,11 @@ import (
 // subject is an instance of a module in the text form.
 type subject struct {
 	*runtime.Instance
-	t    *testing.T
+	t    testing.TB
 	main *ir.Func
 }
 
-func start(t *testing.T, text string, opts runtime.Options) subject {
+func start(t testing.TB, text string, opts runtime.Options) subject {
 	t.Helper()
 	m := golden.Parse(t, text)
 	program, err := runtime.Compile(m, opts)
