@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"image"
-	"io"
 	"math"
 	"slices"
 
@@ -160,15 +159,7 @@ func (r *imageReader) read(path string, buffer []byte) (ir.Tensor, error) {
 	if err != nil {
 		return ir.Tensor{}, err
 	}
-	const mostBytesPerPixel = 8
-	if file.Size()/mostBytesPerPixel > int64(max(r.frame.MaxPixels, DefaultMaxPixels)) {
-		return ir.Tensor{}, fmt.Errorf("%w: the file has %d bytes", picture.ErrTooLarge, file.Size())
-	}
-	contents := make([]byte, file.Size())
-	if _, err := io.ReadFull(file, contents); err != nil {
-		return ir.Tensor{}, err
-	}
-	img, err := r.frame.Decode(contents)
+	img, err := r.frame.Decode(file)
 	if err != nil {
 		return ir.Tensor{}, err
 	}

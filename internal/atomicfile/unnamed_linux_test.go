@@ -62,6 +62,42 @@ func TestLinksAndPermissionsSurvive(t *testing.T) {
 	}
 }
 
+func TestAbandonRemovesNamedDrafts(t *testing.T) {
+	bothWays(t, func(t *testing.T) {
+		path := oldFile(t)
+		_ = Write(path, func(io.Writer) error {
+			Abandon()
+			defer naming.Unlock() // A program would exit instead.
+			wantAlone(t, path, "old")
+			return errors.New("exited")
+		})
+	})
+}
+
+func TestScratchIsUnlisted(t *testing.T) {
+	bothWays(t, func(t *testing.T) {
+		path := oldFile(t)
+		t.Setenv("TMPDIR", filepath.Dir(path))
+		file, err := Scratch()
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		wantAlone(t, path, "old")
+	})
+}
+
+func TestReadOnlyFileIsKept(t *testing.T) {
+	if os.Geteuid() == 0 {
+		t.Skip("root may write any file")
+	}
+	path := oldFile(t)
+	if err := errors.Join(os.Chmod(path, 0o400), Write(path, text("new"))); !errors.Is(err, os.ErrPermission) {
+		t.Errorf("got %v", err)
+	}
+	wantAlone(t, path, "old")
+}
+
 func TestPipeIsWrittenInPlace(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pipe")
 	if err := errors.Join(syscall.Mkfifo(path, 0o600), Check(path)); err != nil {

@@ -8,6 +8,7 @@ import (
 	"image"
 	_ "image/jpeg" // registers the format
 	_ "image/png"  // registers the format
+	"io"
 	"math"
 
 	_ "golang.org/x/image/bmp"  // registers the format
@@ -38,9 +39,9 @@ type Frame struct {
 // ErrTooLarge reports an image with more pixels than a frame allows.
 var ErrTooLarge = errors.New("the image has too many pixels")
 
-// Decode turns the contents of a JPEG, PNG, WebP or BMP file upright and fits it to the frame.
-func (f Frame) Decode(file []byte) (*image.NRGBA, error) {
-	config, format, err := image.DecodeConfig(bytes.NewReader(file))
+// Decode turns a JPEG, PNG, WebP or BMP file upright and fits it to the frame.
+func (f Frame) Decode(r *io.SectionReader) (*image.NRGBA, error) {
+	config, format, err := image.DecodeConfig(io.NewSectionReader(r, 0, r.Size()))
 	if err != nil {
 		return nil, fmt.Errorf("not a JPEG, PNG, WebP or BMP image that qtool can read (%w); convert or remove it", err)
 	}
@@ -49,6 +50,11 @@ func (f Frame) Decode(file []byte) (*image.NRGBA, error) {
 	}
 	if config.Width > f.MaxPixels/config.Height {
 		return nil, fmt.Errorf("%w: %dx%d is over %d", ErrTooLarge, config.Width, config.Height, f.MaxPixels)
+	}
+	const mostPerPixel, mostMetadata = 16, 64 << 20 // bytes; what follows is no part of the image
+	file := make([]byte, min(r.Size(), min(r.Size(), int64(config.Width*config.Height))*mostPerPixel+mostMetadata))
+	if _, err := r.ReadAt(file, 0); err != nil {
+		return nil, err
 	}
 	decoded, _, err := image.Decode(bytes.NewReader(file))
 	if err != nil || decoded.Bounds().Empty() {

@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"errors"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -19,7 +20,10 @@ type lineEnds struct {
 }
 
 func (l *lineEnds) Read(buffer []byte) (int, error) {
-	n, err := l.r.Read(buffer)
+	n, err := io.ReadFull(l.r, buffer) // A scanner searches a long line again after every short read.
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = io.EOF
+	}
 	kept := buffer[:0]
 	for _, b := range buffer[:n] {
 		if b == '\r' {
