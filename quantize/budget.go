@@ -7,9 +7,6 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/compare"
-	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/ir"
-	"github.com/qtool-dev/qtool/quantize/internal/plan"
 )
 
 const (
@@ -106,39 +103,4 @@ func withRemedies(r Recipe, remedies []remedy) Recipe {
 	}
 	r.Rules = slices.Concat(slices.DeleteFunc(rules, func(rule Rule) bool { return len(rule.IDs) == 0 }), r.Rules)
 	return r
-}
-
-func widening(before, after *built) *Widening {
-	was := map[int]width{}
-	for _, op := range before.working() {
-		was[before.outputs[op].id] = before.width(op)
-	}
-	w, all := &Widening{}, 0
-	for _, op := range after.working() {
-		all += graph.MultiplyAdds(op)
-		then, now, widened := was[after.outputs[op].id], after.width(op), after.describe(op)
-		if len(op.Outputs) == 0 || now.activations.Bits()+now.operand.Bits() <= then.activations.Bits()+then.operand.Bits() {
-			continue
-		}
-		if widened.Reason = widenedReason; now.activations == then.activations {
-			widened.Precision, widened.Reason = now.operand, widenedWeights
-		}
-		w.Ops = append(w.Ops, widened)
-		w.MultiplyAdds += float64(graph.MultiplyAdds(op))
-	}
-	w.MultiplyAdds /= float64(max(all, 1))
-	return w
-}
-
-// width is the type of an op's activations, and that of its narrowest operand.
-type width struct{ activations, operand ir.DType }
-
-func (b *built) width(op *ir.Op) width {
-	w := width{b.plan.Ops[op].Precision, ir.Float32}
-	for i := range op.Inputs {
-		if format, ok := b.plan.Read[plan.Use{Op: op, Index: i}]; ok && format.DType.Bits() < w.operand.Bits() {
-			w.operand = format.DType
-		}
-	}
-	return w
 }

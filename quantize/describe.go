@@ -2,13 +2,9 @@ package quantize
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 )
@@ -36,6 +32,7 @@ func (j *job) describe(final *built) {
 	j.noteUnfitted(final)
 	j.warnOfUnreached(final)
 	j.warnOfFeedBack(final.quantized)
+	j.offerFeedBack()
 }
 
 // explainUnreached corrects the reason of ops that samples did reach, but that have no statistics all the same.
@@ -84,90 +81,4 @@ func countWeights(m *ir.Module) (tally []Weights) {
 		}
 	}
 	return slices.DeleteFunc(tally, func(w Weights) bool { return w.Count == 0 })
-}
-
-func (j *job) noteUnfitted(final *built) {
-	var layers []Exception
-	for _, op := range final.unfitted {
-		layers = append(layers, final.describe(op))
-	}
-	if len(layers) > 0 {
-		j.note("Weights were rounded but not fitted in %s: %s.", display.Count(len(layers), "layer"), nameSome(layers))
-	}
-}
-
-func (j *job) warnOfUnreached(final *built) {
-	unreached := func(f *ir.Func) bool {
-		return slices.ContainsFunc(f.Ops, func(op *ir.Op) bool {
-			return final.plan.Ops[op].Reason == plan.Unreached && !ops.Named(op.Kind).Has(ops.Effects)
-		})
-	}
-	warn := func(place, remedy string) {
-		if j.Stats != nil {
-			remedy += " to `qtool calibrate`"
-		}
-		j.warn("no sample reached %s, so it stays float; %s", place, remedy)
-	}
-	for _, entry := range final.quantized.Entries() {
-		if unreached(entry.Func) && entry.Key != "" {
-			warn(fmt.Sprintf("the signature %q", entry.Key), fmt.Sprintf("give --data %s=FILE", entry.Key))
-		}
-	}
-	for _, op := range graph.Ops(final.quantized) {
-		for i, f := range op.Calls {
-			switch {
-			case !unreached(f):
-			case op.Kind == "IF":
-				warn(fmt.Sprintf("the branch %q of %s", f.Name, op), fmt.Sprintf("give samples for which %q is %t", op.Inputs[0].Name, i == 0))
-			case op.Kind == "WHILE" && i == 1:
-				warn(fmt.Sprintf("the body %q of %s", f.Name, op), "give samples for which the loop runs")
-			}
-		}
-	}
-}
-
-// warnOfFeedBack tells of state that an app cannot copy from an output to an input as it is.
-func (j *job) warnOfFeedBack(m *ir.Module) {
-	for _, pair := range fedBack(m, j.raw.data) {
-		out, in := pair[0], pair[1]
-		if out.DType != in.DType || out.Scale() != in.Scale() || out.ZeroPoint() != in.ZeroPoint() {
-			j.warn("%q is fed back to %q, but the two are stored differently, so an app must convert between them; "+
-				"give both one type (--io) and one range", out.Name, in.Name)
-		}
-	}
-}
-
-func (j *job) refuseFloat() error {
-	floats := slices.DeleteFunc(slices.Clone(j.result.Exceptions), func(e Exception) bool { return e.Precision != ir.Float32 })
-	if !j.Recipe.FullInteger || len(floats) == 0 {
-		return nil
-	}
-	return fmt.Errorf("--full-integer cannot be met, as these ops would stay float; change the model, or drop the flag:\n%s",
-		strings.TrimRight(tableOfOps(floats), "\n"))
-}
-
-// warnOfLoss says what to do about outputs that came out badly.
-func (j *job) warnOfLoss() {
-	const ruined = 10 // dB
-	r := j.result.Recipe
-	var damaged []string
-	for _, output := range j.result.Accuracy.Outputs {
-		switch worst := output.WorstSQNR(); {
-		case worst >= ruined:
-		case output.SQNR >= worst+ruined && r.portType(r.OutputType) != ir.Float32 && !r.SplitOutputs:
-			j.warn("output %q joins values of very different size, and one scale loses the small ones (%s); "+
-				"use --split-outputs, or --output-type float32", output.Name, display.Decibels(worst))
-		default:
-			damaged = append(damaged, fmt.Sprintf("%q (%s)", output.Name, display.Decibels(worst)))
-		}
-	}
-	remedy := "`qtool compare --layers` shows the ops to blame"
-	if len(r.methods()) == 0 && j.Effort == "fast" && r.calibrated() {
-		remedy = "--effort standard often mends that"
-	} else if !j.hasBudget() {
-		remedy += ", and --min-sqnr 20 widens them"
-	}
-	if len(damaged) > 0 {
-		j.warn("quantization badly damaged the output %s; %s", strings.Join(damaged, " and "), remedy)
-	}
 }

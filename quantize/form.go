@@ -18,6 +18,8 @@ type form struct {
 	stats  *calibrate.Stats
 	// gates holds the IDs of the layers that equalization added.
 	gates map[int]bool
+	// equalized says that equalization found something to change.
+	equalized bool
 }
 
 // form keeps what it made, since the steps of a search differ only in later choices.
@@ -40,9 +42,12 @@ func (j *job) makeForm(r Recipe, on *samples, watch watcher) (f form, err error)
 	if f, err = j.measuredForm(r, on); err != nil || !r.uses(equalizing) {
 		return f, err
 	}
-	var changed equalize.Result
-	f.module, changed = f.equalized(r)
-	f.gates = map[int]bool{}
+	m := f.module.Clone()
+	changed := equalize.Run(m, f.stats, equalize.Options{Strength: r.Equalization, SplitGates: true})
+	if f.equalized = changed.Restated; !f.equalized {
+		return f, nil
+	}
+	f.module, f.gates = m, map[int]bool{}
 	for op := range changed.Gates {
 		f.gates[op.Outputs[0].ID] = true
 	}
@@ -58,11 +63,6 @@ func (j *job) makeForm(r Recipe, on *samples, watch watcher) (f form, err error)
 		f.stats = changed.Adopt(measured)
 	}
 	return f, err
-}
-
-func (f form) equalized(r Recipe) (*ir.Module, equalize.Result) {
-	m := f.module.Clone()
-	return m, equalize.Run(m, f.stats, equalize.Options{Strength: r.Equalization, SplitGates: true})
 }
 
 // measuredForm is the form before equalization.
@@ -92,20 +92,6 @@ func (r Recipe) fusesNorms() bool {
 	lacks := func(kind string) bool { return !r.target().Has(kind, ir.Int8) }
 	return r.uses(simplifying) && r.scheme().activations == ir.Int8 &&
 		!slices.ContainsFunc([]string{"L2_NORMALIZATION", "PADV2", "SLICE"}, lacks)
-}
-
-// dropIdleEqualization takes equalization out of a recipe if it would change nothing.
-func (j *job) dropIdleEqualization(r Recipe) (Recipe, error) {
-	f, err := j.measuredForm(r, j.samplesFor(r).fitted)
-	if err != nil || !r.uses(equalizing) {
-		return r, err
-	}
-	m, _ := f.equalized(r)
-	rescaled := func(v *ir.Value) bool { return v.Origin != nil && !slices.Contains(m.Funcs[0].Inputs, v) }
-	if !slices.ContainsFunc(m.Values(), rescaled) {
-		r = r.without(equalizing)
-	}
-	return r, nil
 }
 
 func (j *job) simplify() (*ir.Module, error) {

@@ -1,14 +1,8 @@
 package quantize
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/dataset"
-	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/qtool-dev/qtool/ir"
 )
 
 // samples is calibration data, with the statistics taken on it so far.
@@ -18,11 +12,6 @@ type samples struct {
 	fitted, heldOut *samples
 	stats           map[measurement]*calibrate.Stats
 	forms           map[string]form
-}
-
-type measurement struct {
-	module     *ir.Module
-	rangesOnly bool
 }
 
 func (s *samples) count() (n int) {
@@ -80,87 +69,4 @@ func (s *samples) divide(held func(*dataset.Set, int) bool) {
 	if heldOut := s.where(held); heldOut.count() >= 2 {
 		s.heldOut, s.fitted = heldOut, s.where(func(set *dataset.Set, i int) bool { return !held(set, i) })
 	}
-}
-
-// measure returns the statistics of m on the samples. It runs no sample twice, but for streams, whose state would
-// break where they are divided.
-func (j *job) measure(m *ir.Module, s *samples, rangesOnly bool) (*calibrate.Stats, error) {
-	for _, key := range []measurement{{m, false}, {m, rangesOnly}} {
-		if s.stats[key] != nil {
-			return s.stats[key], nil
-		}
-	}
-	var stats *calibrate.Stats
-	var err error
-	if s.fitted == nil || slices.ContainsFunc(s.data, (*dataset.Set).Ordered) {
-		stats, err = calibrate.Measure(j.ctx, m, s.data, calibrate.Options{Runtime: j.Runtime, RangesOnly: rangesOnly})
-	} else {
-		stats, err = j.measureParts(m, s, rangesOnly)
-	}
-	if s.stats == nil {
-		s.stats = map[measurement]*calibrate.Stats{}
-	}
-	s.stats[measurement{m, rangesOnly}] = stats
-	return stats, err
-}
-
-func (j *job) measureParts(m *ir.Module, s *samples, rangesOnly bool) (*calibrate.Stats, error) {
-	fitted, err := j.measure(m, s.fitted, rangesOnly)
-	if err != nil {
-		return nil, err
-	}
-	heldOut, err := j.measure(m, s.heldOut, fitted.RangesOnly())
-	if err != nil {
-		return nil, err
-	}
-	return calibrate.Merge(fitted, heldOut)
-}
-
-// setOutliersAside fills j.clean. Min/max is still fitted on the outliers, as it would be without the guard.
-func (j *job) setOutliersAside(held func(*dataset.Set, int) bool) error {
-	outliers, err := j.outliers()
-	if len(outliers) == 0 || err != nil {
-		return err
-	}
-	var indices []string
-	for _, outlier := range outliers {
-		indices = append(indices, fmt.Sprint(outlier.Index))
-	}
-	j.warn("%s far outside the rest did not set the ranges: index %s; check the data, or pass --without %s if they are real",
-		display.Count(len(outliers), "calibration sample"), strings.Join(indices, ", "), dropOutliers)
-	isOutlier := func(set *dataset.Set, i int) bool {
-		return slices.Contains(outliers, calibrate.Outlier{Signature: set.Signature.Key, Index: set.Index(i)})
-	}
-	j.clean = j.raw.where(func(set *dataset.Set, i int) bool { return !isOutlier(set, i) })
-	if j.raw.fitted != nil {
-		j.raw.divide(func(set *dataset.Set, i int) bool { return held(set, i) && !isOutlier(set, i) })
-		j.clean.heldOut = j.raw.heldOut
-		j.clean.fitted = j.raw.where(func(set *dataset.Set, i int) bool { return !held(set, i) && !isOutlier(set, i) })
-	}
-	return nil
-}
-
-func (j *job) outliers() ([]calibrate.Outlier, error) {
-	if j.Stats != nil {
-		if n := len(j.Stats.Outliers()); n > 0 {
-			j.warn("%s far outside the rest did not set the ranges; `qtool calibrate` names them", display.Count(n, "sample"))
-		}
-		return nil, nil
-	}
-	stats, err := j.measure(j.source, j.raw, true)
-	if err != nil || len(stats.Outliers()) == 0 {
-		return nil, err
-	}
-	// Merged parts do not know the user's indices.
-	if stats, err = j.measure(j.source, &samples{data: j.raw.data}, true); err != nil {
-		return nil, err
-	}
-	return stats.Outliers(), nil
-}
-
-func (j *job) samplesFor(r Recipe) *samples {
-	if j.clean != nil && r.uses(dropOutliers) {
-		return j.clean
-	}
-	return j.raw
 }

@@ -12,17 +12,6 @@ import (
 
 func (r Recipe) target() *target.Target { return target.Named(cmp.Or(r.Target, "litert")) }
 
-func (r Recipe) checkTarget() error {
-	switch t, s := r.target(), r.scheme(); {
-	case t.Embedded && !r.calibrated():
-		return optionError("the target %s has no float ops with smaller weights, which the scheme %s needs; use --scheme int8",
-			t.Name, r.Scheme)
-	case !slices.Contains(t.Activations, s.activations), s.weights == ir.Int4 && !t.Int4:
-		return optionError("the target %s does not run the scheme %s; use --scheme int8", t.Name, r.Scheme)
-	}
-	return nil
-}
-
 // suitTarget fixes the shapes of the inputs, if the target needs that, and respells the ops that it lacks.
 func (j *job) suitTarget(m *ir.Module) error {
 	t := j.Recipe.target()
@@ -64,6 +53,9 @@ func firstShapes(data dataset.Data) (map[*ir.Value]ir.Shape, error) {
 func (j *job) checkAgainstTarget(written *ir.Module) {
 	t := j.Recipe.target()
 	findings := t.Check(written)
+	if len(findings) == 0 && t.Embedded {
+		j.note("Every op fits the target %s; `qtool inspect --target %[1]s` has the details.", t.Name)
+	}
 	for len(findings) > 0 {
 		first, before := findings[0], len(findings)
 		findings = slices.DeleteFunc(findings, func(f target.Finding) bool { return f.Rule == first.Rule && f.Kind == first.Kind })

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize"
@@ -101,4 +102,18 @@ func TestSignatureThatTheStatisticsLack(t *testing.T) {
 	}
 	const warning = "no sample reached the signature \"second\", so it stays float; give --data second=FILE to `qtool calibrate`"
 	wantSaid(t, mustRun(t, m, data, quantize.Options{Stats: stats}), warning, `!reached the signature "first"`)
+}
+
+func TestVerdictOffersFeedBackForWhatLooksLikeState(t *testing.T) {
+	m := golden.Parse(t, `func main(x: float32[1,4], h: float32[1,4]) {
+		next: float32[1,4] = ADD(x, h)
+		y: float32[1,4] = TANH(next)
+		return y, next
+	}`)
+	for want, feedBack := range map[bool][]string{true: nil, false: {"next=h"}} {
+		data := bind(t, m, drawn(t, m, 16, 1, uniform), dataset.Options{FeedBack: feedBack})
+		if text := mustRun(t, m, data, quantize.Options{Effort: "fast"}).String(); strings.Contains(text, "--feed-back next=h") != want {
+			t.Errorf("with %q fed back, got %s", feedBack, text)
+		}
+	}
 }

@@ -5,7 +5,6 @@ package edges
 import (
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/display"
@@ -31,6 +30,7 @@ type finder struct {
 	stats  *calibrate.Stats
 	// afterLayers holds the layers and the ops that depend on one, and beforeLayers those that one depends on.
 	afterLayers, beforeLayers opSet
+	depthBefore, depthAfter   map[*ir.Op]int
 }
 
 // Find returns the heads and the tails worth trying, each list from short to long.
@@ -41,9 +41,14 @@ func Find(m *ir.Module, stats *calibrate.Stats) (heads, tails []Edge) {
 			layers[op] = true
 		}
 	}
-	f := finder{graph.Link(m.Funcs...), m, stats, graph.Downstream(m, layers), graph.Upstream(m, layers)}
+	f := finder{
+		Links: graph.Link(m.Funcs...), module: m, stats: stats,
+		afterLayers: graph.Downstream(m, layers), beforeLayers: graph.Upstream(m, layers),
+		depthBefore: map[*ir.Op]int{}, depthAfter: map[*ir.Op]int{},
+	}
 	head, tail := cause{ops: opSet{}}, cause{ops: opSet{}}
 	for _, entry := range m.Entries() {
+		f.measureDepths(entry.Func)
 		for _, v := range entry.Func.Values() {
 			f.examine(v, &head, &tail)
 		}
@@ -110,8 +115,8 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 		case reader == nil:
 		case reader.Kind == "LOG" && shareNearZero(stats) > 0.25:
 			const logarithm = "the logarithm needs more of the small values of %q than one scale keeps"
-			side, alone := head, opSet{reader: true}
-			if activations(graph.Downstream(f.module, alone)) < activations(graph.Upstream(f.module, alone)) {
+			side := head
+			if f.depthAfter[reader] < f.depthBefore[reader] {
 				side = tail
 				tail.add(maker, true, logarithm, v)
 			}
@@ -121,40 +126,6 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 			head.add(reader, starved >= 0.25 && len(v.Shape) <= 2, columns, v)
 		}
 	}
-}
-
-// starvedColumns is the share of the columns that vary, and would do so by less than a few steps.
-func starvedColumns(s *calibrate.ValueStats) float64 {
-	const fewSteps = 8.0 / 255
-	starved, width := 0, max(s.Max, 0)-min(s.Min, 0)
-	for c, lo := range s.ChannelMin {
-		if span := s.ChannelMax[c] - lo; span > 0 && span < fewSteps*width {
-			starved++
-		}
-	}
-	return float64(starved) / float64(max(len(s.ChannelMin), 1))
-}
-
-// shareNearZero is the share of the values that would be stored as less than two steps.
-func shareNearZero(s *calibrate.ValueStats) float64 {
-	var count int64
-	for bin := range s.Histogram.Bins() {
-		if bin.Hi < s.Max*2/255 {
-			count += bin.Count
-		}
-	}
-	return float64(count) / float64(max(s.Count, 1))
-}
-
-// activations counts activation functions, which tell a trained network from signal processing.
-func activations(set opSet) (count int) {
-	kinds := []string{"GELU", "HARD_SWISH", "LEAKY_RELU", "LOGISTIC", "PRELU", "RELU", "SOFTMAX", "TANH"}
-	for op := range set {
-		if graph.Activation(op) != "" || slices.Contains(kinds, op.Kind) {
-			count++
-		}
-	}
-	return count
 }
 
 // findIslands adds the ops with no integer form that come ahead of all layers, or close behind the head. They are

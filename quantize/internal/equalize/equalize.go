@@ -25,6 +25,8 @@ type Options struct {
 
 // Result describes the changed module.
 type Result struct {
+	// Restated says that some value was centered or enlarged.
+	Restated bool
 	// Stats serves the changed module. A changed or new value has its ranges, and no histogram.
 	Stats *calibrate.Stats
 	// Gates holds the added convolutions. Their inputs are clipped on purpose, so no fitting may touch them.
@@ -65,7 +67,7 @@ func Run(m *ir.Module, stats *calibrate.Stats, opts Options) Result {
 		q.enlarge(f)
 	}
 	graph.Number(m)
-	q.Stats = stats.With(q.derived)
+	q.Stats, q.Restated = stats.With(q.derived), len(q.derived) > 0
 	return q.Result
 }
 

@@ -1,0 +1,88 @@
+package quantize
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/target"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+func (r Recipe) check() error {
+	if err := r.checkFields(); err != nil {
+		return err
+	}
+	return cmp.Or(r.checkScheme(), r.checkTarget())
+}
+
+// checkFields checks each field by itself.
+func (r Recipe) checkFields() error { return cmp.Or(r.checkWords(), r.checkNumbers()) }
+
+func (r Recipe) checkWords() error {
+	errs := []error{
+		oneOf("scheme", r.Scheme, slices.Sorted(maps.Keys(schemes))...),
+		oneOf("target", r.Target, target.Names()...),
+		oneOf("the input type", r.InputType, portTypes...),
+		oneOf("the output type", r.OutputType, portTypes...),
+		oneOf("ranges", r.Ranges, estimators...),
+	}
+	for _, method := range r.methods() {
+		errs = append(errs, oneOf("a method", method, allMethods...))
+	}
+	for _, rule := range r.Rules {
+		errs = append(errs, rule.check())
+	}
+	return cmp.Or(errs...)
+}
+
+func (r Recipe) checkNumbers() error {
+	for _, ranges := range []map[string][2]float64{r.InputRanges, r.OutputRanges} {
+		for _, name := range slices.Sorted(maps.Keys(ranges)) {
+			if lo, hi := ranges[name][0], ranges[name][1]; !(lo <= 0 && hi >= 0 && hi-lo > 1e-15 && hi-lo < 1e30) {
+				return optionError("a pinned range must be finite and include 0, as every quantized range does; got %v to %v", lo, hi)
+			}
+		}
+	}
+	switch {
+	case r.WeightBits != 0 && r.WeightBits != 4 && r.WeightBits != 8:
+		return optionError("weight bits are 8 or 4, not %d", r.WeightBits)
+	case r.BlockSize < 0 || r.BlockSize%2 != 0:
+		return optionError("the block size is an even number such as 32, not %d", r.BlockSize)
+	case !(r.Equalization >= 0 && r.Equalization <= 1):
+		return optionError("equalization is from 0 to 1, not %v", r.Equalization)
+	case slices.ContainsFunc(r.FoldMean, func(mean float64) bool { return !finite(mean) }):
+		return optionError("a mean to fold in must be finite; got %v", r.FoldMean)
+	case slices.ContainsFunc(r.FoldStd, func(std float64) bool { return !(std > 0 && finite(std) && finite(1/std)) }):
+		return optionError("a standard deviation to fold in must be positive and finite; got %v", r.FoldStd)
+	}
+	return nil
+}
+
+func (r Recipe) checkScheme() error {
+	integerPorts := r.portType(r.InputType) != ir.Float32 || r.portType(r.OutputType) != ir.Float32
+	asksForIntegers := func(rule Rule) bool { return rule.Precision != "" && precisions[rule.Precision] != ir.Float32 }
+	switch {
+	case !r.calibrated() && slices.ContainsFunc(r.Rules, asksForIntegers):
+		return optionError("the scheme %s keeps activations in float, so a rule's precision can only be float; "+
+			"set weight_bits, or use --scheme int8", r.schemeName())
+	case !r.scheme().sized && (r.WeightBits != 0 || r.BlockSize != 0):
+		return optionError("--weight-bits and --block-size serve the schemes dynamic and weight-only, not %s; "+
+			"for 4-bit weights under int8 activations use --scheme int4", r.schemeName())
+	case !r.calibrated() && (integerPorts || r.FullInteger || len(r.InputRanges)+len(r.OutputRanges) > 0):
+		return optionError("the scheme %s keeps activations in float, so it has no integer inputs, outputs or ranges; "+
+			"use --scheme int8", r.schemeName())
+	}
+	return nil
+}
+
+func (r Recipe) checkTarget() error {
+	switch t, s := r.target(), r.scheme(); {
+	case t.Embedded && !r.calibrated():
+		return optionError("the target %s has no float ops with smaller weights, which the scheme %s needs; use --scheme int8",
+			t.Name, r.Scheme)
+	case !slices.Contains(t.Activations, s.activations), s.weights == ir.Int4 && !t.Int4:
+		return optionError("the target %s does not run the scheme %s; use --scheme int8", t.Name, r.Scheme)
+	}
+	return nil
+}
