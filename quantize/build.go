@@ -77,7 +77,7 @@ func (j *job) fitWeights(b *built, on *samples) error {
 	}
 	fitter := fit.New(b.module, b.quantized, fit.Options{
 		Bias: r.uses(correctBias), Refit: r.uses(refitting), Compensate: r.uses(compensating),
-		Rough: on != j.samplesFor(r), Spared: b.gates, Runtime: j.Runtime,
+		Rough: on != j.samplesFor(r), Spared: b.gates, Growth: b.growths().of, Runtime: j.Runtime,
 	})
 	if err := fitter.Run(j.ctx, on.some(fitter.Capacity()).data); err != nil {
 		return err

@@ -32,7 +32,7 @@ func (j *job) finish(final *built, winner candidate) error {
 	}
 	j.result.Model, j.result.Bytes, j.result.Ports = model, len(model), ports(written)
 	j.checkAgainstTarget(written)
-	return j.score(written, winner)
+	return j.score(written, final, winner)
 }
 
 func (j *job) refuseFloat() error {

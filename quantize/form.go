@@ -44,15 +44,15 @@ func (j *job) makeForm(r Recipe, on *samples, watch watcher) (f form, err error)
 	}
 	m := f.module.Clone()
 	changed := equalize.Run(m, f.stats, equalize.Options{Strength: r.Equalization, SplitGates: true})
+	if watch != nil {
+		watch(equalizing, m)
+	}
 	if f.equalized = changed.Restated; !f.equalized {
 		return f, nil
 	}
 	f.module, f.gates = m, map[int]bool{}
 	for op := range changed.Gates {
 		f.gates[op.Outputs[0].ID] = true
-	}
-	if watch != nil {
-		watch(equalizing, f.module)
 	}
 	if f.stats = changed.Stats; j.Stats != nil {
 		return f, nil

@@ -26,11 +26,11 @@ type remedy struct {
 func (j *job) rankRemedies(start candidate) ([]remedy, error) {
 	p := j.plan(start.recipe, start.built.module, start.built.stats)
 	roundings := p.Roundings()
-	noises, err := j.measureNoises(p, roundings, j.samplesFor(start.recipe).fitted)
+	prices := start.built.prices()
+	noises, err := j.measureNoises(p, roundings, j.samplesFor(start.recipe).fitted, prices)
 	if err != nil {
 		return nil, err
 	}
-	prices := newPrices(p.Module)
 	var remedies []remedy
 	for i, r := range roundings {
 		noise := noises[i]
@@ -66,9 +66,9 @@ func (j *job) widerThan(r plan.Rounding) (precisions []string) {
 }
 
 // measureNoises gives, for each rounding, the power of the error that it alone causes in the worst output.
-func (j *job) measureNoises(p *plan.Plan, roundings []plan.Rounding, on *samples) (noises []float64, err error) {
+func (j *job) measureNoises(p *plan.Plan, roundings []plan.Rounding, on *samples, prices prices) (noises []float64, err error) {
 	const atOnce, work = 8, 5e11
-	few := on.some(min(max(int(work/float64(max(len(roundings), 1))/newPrices(p.Module).work/4), 4), 64))
+	few := on.some(min(max(int(work/float64(max(len(roundings), 1))/prices.work/4), 4), 64))
 	for batch := range slices.Chunk(roundings, atOnce) {
 		var modules []*ir.Module
 		for _, r := range batch {

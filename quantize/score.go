@@ -13,13 +13,13 @@ import (
 const samplesToScore = 24
 
 // affordableSamples is fewer than samplesToScore for a large model, whose check would outlast its calibration.
-func affordableSamples(m *ir.Module) int {
+func affordableSamples(f form) int {
 	const least, work = 8, 1.5e9
-	return min(max(int(work/newPrices(m).work), least), samplesToScore)
+	return min(max(int(work/f.prices().work), least), samplesToScore)
 }
 
 // score runs the model as it was read back, and reports on the best samples at hand.
-func (j *job) score(written *ir.Module, winner candidate) (err error) {
+func (j *job) score(written *ir.Module, final *built, winner candidate) (err error) {
 	result := j.result
 	run := func(m *ir.Module, data dataset.Data, layers bool) (*compare.Report, error) {
 		return compare.Run(j.ctx, j.reference, m, data, compare.Options{Runtime: j.Runtime, Layers: layers, Effort: cmp.Or(j.Effort, "standard")})
@@ -35,7 +35,7 @@ func (j *job) score(written *ir.Module, winner candidate) (err error) {
 		}
 	case len(j.raw.data) > 0:
 		result.ScoredOn = "calibration"
-		result.Accuracy, err = run(written, j.samplesFor(result.Recipe).some(affordableSamples(written)).data, j.Layers)
+		result.Accuracy, err = run(written, j.samplesFor(result.Recipe).some(affordableSamples(final.form)).data, j.Layers)
 	default:
 		j.note("With no samples the model was read back and checked, but not run; --eval measures it.")
 		return nil

@@ -1,7 +1,6 @@
 package quantize
 
 import (
-	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 )
@@ -11,9 +10,9 @@ func widening(before, after *built) *Widening {
 	for _, op := range before.working() {
 		was[before.outputs[op].id] = before.width(op)
 	}
-	w, all := &Widening{}, 0
+	w, all, growths := &Widening{}, 0.0, after.growths()
 	for _, op := range after.working() {
-		all += graph.MultiplyAdds(op)
+		all += growths.multiplyAdds(op)
 		then, now, widened := was[after.outputs[op].id], after.width(op), after.describe(op)
 		if len(op.Outputs) == 0 || now.activations.Bits()+now.operand.Bits() <= then.activations.Bits()+then.operand.Bits() {
 			continue
@@ -22,9 +21,9 @@ func widening(before, after *built) *Widening {
 			widened.Precision, widened.Reason = now.operand, widenedWeights
 		}
 		w.Ops = append(w.Ops, widened)
-		w.MultiplyAdds += float64(graph.MultiplyAdds(op))
+		w.MultiplyAdds += growths.multiplyAdds(op)
 	}
-	w.MultiplyAdds /= float64(max(all, 1))
+	w.MultiplyAdds /= max(all, 1)
 	return w
 }
 

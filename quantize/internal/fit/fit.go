@@ -24,7 +24,9 @@ type Options struct {
 	// Rough halves the samples and rows, for a trial.
 	Rough bool
 	// Spared holds the IDs of the outputs of layers that must stay as they are.
-	Spared  map[int]bool
+	Spared map[int]bool
+	// Growth tells how many times its declared size a value has in the samples.
+	Growth  func(*ir.Value) float64
 	Runtime runtime.Options
 }
 

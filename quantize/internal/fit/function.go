@@ -58,13 +58,14 @@ func newFunction(f *ir.Func, twins twins, opts Options) *function {
 	return fn
 }
 
-// liveBytes is the most that a call's values take at once, by their declared shapes.
-func (fn *function) liveBytes() int {
+// liveBytes is the most that a call's values take at once.
+func (fn *function) liveBytes(growth func(*ir.Value) float64) int {
 	change := make([]int, len(fn.ops)+1)
 	hold := func(from int, values []*ir.Value) {
 		for _, v := range values {
-			change[from] += v.Bytes()
-			change[max(fn.lastRead[v], from)+1] -= v.Bytes()
+			bytes := int(growth(v)) * v.Bytes()
+			change[from] += bytes
+			change[max(fn.lastRead[v], from)+1] -= bytes
 		}
 	}
 	hold(0, fn.sources)

@@ -32,9 +32,9 @@ func (f *Fitter) Capacity() int {
 		if !slices.ContainsFunc(f.float.Entries(), func(entry ir.Signature) bool { return entry.Func.Name == fn.Name }) {
 			calls = mostCallsPerSample
 		}
-		bytes += calls * fn.liveBytes()
+		bytes += calls * fn.liveBytes(f.Growth)
 		for _, op := range fn.ops {
-			work += calls * graph.MultiplyAdds(op)
+			work += calls * int(f.Growth(op.Outputs[0])) * graph.MultiplyAdds(op)
 		}
 	}
 	return max(min(memoryBudget/2/bytes, f.effort(max(min(workBudget/work, mostSamples), leastSamples))), 1)
