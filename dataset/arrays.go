@@ -85,7 +85,11 @@ func (s series) samplesFor(in input) (column, error) {
 	if misfit < 0 {
 		return s, nil
 	}
-	if slices.ContainsFunc(s, func(a *npy.Array) bool { return len(a.Shape) == 0 || !in.fits(a.Shape[1:]) }) {
+	noBatch := func(a *npy.Array) bool { return len(a.Shape) == 0 || !in.fits(a.Shape[1:]) }
+	if slices.ContainsFunc(s, noBatch) {
+		if i := slices.IndexFunc(s, func(a *npy.Array) bool { return noBatch(a) && !in.fits(a.Shape) }); i >= 0 {
+			misfit = i
+		}
 		return nil, fmt.Errorf("at index %d, %w", misfit, in.shapeError(s[misfit].Shape))
 	}
 	return s.unbatched(), nil

@@ -56,6 +56,7 @@ func TestArrays(t *testing.T) {
 		{name: "no samples", model: pair, files: one(arrays{"x": ramp(0, 2)}), want: "error: d.npz: found no samples..."},
 		{name: "wrong name", model: "x: float32[1], mask: int32[1]", files: one(arrays{"x": ramp(2), "masks": ramp(2)}), want: `error: d.npz: found ["masks", "x"], but no samples for input "mask" (int32 [1]); did you mean "masks"?...`},
 		{name: "wrong layout", model: "x: float32[1,4,5,3]", files: one(arrays{"x": ramp(2, 3, 4, 5)}), want: `error: d.npz: a sample has shape [3,4,5], but input "x" takes [1,4,5,3]; move the channels last...`},
+		{name: "labels among batches", model: "x: float32[1,3,3,1]", files: one(arrays{"x/0": ramp(2, 3, 3, 1), "x/1": ramp(2)}), want: "error: d.npz: at index 1, a sample has shape [2]...prepare the samples..."},
 		{name: "wrong count", model: renamed, files: one(arrays{"a": ramp(2), "b": ramp(3)}), want: `error: d.npz: "a" has 2 samples, but "b" has 3...`},
 		{name: "wrong labels", model: pair, files: one(arrays{"x": ramp(3, 2), "labels": ramp(2)}), want: `error: d.npz: "labels": found 2 labels for 3 samples...`},
 		{name: "NaN", model: "x: float32[1,3]", files: one(arrays{"x": ir.NewTensor(ir.Shape{2, 3}, []float32{0, 0, 0, 0, 0, nan})}), want: `error: d.npz[1]: input "x": element 2 is NaN...`},

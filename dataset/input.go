@@ -94,7 +94,7 @@ func (in input) folded(t ir.Tensor) ir.Tensor {
 // shapeError says why a sample does not fit, and what would make it.
 func (in input) shapeError(shape ir.Shape) error {
 	remedy := "prepare the samples in the model's shape, with the sample axis first"
-	if n := len(shape); n >= 3 {
+	if n := len(shape); n >= 3 && len(squeezed(shape[:n-3])) == 0 {
 		if in.fits(slices.Concat(shape[n-2:], shape[n-3:n-2])) {
 			remedy = "move the channels last, with numpy.moveaxis(samples, -3, -1)"
 		} else if in.fits(slices.Concat(shape[n-1:], shape[n-3:n-1])) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -87,17 +88,10 @@ func runRun(c *call) error {
 			return err
 		}
 	}
-	var result runResult
-	err = c.writeFile(c.String("output"), func(w io.Writer) error {
-		archive := npy.NewWriter(w)
-		for _, set := range data {
-			job.Ordered = result.appender(archive, set, len(data) > 1, c.Bool("raw"))
-			if err := drive.Run(c.ctx, set, []*runtime.Program{program}, job); err != nil {
-				return err
-			}
-		}
-		return archive.Close()
-	})
+	result, err := c.writeOutputs(program, data, job, true)
+	if errors.Is(err, npy.ErrRagged) { // The model declares a fixed shape for an output that has none.
+		result, err = c.writeOutputs(program, data, job, false)
+	}
 	if err == nil && final != nil {
 		err = c.writeFile(c.String("save-state"), func(w io.Writer) error { return checkpoint.Write(w, final) })
 	}
@@ -105,6 +99,37 @@ func runRun(c *call) error {
 		return err
 	}
 	return c.print(result)
+}
+
+// writeOutputs runs the samples into the output file. If it may trust declared shapes, the largest array goes
+// straight there; the rest wait in a temporary file.
+func (c *call) writeOutputs(program *runtime.Program, data dataset.Data, job drive.Job, trustShapes bool) (result runResult, err error) {
+	err = c.writeFile(c.String("output"), func(w io.Writer) error {
+		archive, largest := npy.NewWriter(w), 0
+		for _, set := range data {
+			for _, port := range set.Signature.Outputs {
+				if v := set.Signature.Func.Outputs[port.Index]; trustShapes && v.Dynamic == nil && v.Bytes()*set.Len() > largest {
+					largest = v.Bytes() * set.Len()
+					archive.Expect(arrayName(data, set, port), set.Len())
+				}
+			}
+		}
+		for _, set := range data {
+			job.Ordered = result.appender(archive, data, set, c.Bool("raw"))
+			if err := drive.Run(c.ctx, set, []*runtime.Program{program}, job); err != nil {
+				return err
+			}
+		}
+		return archive.Close()
+	})
+	return result, err
+}
+
+func arrayName(data dataset.Data, set *dataset.Set, output ir.Port) string {
+	if len(data) > 1 {
+		return set.Signature.Key + "/" + output.Name
+	}
+	return output.Name
 }
 
 func (c *call) compile(path string) (*runtime.Program, error) {
@@ -120,13 +145,10 @@ func (c *call) compile(path string) (*runtime.Program, error) {
 }
 
 // appender returns a function that adds a sample's outputs to the archive, and lists them in r.
-func (r *runResult) appender(archive *npy.Writer, set *dataset.Set, qualified, raw bool) func(drive.Result) error {
+func (r *runResult) appender(archive *npy.Writer, data dataset.Data, set *dataset.Set, raw bool) func(drive.Result) error {
 	return func(sample drive.Result) error {
 		for port, t := range sample.Outputs[0] {
-			name := set.Signature.Outputs[port].Name
-			if qualified {
-				name = set.Signature.Key + "/" + name
-			}
+			name := arrayName(data, set, set.Signature.Outputs[port])
 			if t.Quant != nil && !raw {
 				t = ir.NewTensor(t.Shape, t.Floats())
 			}

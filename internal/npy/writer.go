@@ -49,7 +49,7 @@ func (w *Writer) Add(name string, t ir.Tensor) error {
 }
 
 // Expect promises that so many tensors of numbers, all of one shape, will be appended to one array, which spares them
-// the way through a temporary file. Call it at most once, and then call [Writer.Add] no more.
+// the way through a temporary file. The last promise counts. It must precede all rows, and no [Writer.Add] may follow.
 func (w *Writer) Expect(name string, rows int) { w.direct = direct{name: name, rows: rows} }
 
 // Append copies t to the end of an array with one more axis, in front, which [Writer.Close] writes.

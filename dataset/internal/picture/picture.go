@@ -2,6 +2,7 @@
 package picture
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ var ErrTooLarge = errors.New("the image has too many pixels")
 
 // Decode turns a JPEG, PNG, WebP or BMP file upright and fits it to the frame.
 func (f Frame) Decode(r *io.SectionReader) (*image.NRGBA, error) {
-	config, format, err := image.DecodeConfig(io.NewSectionReader(r, 0, r.Size()))
+	config, format, err := image.DecodeConfig(bufio.NewReaderSize(io.NewSectionReader(r, 0, r.Size()), 64<<10))
 	if err != nil {
 		return nil, fmt.Errorf("not a JPEG, PNG, WebP or BMP image that qtool can read (%w); convert or remove it", err)
 	}
