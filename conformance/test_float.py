@@ -14,7 +14,7 @@ HYBRID_DB = 40
 
 def test_outputs_match(qtool, model):
     summary = qtool.json("inspect", model.path)
-    if lacking := [op["kind"] for op in summary["ops"] if not op["runnable"] and not op["kind"].isupper()]:
+    if lacking := [op["op"] for op in summary["ops"] if not op["runnable"] and not op["op"].isupper()]:
         pytest.skip(f"the custom ops {lacking} are not built in")
     hybrid = summary["quantization"] == "dynamic"
     # XNNPACK has the custom transposed convolution, but hybrid kernels that round otherwise.

@@ -109,6 +109,9 @@ func (p *printer) data(v *Value) string {
 	if p.brief && v.Shape.Elements() > shortList {
 		return "{" + elided + "}"
 	}
+	if !p.brief && shareable(v.DType) && p.holders[memory.SpanOf(v.Data)] > 1 {
+		return p.sharedBytes(v.Data)
+	}
 	if v.Sparsity == nil && v.Shape.Elements() <= longList && verifyValue(v) == nil {
 		words := elementWords(v.Tensor)
 		if packed, err := packWords(v.DType, words); err == nil && bytes.Equal(packed, v.Data) {
@@ -118,27 +121,24 @@ func (p *printer) data(v *Value) string {
 			return p.braces(words)
 		}
 	}
-	return p.sharedBytes(v)
+	return p.bytes(v.Data)
 }
 
 // sharedBytes writes the bytes that several constants hold only once, under a number.
-func (p *printer) sharedBytes(v *Value) string {
-	span := memory.SpanOf(v.Data)
-	switch {
-	case p.brief || !shareable(v.DType) || p.holders[span] < 2:
-		return p.bytes(v.Data)
-	case p.shared[span] > 0:
+func (p *printer) sharedBytes(data []byte) string {
+	span := memory.SpanOf(data)
+	if p.shared[span] > 0 {
 		return fmt.Sprintf("$%d", p.shared[span])
 	}
 	p.shared[span] = len(p.shared) + 1
-	return fmt.Sprintf("$%d %s", p.shared[span], p.bytes(v.Data))
+	return fmt.Sprintf("$%d %s", p.shared[span], p.bytes(data))
 }
 
 // countHolders counts only long constants, so that short ones read plainly.
 func (p *printer) countHolders(m *Module) {
 	p.holders, p.shared = map[memory.Span]int{}, map[memory.Span]int{}
 	for _, v := range m.Values() {
-		if len(v.Data) > longList {
+		if len(v.Data) > longList && shareable(v.DType) {
 			p.holders[memory.SpanOf(v.Data)]++
 		}
 	}

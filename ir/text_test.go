@@ -7,10 +7,13 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
 	"github.com/qtool-dev/qtool/internal/golden"
+	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/tflite"
 )
 
 func sample(t testing.TB) string {
@@ -96,14 +99,19 @@ func TestParseErrorsGiveThePlace(t *testing.T) {
 		"description \"open":        "line 1, column 18: literal not terminated",
 		`file "a" "?"`:              "line 1, column 10: found \"\\\"?\\\"\"; want base64",
 
-		"func f() { CALL_ONCE(@g) }":                       `line 1, column 23: there is no function "g"`,
-		"func f(x: int8[], x: int8[]) {}":                  `line 1, column 19: the value "x" is defined twice`,
-		"func f(x: int8[]) {\n y: int8[] = RELOO(x) }":     `line 2, column 14: found "RELOO"; want a kind of op`,
-		"func f(x: int8[]) { y: int8[] = GELU(x, a=1) }":   `column 41: found "a"; want one of the op's options {approximate}`,
-		"func f(x: int8[]) {\n y: int8[] = ADD(x) }":       `line 2, column 2: ADD "y": operand 1 (b) is absent`,
-		"func f() { return int8[3]{1, 2} }":                "column 26: found 2 elements; the shape [3] wants 3",
-		"func f() { return int8[1]{200} }":                 `column 26: element 0 is "200", which is no int8`,
-		"func f() { return float32[100000,100000,100]{0}}": "too large to fill",
+		"func f() {} // a\rfunc g() {}":                             "line 1, column 13: a line ends in a lone carriage return",
+		"func f() { return int8[]$1 }":                              "column 25: there are no bytes $1 so far",
+		`func f() { return int8[]$1 "AQ==", int8[]$1 "AQ==" }`:      "the bytes $1 are given twice",
+		`func f() { return bool[]$1 "AQ==" }`:                       "constants of bool cannot share",
+		"func f(x: int8[]) { y: int8[] = PACK(x, axis=0, axis=1) }": `column 49: the option "axis" is given twice`,
+		"func f() { CALL_ONCE(@g) }":                                `line 1, column 23: there is no function "g"`,
+		"func f(x: int8[], x: int8[]) {}":                           `line 1, column 19: the value "x" is defined twice`,
+		"func f(x: int8[]) {\n y: int8[] = RELOO(x) }":              `line 2, column 14: found "RELOO"; want a kind of op`,
+		"func f(x: int8[]) { y: int8[] = GELU(x, a=1) }":            `column 41: found "a"; want one of the op's options {approximate}`,
+		"func f(x: int8[]) {\n y: int8[] = ADD(x) }":                `line 2, column 2: ADD "y": operand 1 (b) is absent`,
+		"func f() { return int8[3]{1, 2} }":                         "column 26: found 2 elements; the shape [3] wants 3",
+		"func f() { return int8[1]{200} }":                          `column 26: element 0 is "200", which is no int8`,
+		"func f() { return float32[100000,100000,100]{0}}":          "too large to fill",
 	} {
 		if _, err := ir.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s\ngot  %v\nwant %s", text, err, want)
@@ -111,18 +119,43 @@ func TestParseErrorsGiveThePlace(t *testing.T) {
 	}
 }
 
+func TestTextAsEditorsSaveIt(t *testing.T) {
+	windows := "// A comment.\r\n" + strings.ReplaceAll(sample(t), "\n", "\r\n")
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+	for _, text := range []string{windows, "\ufeff" + windows, wide} {
+		if diff := cmp.Diff(sample(t), ir.Format(golden.Parse(t, text))); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+// FuzzParse wants what parses to come back the same from its text, to make a file that reads, and to pass every pass.
 func FuzzParse(f *testing.F) {
 	f.Add(sample(f))
 	f.Add("func f(x: int8[2]<0.5:1>) { y: int8[2]<0.5:1> = ADD(x, int8[]<1>{1}) return y }")
-	f.Fuzz(func(t *testing.T, text string) {
-		m, err := ir.Parse([]byte(text))
-		if err != nil {
-			return
+	f.Add(`func f() { h: resource[] = VAR_HANDLE() x: int8[] = READ_VARIABLE(h) ASSIGN_VARIABLE(h, int8[]$1 "AQ==") return x, int8[]$1 }`)
+	for _, text := range golden.Inputs(f, "../internal/rewrite/testdata/canonical/*.txtar") {
+		f.Add(text)
+	}
+	f.Fuzz(survives)
+}
+
+func survives(t *testing.T, text string) {
+	m, err := ir.Parse([]byte(text))
+	if err != nil {
+		return
+	}
+	ir.CheckQuantization(m)
+	if diff := cmp.Diff(ir.Format(m), ir.Format(golden.Parse(t, ir.Format(m)))); diff != "" {
+		t.Error(diff)
+	}
+	if file, err := tflite.Encode(m); err == nil {
+		if _, err := tflite.Read(file); err != nil {
+			t.Error(err)
 		}
-		ir.CheckQuantization(m)
-		first := ir.Format(m)
-		if diff := cmp.Diff(first, ir.Format(golden.Parse(t, first))); diff != "" {
-			t.Error(diff)
-		}
-	})
+	}
+	if err := rewrite.Canonicalize(m); err != nil {
+		t.Fatal(err)
+	}
+	_ = rewrite.Run(m, rewrite.State, nil) // They refuse some valid modules.
 }

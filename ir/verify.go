@@ -45,6 +45,9 @@ type scope struct {
 	owner map[*Value]*Func
 }
 
+// insideOps owns the intermediates, which no function may use.
+var insideOps = &Func{}
+
 func verifyFunc(f *Func, owner map[*Value]*Func) error {
 	s := scope{f, owner}
 	if err := each("input", f.Inputs, s.define); err != nil {
@@ -73,6 +76,9 @@ func (s scope) verifyOp(op *Op) error {
 	}
 	if err := each("intermediate", op.Intermediates, s.define); err != nil {
 		return err
+	}
+	for _, v := range op.Intermediates {
+		s.owner[v] = insideOps
 	}
 	return each("output", op.Outputs, s.define)
 }
@@ -109,7 +115,7 @@ func (s scope) adopt(v *Value) error {
 	switch {
 	case v == nil:
 		return errors.New("is absent")
-	case s.owner[v] == s.f:
+	case s.owner[v] == s.f || s.owner[v] == insideOps:
 		return errors.New("is defined twice")
 	case s.owner[v] != nil:
 		return errors.New("belongs to another function")

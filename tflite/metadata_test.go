@@ -2,6 +2,7 @@ package tflite
 
 import (
 	"bytes"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -69,6 +70,16 @@ func TestOriginsOfOtherTensorsAreIgnored(t *testing.T) {
 		if got := m.Funcs[0].Ops[0].Inputs[0].Origin; (got != nil) != applies {
 			t.Errorf("an origin for the tensor %q gave %v", name, got)
 		}
+	}
+}
+
+func TestRepeatingOriginsAreStoredOnce(t *testing.T) {
+	m := golden.Parse(t, "func f(x: float32[1,3000]) {}")
+	origin := &ir.Origin{Scale: slices.Repeat([]float32{1, 2, 1}, 1000), Shift: slices.Repeat([]float32{5}, 3000)}
+	m.Funcs[0].Inputs[0].Origin = origin
+	data := encode(t, m)
+	if diff := cmp.Diff(origin, read(t, data).Funcs[0].Inputs[0].Origin); diff != "" || len(data) > 500 {
+		t.Errorf("the file has %d bytes\n%s", len(data), diff)
 	}
 }
 

@@ -1,7 +1,6 @@
 package tflite
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -9,43 +8,6 @@ import (
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
-
-// ReadFile reads the model at path. Where the system allows, the file is mapped into memory, and stays so until the
-// program ends: replace such a file by renaming another over it, never by writing into it.
-func ReadFile(path string) (*ir.Module, error) {
-	data, err := mapFile(path)
-	if err != nil {
-		return nil, err
-	}
-	m, err := Read(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return m, nil
-}
-
-// Read decodes and verifies a model. Its constants are parts of data, which must not change afterwards.
-func Read(data []byte) (*ir.Module, error) {
-	if len(data) < 8 || string(data[4:8]) != identifier {
-		return nil, notAModel(data)
-	}
-	r := reader{source: newSource(data), m: &ir.Module{}}
-	if r.model(r.root()); r.err != nil {
-		return nil, r.err
-	}
-	if err := ir.Verify(r.m); err != nil {
-		return nil, err
-	}
-	return r.m, nil
-}
-
-func notAModel(data []byte) error {
-	if len(data) == 0 {
-		return errors.New("this is no .tflite model: the file is empty")
-	}
-	return fmt.Errorf("this is no .tflite model: it begins with %q, and a model has %q at byte 4; "+
-		"convert a model of another format to .tflite first", data[:min(len(data), 24)], identifier)
-}
 
 type reader struct {
 	*source

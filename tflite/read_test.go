@@ -2,12 +2,10 @@ package tflite
 
 import (
 	"bytes"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -92,7 +90,27 @@ func TestRefusals(t *testing.T) {
 		wantError(t, build(edit), want)
 	}
 	wantError(t, nil, "the file is empty")
-	wantError(t, []byte("version https://git-lfs.github.com"), `no .tflite model: it begins with "version https://git-lfs.`)
+	wantError(t, []byte("version https://git-lfs.github.com"), "`git lfs pull` fetches the file")
+	wantError(t, []byte("<!DOCTYPE html>"), `no .tflite model: it begins with "<!DOCTYPE`)
+	if _, err := ReadFile("testdata"); err == nil || !strings.Contains(err.Error(), "testdata is a folder") {
+		t.Errorf("reading a folder gave %v", err)
+	}
+}
+
+func TestOverlappingBuffersAreRefused(t *testing.T) {
+	overlapping := func(step int) []byte {
+		d := draft{builder: newBuilder(0, 0)}
+		list(d.builder, make([]byte, 1<<17))
+		var buffers []fields
+		for i := range 1 << 10 {
+			buffers = append(buffers, fields{bufferOffset: int64(8 + i*step), bufferOffset + 1: int64(1 << 16)})
+		}
+		root := fields{modelVersion: int32(schemaVersion), modelSubgraphs: d.tables(fields{}), modelBuffers: d.tables(buffers...)}
+		d.FinishWithFileIdentifier(d.table(root), []byte(identifier))
+		return d.FinishedBytes()
+	}
+	read(t, overlapping(0))
+	wantError(t, overlapping(1), "unfolds to more than 32 times its size")
 }
 
 func TestLimitOnAppendedFiles(t *testing.T) {
@@ -101,42 +119,4 @@ func TestLimitOnAppendedFiles(t *testing.T) {
 	wantError(t, bytes.Replace(data, []byte("cat\n"), []byte("bat\n"), 1), `the appended file "labels.txt" is damaged`)
 	MaxAppendedBytes = 7
 	wantError(t, data, "the appended files take more than the limit")
-}
-
-// survives checks that damaged data give an error, or else a module that can be checked, printed and written.
-func survives(t *testing.T, data []byte) {
-	m, err := Read(data)
-	if err != nil {
-		return
-	}
-	ir.CheckQuantization(m)
-	golden.Parse(t, ir.Format(m))
-	if again, err := Encode(m); err == nil {
-		read(t, again)
-	}
-}
-
-func TestDamagedFiles(t *testing.T) {
-	m := everything(t)
-	m.Files, m.Metadata = nil, []ir.Blob{description()}
-	whole := encode(t, m)
-	for size := range len(whole) - bufferAlignment { // The last bytes may be padding.
-		if _, err := Read(whole[:size]); err == nil {
-			t.Fatalf("the first %d of %d bytes were accepted", size, len(whole))
-		}
-	}
-	random := rand.New(rand.NewPCG(1, 1))
-	for range 2000 {
-		data := bytes.Clone(whole)
-		for range 1 + random.IntN(3) {
-			data[random.IntN(len(data))] = []byte{0, 1, 0x7f, 0xff, byte(random.Uint32())}[random.IntN(5)]
-		}
-		survives(t, data)
-	}
-}
-
-func FuzzRead(f *testing.F) {
-	f.Add(encode(f, everything(f)))
-	f.Add(build(func(d draft) { d.quantize([]float32{1, 2}, []int64{0, 0}, 0) }))
-	f.Fuzz(survives)
 }

@@ -3,10 +3,11 @@ package main
 import (
 	"fmt"
 
+	"github.com/urfave/cli/v2"
+
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
-	"github.com/urfave/cli/v2"
 )
 
 func init() {
@@ -53,7 +54,7 @@ func runExtract(c *call) error {
 	if err != nil {
 		return err
 	}
-	slice, err := rewrite.Extract(m, from, to)
+	slice, err := rewrite.Extract(c.Context.Context, m, from, to)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.Args().Get(0), err)
 	}

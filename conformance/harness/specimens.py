@@ -170,7 +170,7 @@ class Specimen:
 @cache
 def coverage(qtool: Qtool) -> dict[str, Any]:
     """The rows of `qtool ops`, by kind."""
-    return {row["kind"]: row for row in qtool.json("ops")["ops"]}
+    return {row["op"]: row for row in qtool.json("ops")["ops"]}
 
 
 def specimen(kind: str, dtype: str, *, same_scale: bool, hybrid: bool = False) -> Specimen:

@@ -21,26 +21,44 @@ func Updating() bool { return os.Getenv("UPDATE") != "" }
 // with that module and all the archive's files, and compares the result with the file "out".
 func Run(t *testing.T, pattern string, test func(t *testing.T, m *ir.Module, files map[string]string) string) {
 	t.Helper()
-	paths, err := filepath.Glob(pattern)
-	if err != nil || len(paths) == 0 {
-		t.Fatalf("no cases match %s", pattern)
-	}
-	for _, path := range paths {
+	for _, path := range matches(t, pattern) {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
-			archive, err := txtar.ParseFile(path)
-			if err != nil {
-				t.Fatal(err)
-			}
-			files := map[string]string{}
-			for _, file := range archive.Files {
-				files[file.Name] = string(file.Data)
-			}
+			archive, files := open(t, path)
 			got := test(t, Parse(t, files["in.qir"]), files)
 			archive.Files = slices.DeleteFunc(archive.Files, func(file txtar.File) bool { return file.Name == "out" })
 			archive.Files = append(archive.Files, txtar.File{Name: "out", Data: []byte(got)})
 			File(t, path, string(txtar.Format(archive)))
 		})
 	}
+}
+
+// Inputs returns the "in.qir" of each archive that matches the pattern.
+func Inputs(t testing.TB, pattern string) (texts []string) {
+	for _, path := range matches(t, pattern) {
+		_, files := open(t, path)
+		texts = append(texts, files["in.qir"])
+	}
+	return texts
+}
+
+func matches(t testing.TB, pattern string) []string {
+	paths, err := filepath.Glob(pattern)
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no cases match %s", pattern)
+	}
+	return paths
+}
+
+func open(t testing.TB, path string) (*txtar.Archive, map[string]string) {
+	archive, err := txtar.ParseFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := map[string]string{}
+	for _, file := range archive.Files {
+		files[file.Name] = string(file.Data)
+	}
+	return archive, files
 }
 
 // File compares got with the contents of a file.

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -27,4 +28,15 @@ func MultiplyAdds(op *ir.Op) (count int) {
 		count += positions[:max(len(positions)-1, 0)].Elements() * weights.Shape.Elements()
 	}
 	return count
+}
+
+// ConstantBytes is the size of all constants, with bytes that several share counted once.
+func ConstantBytes(m *ir.Module) (total int) {
+	counted := map[memory.Span]bool{}
+	for _, v := range m.Values() {
+		if span := memory.SpanOf(v.Data); !counted[span] {
+			total, counted[span] = total+len(v.Data), true
+		}
+	}
+	return total
 }

@@ -25,15 +25,21 @@ type Rule func(e *Editor, op *ir.Op)
 func Edit(f *ir.Func, rules ...Rule) {
 	e := &Editor{Links: Link(f), Func: f, dropped: map[*ir.Op]bool{}, loose: map[*ir.Value]bool{}}
 	for _, op := range f.Ops {
-		for _, rule := range rules {
-			if !e.dropped[op] {
-				e.traceShapes(op)
-				rule(e, op)
-			}
-		}
+		e.Apply(op, rules...)
 		e.placed = append(e.placed, op)
 	}
 	f.Ops = slices.DeleteFunc(e.placed, func(op *ir.Op) bool { return e.dropped[op] })
+}
+
+// Apply shows op to each of the rules in turn, while it lasts, and reports whether it still does.
+func (e *Editor) Apply(op *ir.Op, rules ...Rule) bool {
+	for _, rule := range rules {
+		if !e.dropped[op] {
+			e.traceShapes(op)
+			rule(e, op)
+		}
+	}
+	return !e.dropped[op]
 }
 
 // Insert places a new op before the one that the rule is looking at.

@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -144,17 +145,15 @@ func (l *Layer) editBias(edit func(out int, bias float32) float32) {
 // SharedWeights returns a test for whether a layer of m shares its weights with another op,
 // so that changing them would make the file larger.
 func SharedWeights(m *ir.Module) func(*Layer) bool {
-	users := map[*byte]int{}
-	for _, f := range m.Funcs {
-		for _, op := range f.Ops {
-			for _, v := range op.Inputs {
-				if IsFloatConstant(v) {
-					users[&v.Data[0]]++
-				}
+	users := map[memory.Span]int{}
+	for _, op := range Ops(m) {
+		for _, v := range op.Inputs {
+			if IsFloatConstant(v) {
+				users[memory.SpanOf(v.Data)]++
 			}
 		}
 	}
-	return func(l *Layer) bool { return users[&l.Weights().Data[0]] > 1 }
+	return func(l *Layer) bool { return users[memory.SpanOf(l.Weights().Data)] > 1 }
 }
 
 // ChannelMap returns a new 1×1 depthwise convolution that computes y = x·scale + shift on values of rank 4.

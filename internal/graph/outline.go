@@ -13,16 +13,13 @@ func Between(f *ir.Func, from, to []*ir.Value) []*ir.Op {
 	for _, v := range from {
 		delete(producer, v)
 	}
-	var initializers []*ir.Op
 	updates := map[string][]*ir.Op{}
 	for _, op := range f.Ops {
-		if op.Kind == "CALL_ONCE" {
-			initializers = append(initializers, op)
-		} else if handle := producer[op.Input(0)]; handle != nil && op.Kind == "ASSIGN_VARIABLE" {
+		if handle := producer[op.Input(0)]; handle != nil && op.Kind == "ASSIGN_VARIABLE" {
 			updates[variableKey(handle)] = append(updates[variableKey(handle)], op)
 		}
 	}
-	needed := map[*ir.Op]bool{nil: true}
+	needed, initialized := map[*ir.Op]bool{nil: true}, false
 	var need func(ops ...*ir.Op)
 	need = func(ops ...*ir.Op) {
 		for _, op := range ops {
@@ -34,17 +31,17 @@ func Between(f *ir.Func, from, to []*ir.Value) []*ir.Op {
 				need(producer[v])
 			}
 			if op.Kind == "VAR_HANDLE" {
-				need(updates[variableKey(op)]...)
+				assignments := updates[variableKey(op)]
+				delete(updates, variableKey(op))
+				need(assignments...)
 			}
-			if HasEffects(op) && op.Kind != "CUSTOM" {
-				need(initializers...)
-			}
+			initialized = initialized || HasEffects(op) && op.Kind != "CUSTOM"
 		}
 	}
 	for _, v := range to {
 		need(producer[v])
 	}
-	return slices.DeleteFunc(slices.Clone(f.Ops), func(op *ir.Op) bool { return !needed[op] })
+	return slices.DeleteFunc(slices.Clone(f.Ops), func(op *ir.Op) bool { return !needed[op] && (op.Kind != "CALL_ONCE" || !initialized) })
 }
 
 func variableKey(handle *ir.Op) string {

@@ -43,3 +43,23 @@ func reach(order []*ir.Op, from map[*ir.Op]bool, sides func(*ir.Op) (near, far [
 	}
 	return found
 }
+
+// Reachable lists the given functions and those they call, each once and before the functions that it alone calls.
+func Reachable(roots ...*ir.Func) []*ir.Func {
+	var funcs []*ir.Func
+	seen := map[*ir.Func]bool{}
+	add := func(callees []*ir.Func) {
+		for _, f := range callees {
+			if !seen[f] {
+				seen[f], funcs = true, append(funcs, f)
+			}
+		}
+	}
+	add(roots)
+	for next := 0; next < len(funcs); next++ {
+		for _, op := range funcs[next].Ops {
+			add(op.Calls)
+		}
+	}
+	return funcs
+}

@@ -53,7 +53,7 @@ func Variables(m *ir.Module) []*Variable {
 				}
 				refer(op.Outputs[0], named[key])
 			case v != nil && (op.Kind == "READ_VARIABLE" || op.Kind == "ASSIGN_VARIABLE"):
-				v.Contents = slices.Concat(v.Contents, op.Outputs, op.Inputs[1:])
+				v.Contents = append(append(v.Contents, op.Outputs...), op.Inputs[1:]...)
 			}
 			for _, callee := range op.Calls {
 				for i, argument := range op.Inputs[len(op.Inputs)-len(callee.Inputs):] {

@@ -19,7 +19,7 @@ type Coverage struct {
 
 // Support is one row of the coverage table.
 type Support struct {
-	Kind        string   `json:"kind" doc:"the kind of op"`
+	Kind        string   `json:"op" doc:"the kind of op"`
 	Runnable    bool     `json:"runnable" doc:"whether qtool has a kernel for it"`
 	Int8        bool     `json:"int8" doc:"whether LiteRT has a form with int8 activations"`
 	Int16       bool     `json:"int16" doc:"whether LiteRT has a form with int16 activations"`

@@ -4,7 +4,6 @@ package inspect
 import (
 	"cmp"
 	"slices"
-	"unsafe"
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
@@ -48,7 +47,7 @@ type Port struct {
 
 // OpCount is how many ops have one kind and type.
 type OpCount struct {
-	Kind     string `json:"kind" doc:"the kind of op, or the name of a custom op"`
+	Kind     string `json:"op" doc:"the kind of op, or the name of a custom op"`
 	Type     string `json:"type" doc:"the type of its data, and of its weights if that differs"`
 	Count    int    `json:"count" doc:"how many there are"`
 	Runnable bool   `json:"runnable" doc:"whether qtool has a kernel for this kind"`
@@ -65,7 +64,7 @@ type Fit struct {
 // Summarize describes a verified module that was read from a file of the given size. The target may be nil.
 func Summarize(m *ir.Module, fileBytes int, t *target.Target) *Summary {
 	s := &Summary{
-		FileBytes: fileBytes, ConstantBytes: constantBytes(m), Quantization: scheme(m), Functions: len(m.Funcs),
+		FileBytes: fileBytes, ConstantBytes: graph.ConstantBytes(m), Quantization: scheme(m), Functions: len(m.Funcs),
 		Signatures: signatures(m), Metadata: blobNames(m.Metadata), Files: blobNames(m.Files),
 	}
 	s.Ops, s.FloatOps = countOps(m)
@@ -89,17 +88,6 @@ func blobNames(blobs []ir.Blob) (names []string) {
 		names = append(names, blob.Name)
 	}
 	return names
-}
-
-// constantBytes counts shared data once.
-func constantBytes(m *ir.Module) (total int) {
-	counted := map[*byte]bool{}
-	for _, v := range m.Values() {
-		if start := unsafe.SliceData(v.Data); !counted[start] {
-			total, counted[start] = total+len(v.Data), true
-		}
-	}
-	return total
 }
 
 func signatures(m *ir.Module) (described []Signature) {
@@ -127,19 +115,17 @@ func ports(named []ir.Port, values []*ir.Value) (described []Port) {
 
 func countOps(m *ir.Module) (counts []OpCount, floatOps int) {
 	tally := map[OpCount]int{}
-	for _, f := range m.Funcs {
-		for _, op := range f.Ops {
-			x, w := graph.Operand(op, ops.Data), graph.Operand(op, ops.Weights)
-			entry := OpCount{Kind: cmp.Or(op.Custom, op.Kind), Runnable: runtime.Options{}.CanRun(op)}
-			if x != nil {
-				entry.Type = x.DType.String()
-			}
-			if w != nil && w.DType != x.DType {
-				entry.Type += ", " + w.DType.String() + " weights"
-			}
-			if tally[entry]++; graph.IsFloat(x) && !ops.Named(op.Kind).Has(ops.Moves) {
-				floatOps++
-			}
+	for _, op := range graph.Ops(m) {
+		x, w := graph.Operand(op, ops.Data), graph.Operand(op, ops.Weights)
+		entry := OpCount{Kind: cmp.Or(op.Custom, op.Kind), Runnable: runtime.Options{}.CanRun(op)}
+		if x != nil {
+			entry.Type = x.DType.String()
+		}
+		if x != nil && w != nil && w.DType != x.DType {
+			entry.Type += ", " + w.DType.String() + " weights"
+		}
+		if tally[entry]++; graph.IsFloat(x) && !ops.Named(op.Kind).Has(ops.Moves) {
+			floatOps++
 		}
 	}
 	for entry, count := range tally {
@@ -156,10 +142,8 @@ func countOps(m *ir.Module) (counts []OpCount, floatOps int) {
 func scheme(m *ir.Module) string {
 	order := []string{"none", "float16", "weight-only", "dynamic", "uint8", "int16x8", "int8", "int4"}
 	found := 0
-	for _, f := range m.Funcs {
-		for _, op := range f.Ops {
-			found = max(found, slices.Index(order, schemeOf(op)))
-		}
+	for _, op := range graph.Ops(m) {
+		found = max(found, slices.Index(order, schemeOf(op)))
 	}
 	return order[found]
 }

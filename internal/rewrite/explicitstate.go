@@ -20,35 +20,49 @@ func explicitState(m *ir.Module) error {
 	graph.DropPortMetadata(m)
 	initializer, entries := soleInitializer(m), roots(m)
 	dropAssignments(initializer)
-	for _, f := range graph.Reachable(entries...) {
-		for _, op := range f.Ops {
-			if !slices.Contains(entries, f) && (op.Kind == "READ_VARIABLE" || op.Kind == "ASSIGN_VARIABLE") {
-				return fmt.Errorf("%s uses a variable inside the called function %q; "+
-					"read variables before a loop or branch and assign them after it", op, f.Name)
-			}
-		}
-	}
-	for _, f := range entries {
-		if len(initializer.Ops) == 0 {
-			f.Ops = slices.DeleteFunc(f.Ops, isInitializerCall)
-		}
-		passState(m, f, variables)
-	}
-	copyFunctions(m)
-	return nil
-}
-
-func passState(m *ir.Module, f *ir.Func, variables []*graph.Variable) {
 	of := map[*ir.Value]*graph.Variable{}
 	for _, v := range variables {
 		for _, handle := range v.Handles {
 			of[handle] = v
 		}
 	}
+	if err := requirePlainAccess(entries, of); err != nil {
+		return err
+	}
+	for _, f := range entries {
+		if len(initializer.Ops) == 0 {
+			f.Ops = slices.DeleteFunc(f.Ops, isInitializerCall)
+		}
+		passState(m, f, variables, of)
+	}
+	copyFunctions(m)
+	return nil
+}
+
+func isAccess(op *ir.Op) bool { return op.Kind == "READ_VARIABLE" || op.Kind == "ASSIGN_VARIABLE" }
+
+// requirePlainAccess refuses the uses of a variable that inputs and outputs cannot stand for.
+func requirePlainAccess(entries []*ir.Func, of map[*ir.Value]*graph.Variable) error {
+	isHandle := func(v *ir.Value) bool { return of[v] != nil }
+	for i, f := range graph.Reachable(entries...) {
+		for _, op := range f.Ops {
+			switch {
+			case isAccess(op) && i >= len(entries):
+				return fmt.Errorf("%s uses a variable inside the called function %q; "+
+					"read variables before a loop or branch and assign them after it", op, f.Name)
+			case !isAccess(op) && len(op.Calls) == 0 && slices.ContainsFunc(op.Inputs, isHandle):
+				return fmt.Errorf("%s takes a variable itself; only one that is just read and assigned can become explicit", op)
+			}
+		}
+	}
+	return nil
+}
+
+func passState(m *ir.Module, f *ir.Func, variables []*graph.Variable, of map[*ir.Value]*graph.Variable) {
 	first, current := map[*graph.Variable]*ir.Value{}, map[*graph.Variable]*ir.Value{}
 	graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
 		v := of[op.Input(0)]
-		if v == nil || len(op.Calls) > 0 {
+		if v == nil || !isAccess(op) {
 			return
 		}
 		if first[v] == nil {

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -8,12 +9,14 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/runtime"
 )
 
 // Extract returns, as a model with one signature, the ops that compute the values named to from those named from.
 // A name is that of a tensor or of a signature's port. With no to, the model ends at the outputs that the from
 // values reach. Its inputs are the from values, and then the function's own inputs that are still needed.
-func Extract(m *ir.Module, from, to []string) (*ir.Module, error) {
+func Extract(ctx context.Context, m *ir.Module, from, to []string) (*ir.Module, error) {
+	m = m.Clone()
 	f, values, err := findValues(m, slices.Concat(from, to))
 	if err != nil {
 		return nil, err
@@ -37,6 +40,7 @@ func Extract(m *ir.Module, from, to []string) (*ir.Module, error) {
 	if len(part) == 0 {
 		return nil, fmt.Errorf("no op computes %q; end at the output of an op", to)
 	}
+	refreshSizes(ctx, m, inputs)
 	slice, originals := graph.Outline(part, inputs, outputs)
 	nameMainSignature(slice)
 	for _, s := range m.Signatures {
@@ -47,6 +51,21 @@ func Extract(m *ir.Module, from, to []string) (*ir.Module, error) {
 		}
 	}
 	return slice, ir.Verify(slice)
+}
+
+// refreshSizes gives dimensions that may change the default sizes that they really have, if a slice starts at one.
+// A model that cannot run keeps those that it declares, which are valid too.
+func refreshSizes(ctx context.Context, m *ir.Module, starts []*ir.Value) {
+	if !slices.ContainsFunc(starts, func(v *ir.Value) bool { return v.Dynamic != nil }) {
+		return
+	}
+	shapes, _ := ObserveShapes(ctx, m, runtime.Options{})
+	fits := func(declared, seen int) bool { return declared == seen || declared == -1 && seen > 0 }
+	for _, v := range m.Values() {
+		if seen := shapes[v.ID]; len(seen) == 1 && slices.EqualFunc(v.Dynamic, seen[0], fits) && v.Dynamic != nil && v.Origin == nil {
+			v.Shape = seen[0]
+		}
+	}
 }
 
 // findValues looks names up in the first function that has them all.

@@ -17,15 +17,16 @@ const maxGrowth = 4096
 // loops and branches. Afterwards the weights of float ops are plain float32, however they were stored.
 func foldConstants(m *ir.Module) {
 	copyFunctions(m)
+	compute := sparing(m, unpackWeights, foldShape, delayBroadcast, fold)
 	for _, f := range graph.Reachable(roots(m)...) {
-		graph.Edit(f, unpackWeights, foldShape, delayBroadcast, fold, sinkConstants)
+		graph.Edit(f, compute, sinkConstants)
 	}
 }
 
 // unpackWeights expands the sparse or integer weights that a float op takes directly.
 func unpackWeights(e *graph.Editor, op *ir.Op) {
 	row := ops.Named(op.Kind)
-	if row == nil || len(op.Outputs) == 0 || !graph.IsFloat(op.Outputs[0]) {
+	if len(op.Outputs) == 0 || !graph.IsFloat(op.Outputs[0]) {
 		return
 	}
 	for i, stored := range op.Inputs {
@@ -48,16 +49,16 @@ func unpackWeights(e *graph.Editor, op *ir.Op) {
 
 // foldShape computes the ops that read only the shape of their operand, where it cannot change.
 func foldShape(e *graph.Editor, op *ir.Op) {
-	if op.Kind != "SHAPE" && op.Kind != "ZEROS_LIKE" || !e.Fixed(op.Inputs[0]) || e.IsOutput(op.Outputs[0]) {
+	if op.Kind != "SHAPE" && op.Kind != "ZEROS_LIKE" || !e.Fixed(op.Inputs[0]) || !canSettle(e, op.Outputs[0]) {
 		return
 	}
 	x, y := op.Inputs[0], op.Outputs[0]
 	switch {
 	case op.Kind == "ZEROS_LIKE" && y.DType.Bits() > 0 && y.Quant == nil && x.Shape.Elements() <= maxGrowth:
-		y.Shape, y.Dynamic, y.Unranked = x.Shape, nil, false
-		y.Data = make([]byte, y.Bytes())
+		zeros := ir.Type{DType: y.DType, Shape: x.Shape}
+		settle(y, &ir.Value{Tensor: ir.Tensor{Type: zeros, Data: make([]byte, zeros.Bytes())}})
 	case op.Kind == "SHAPE" && y.DType == ir.Int32 && len(x.Shape) > 0: // Old files write an unknown rank as 0.
-		y.Tensor = graph.Indices(y, "", x.Shape...).Tensor
+		settle(y, graph.Indices(y, "", x.Shape...))
 	default:
 		return
 	}
@@ -66,8 +67,9 @@ func foldShape(e *graph.Editor, op *ir.Op) {
 
 func fold(e *graph.Editor, op *ir.Op) {
 	varies := func(v *ir.Value) bool { return v != nil && !v.Const() }
+	mustVary := func(v *ir.Value) bool { return !canSettle(e, v) }
 	if op.Kind == "CUSTOM" || len(op.Calls) > 0 || graph.HasEffects(op) ||
-		slices.ContainsFunc(op.Inputs, varies) || slices.ContainsFunc(op.Outputs, e.IsOutput) {
+		slices.ContainsFunc(op.Inputs, varies) || slices.ContainsFunc(op.Outputs, mustVary) {
 		return
 	}
 	if evaluate(op) {
@@ -78,17 +80,13 @@ func fold(e *graph.Editor, op *ir.Op) {
 // evaluate runs an op on its constant operands and makes its outputs constants. It reports false, and changes
 // nothing, if they would be too large or if the op fails: the run that needs the op then says why.
 func evaluate(op *ir.Op) bool {
-	room := maxGrowth
-	for _, v := range op.Inputs {
-		if v != nil {
-			room += v.Shape.Elements()
-		}
-	}
+	room := maxGrowth + constantElements(op.Inputs)
 	if slices.ContainsFunc(op.Outputs, func(v *ir.Value) bool { return v.Shape.Elements() > room }) {
 		return false
 	}
 	f := &ir.Func{Ops: []*ir.Op{op}, Outputs: op.Outputs}
-	program, err := runtime.Compile(&ir.Module{Funcs: []*ir.Func{f}}, runtime.Options{Threads: 1})
+	limits := runtime.Limits{TensorBytes: room * ir.Complex128.Bits() / 8} // The declared shapes may be wrong.
+	program, err := runtime.Compile(&ir.Module{Funcs: []*ir.Func{f}}, runtime.Options{Threads: 1, Limits: limits})
 	if err != nil {
 		return false
 	}
@@ -98,8 +96,16 @@ func evaluate(op *ir.Op) bool {
 		return false
 	}
 	for i, v := range op.Outputs {
-		v.Tensor = results[i].Clone()
-		v.Dynamic, v.Unranked = nil, false
+		settle(v, &ir.Value{Tensor: results[i].Clone()})
 	}
 	return true
+}
+
+// canSettle reports whether v may become a constant.
+func canSettle(e *graph.Editor, v *ir.Value) bool { return !v.State && !e.IsOutput(v) }
+
+// settle makes v a constant equal to another, under its own name and ID.
+func settle(v, constant *ir.Value) {
+	*v = ir.Value{Name: v.Name, ID: v.ID, Tensor: constant.Tensor, Sparsity: constant.Sparsity}
+	v.Dynamic, v.Unranked = nil, false
 }

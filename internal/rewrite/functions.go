@@ -16,14 +16,15 @@ func copyFunctions(m *ir.Module) {
 	for _, f := range reached {
 		taken[f] = true
 	}
+	initializers := callees(m, isInitializerCall)
 	var copies []*ir.Func
 	for next := 0; next < len(reached); next++ {
 		for _, op := range reached[next].Ops {
 			for i, callee := range op.Calls {
-				if taken[callee] && op.Kind == "CALL_ONCE" {
+				if taken[callee] && isInitializerCall(op) {
 					continue
 				}
-				if taken[callee] {
+				if taken[callee] || initializers[callee] && !isInitializerCall(op) {
 					callee = graph.Duplicate(callee, fmt.Sprintf("_copy_%d", len(copies)+1))
 					op.Calls[i], copies = callee, append(copies, callee)
 				}
@@ -34,12 +35,23 @@ func copyFunctions(m *ir.Module) {
 	m.Funcs = append(slices.DeleteFunc(m.Funcs, func(f *ir.Func) bool { return !taken[f] }), copies...)
 }
 
+// callees returns the functions that the chosen ops call.
+func callees(m *ir.Module, chosen func(*ir.Op) bool) map[*ir.Func]bool {
+	called := map[*ir.Func]bool{}
+	for _, op := range graph.Ops(m) {
+		for _, f := range op.Calls {
+			called[f] = called[f] || chosen(op)
+		}
+	}
+	return called
+}
+
 // roots lists the functions that an app can run, each once.
 func roots(m *ir.Module) []*ir.Func {
-	funcs := []*ir.Func{m.Funcs[0]}
+	funcs, listed := []*ir.Func{m.Funcs[0]}, map[*ir.Func]bool{m.Funcs[0]: true}
 	for _, s := range m.Signatures {
-		if !slices.Contains(funcs, s.Func) {
-			funcs = append(funcs, s.Func)
+		if !listed[s.Func] {
+			funcs, listed[s.Func] = append(funcs, s.Func), true
 		}
 	}
 	return funcs
@@ -84,63 +96,4 @@ func inlineComposite(e *graph.Editor, op *ir.Op) {
 		}
 	}
 	e.Drop(op)
-}
-
-// sinkConstants turns the constants that an IF or WHILE only hands on into constants of the functions it calls,
-// where they can be weights. Those functions must have no other caller.
-func sinkConstants(e *graph.Editor, op *ir.Op) {
-	first, isCall := map[string]int{"IF": 1, "WHILE": 0}[op.Kind]
-	if !isCall {
-		return
-	}
-	sunk := make([]bool, len(op.Inputs)-first)
-	for i, v := range op.Inputs[first:] {
-		sunk[i] = v.Const() && !returns(op.Calls[0], i)
-		if op.Kind == "IF" {
-			sunk[i] = sunk[i] && !returns(op.Calls[1], i)
-		} else {
-			sunk[i] = sunk[i] && handsOn(op.Calls[1], i) && !e.IsOutput(op.Outputs[i])
-		}
-	}
-	if !slices.Contains(sunk, true) || op.Kind == "WHILE" && !slices.Contains(sunk, false) {
-		return
-	}
-	for i, constant := range op.Inputs[first:] {
-		if !sunk[i] {
-			continue
-		}
-		for _, f := range op.Calls {
-			f.Inputs[i].Tensor, f.Inputs[i].Sparsity = constant.Tensor, constant.Sparsity
-		}
-		if op.Kind == "WHILE" {
-			op.Outputs[i].Tensor, op.Outputs[i].Sparsity = constant.Tensor, constant.Sparsity
-			delete(e.Producer, op.Outputs[i])
-		}
-	}
-	for _, f := range op.Calls {
-		f.Inputs = without(f.Inputs, sunk)
-	}
-	if op.Kind == "WHILE" {
-		op.Outputs, op.Calls[1].Outputs = without(op.Outputs, sunk), without(op.Calls[1].Outputs, sunk)
-	}
-	calls := op.Calls
-	e.Become(op, op.Kind, op.Options, slices.Concat(op.Inputs[:first], without(op.Inputs[first:], sunk))...)
-	op.Calls = calls
-}
-
-func returns(f *ir.Func, argument int) bool { return slices.Contains(f.Outputs, f.Inputs[argument]) }
-
-// handsOn reports whether a loop's body returns argument i unchanged, and as no other result.
-func handsOn(body *ir.Func, i int) bool {
-	return slices.Index(body.Outputs, body.Inputs[i]) == i && !slices.Contains(body.Outputs[i+1:], body.Inputs[i])
-}
-
-func without(values []*ir.Value, drop []bool) []*ir.Value {
-	var kept []*ir.Value
-	for i, v := range values {
-		if !drop[i] {
-			kept = append(kept, v)
-		}
-	}
-	return kept
 }

@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,20 +20,26 @@ func mergeInitializers(m *ir.Module) {
 // soleInitializer merges the initializers of m, if any, into one and returns it.
 func soleInitializer(m *ir.Module) *ir.Func {
 	sole, merged := &ir.Func{Name: "initialize"}, map[*ir.Func]bool{}
+	entries := roots(m)
+	needed := callees(m, func(op *ir.Op) bool { return !isInitializerCall(op) })
+	for _, f := range entries {
+		needed[f] = true
+	}
 	var inline func(ops []*ir.Op)
 	inline = func(ops []*ir.Op) {
 		for _, op := range ops {
 			if !isInitializerCall(op) {
 				sole.Ops = append(sole.Ops, op)
 			} else if f := op.Calls[0]; !merged[f] {
-				merged[f] = true
+				if merged[f] = true; needed[f] {
+					f = graph.Duplicate(f, "")
+				}
 				inline(f.Ops)
 			}
 		}
 	}
 	inline(initializerCalls(m))
-	entries := roots(m)
-	m.Funcs = slices.DeleteFunc(m.Funcs, func(f *ir.Func) bool { return merged[f] && !slices.Contains(entries, f) })
+	m.Funcs = slices.DeleteFunc(m.Funcs, func(f *ir.Func) bool { return merged[f] && !needed[f] })
 	for _, f := range m.Funcs {
 		f.Ops = slices.DeleteFunc(f.Ops, isInitializerCall)
 	}
@@ -79,7 +86,7 @@ func storedAs(want ir.Type, t ir.Tensor) (ir.Tensor, error) {
 	case !slices.Equal(t.Shape, want.Shape):
 		return t, fmt.Errorf("the checkpoint has shape %s; want %s", t.Shape, want.Shape)
 	case isReal && !graph.Finite(t.Floats()...):
-		return t, fmt.Errorf("the checkpoint holds NaN or infinity; want finite values")
+		return t, errors.New("the checkpoint holds NaN or infinity; want finite values")
 	case isReal && want.Quant != nil:
 		return ir.Quantize(want, t.Floats()), nil
 	case isReal && want.DType == ir.Float32:

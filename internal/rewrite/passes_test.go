@@ -70,6 +70,21 @@ func TestEachPassRunsAlone(t *testing.T) {
 	})
 }
 
+func TestOddModulesStayWellFormed(t *testing.T) {
+	for _, text := range []string{
+		"func f() { h: float32[] state = ABS(float32[]{1}) y: float32[] = NEG(h) return y }",
+		`func f() { c: float32[3] origin("", {1, 2, 3}, {}) = ABS(float32[2]{1}) y: float32[2] = NEG(c) return y }`,
+		"func f(p: bool[]) { y: float32[] = IF(p, float32[]{1}, @g, @g) return y } func g(h: float32[] state) { y: float32[] = NEG(h) return y }",
+		"func f() { STABLEHLO_COMPOSITE(@g) CALL_ONCE(@g) } func g() { h: resource[] = VAR_HANDLE() ASSIGN_VARIABLE(h, int8[]{1}) }",
+	} {
+		for _, passes := range [][]Pass{Canonical, State} {
+			if err := Run(golden.Parse(t, text), passes, nil); err != nil && strings.Contains(err.Error(), "malformed") {
+				t.Errorf("%s\n%v", text, err)
+			}
+		}
+	}
+}
+
 func TestAFaultyPassIsNamed(t *testing.T) {
 	m := golden.Parse(t, "func main(x: float32[2]) { y: float32[2] = RELU(x)\n return y }")
 	faulty := Pass{Name: "faulty", Run: Rules(func(e *graph.Editor, op *ir.Op) { e.Drop(op) })}

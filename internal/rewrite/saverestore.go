@@ -54,11 +54,9 @@ func nameMainSignature(m *ir.Module) {
 func initializerCalls(m *ir.Module) []*ir.Op {
 	var calls []*ir.Op
 	seen := map[*ir.Func]bool{}
-	for _, f := range m.Funcs {
-		for _, op := range f.Ops {
-			if isInitializerCall(op) && !seen[op.Calls[0]] {
-				seen[op.Calls[0]], calls = true, append(calls, callOnce(op.Calls[0]))
-			}
+	for _, op := range graph.Ops(m) {
+		if isInitializerCall(op) && !seen[op.Calls[0]] {
+			seen[op.Calls[0]], calls = true, append(calls, callOnce(op.Calls[0]))
 		}
 	}
 	return calls

@@ -93,6 +93,11 @@ func TestExplicitStateRefusesVariablesInBranches(t *testing.T) {
 	wantError(t, explicitState(golden.Parse(t, quantizedBranch)), `inside the called function "read"`)
 }
 
+func TestExplicitStateRefusesOtherUsesOfAVariable(t *testing.T) {
+	m := golden.Parse(t, `func main(x: float32[]) { h: resource[] = VAR_HANDLE() ASSIGN_VARIABLE(h, x) CUSTOM(h, custom=Bump) }`)
+	wantError(t, explicitState(m), `custom op "Bump" takes a variable itself`)
+}
+
 func TestSetInitialState(t *testing.T) {
 	m := counter(t)
 	if err := SetInitialState(m, map[string]ir.Tensor{"total": pair(100, 200), "box/last": pair(1, 2)}); err != nil {
@@ -122,7 +127,7 @@ func TestSetInitialStateRefusesOtherCheckpoints(t *testing.T) {
 }
 
 func TestExtractKeepsAStreamGoing(t *testing.T) {
-	slice, err := Extract(counter(t), nil, []string{"before"})
+	slice, err := Extract(t.Context(), counter(t), nil, []string{"before"})
 	if err != nil {
 		t.Fatal(err)
 	}

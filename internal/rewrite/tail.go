@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -46,17 +47,21 @@ func unknownTail(f *ir.Func, canRun func(*ir.Op) bool) map[*ir.Op]bool {
 func cutTail(m *ir.Module, f *ir.Func, tail map[*ir.Op]bool) {
 	producer, before := graph.Link(f).Producer, f.Outputs
 	f.Outputs = slices.DeleteFunc(slices.Clone(before), func(v *ir.Value) bool { return tail[producer[v]] })
+	position := map[*ir.Value]int{}
+	for i, v := range slices.Backward(f.Outputs) {
+		position[v] = i
+	}
 	var added []ir.Port
 	for _, op := range f.Ops {
 		for _, v := range op.Inputs {
-			if !tail[op] || v == nil || v.Const() || tail[producer[v]] || slices.Contains(f.Outputs, v) {
+			if _, returned := position[v]; returned || !tail[op] || v == nil || v.Const() || tail[producer[v]] {
 				continue
 			}
-			port := ir.Port{Name: fmt.Sprintf("%s:input_%d", kindOf(op), len(added)), Index: len(f.Outputs)}
+			port := ir.Port{Name: fmt.Sprintf("%s:input_%d", cmp.Or(op.Custom, op.Kind), len(added)), Index: len(f.Outputs)}
 			if producer[v] != nil {
 				v.Name = port.Name
 			}
-			added, f.Outputs = append(added, port), append(f.Outputs, v)
+			added, f.Outputs, position[v] = append(added, port), append(f.Outputs, v), port.Index
 		}
 	}
 	f.Ops = slices.DeleteFunc(f.Ops, func(op *ir.Op) bool { return tail[op] })
@@ -66,17 +71,10 @@ func cutTail(m *ir.Module, f *ir.Func, tail map[*ir.Op]bool) {
 		}
 		var kept []ir.Port
 		for _, port := range s.Outputs {
-			if port.Index = slices.Index(f.Outputs, before[port.Index]); port.Index >= 0 {
-				kept = append(kept, port)
+			if index, returned := position[before[port.Index]]; returned {
+				kept = append(kept, ir.Port{Name: port.Name, Index: index})
 			}
 		}
 		m.Signatures[i].Outputs = append(kept, added...)
 	}
-}
-
-func kindOf(op *ir.Op) string {
-	if op.Custom != "" {
-		return op.Custom
-	}
-	return op.Kind
 }

@@ -133,7 +133,7 @@ class InspectSignature:
 
 @dataclass(frozen=True)
 class InspectOpCount:
-    kind: str
+    op: str
     type: str
     count: int
     runnable: bool
