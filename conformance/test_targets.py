@@ -104,7 +104,7 @@ def assert_vela_agrees(qtool, path):
     if left is None:
         assert any(finding["refused"] for finding in findings)
     else:
-        assert Counter(finding["kind"] for finding in findings) == left
+        assert Counter(finding["op"] for finding in findings) == left
     return left
 
 

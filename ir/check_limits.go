@@ -8,8 +8,6 @@ import (
 	"github.com/qtool-dev/qtool/internal/ops"
 )
 
-var comparisons = []string{"EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"}
-
 // checkRatio checks the ratios of scales at which a runtime aborts, overflows, or fails to prepare the model.
 func checkRatio(op *Op, row *ops.Op) error {
 	x := operand(op, row, ops.Data)
@@ -31,7 +29,7 @@ func checkRatio(op *Op, row *ops.Op) error {
 		return fmt.Errorf("an input's squared scale is %.4g times the output's scale, which aborts LiteRT; want under 4096", larger*larger/output)
 	case op.Kind == "SOFTMAX" && x.DType != Int16 && float64(op.Float("beta"))*larger <= 0x1p-26:
 		return fmt.Errorf("beta times its input's scale is %.4g, which aborts LiteRT; want over 2^-26", float64(op.Float("beta"))*larger)
-	case slices.Contains(comparisons, op.Kind) && larger >= 1:
+	case row.Has(ops.Compares) && larger >= 1:
 		return fmt.Errorf("an input's scale is %.4g, so LiteRT aborts or compares wrongly; want under 1", larger)
 	case row.Has(ops.PerChannel) && quantized(w) && x.DType != Int16:
 		if ratio := x.Scale() * slices.Max(w.Quant.Scales) / float32(output); ratio >= 256 {
@@ -41,46 +39,34 @@ func checkRatio(op *Op, row *ops.Op) error {
 	return nil
 }
 
-// Operands and intermediates of the LSTM ops that have an integer form.
-const (
-	lstmInputWeights = 1
-	lstmBiases       = 12
-	lstmProjection   = 16
-	lstmOutputState  = 18
-	lstmCellState    = 19
-	lstmForgetNorm   = 21
-	lstmGates        = 4
-	lstmHidden       = 4
-)
-
 func isLSTM(op *Op) bool {
-	return (op.Kind == "UNIDIRECTIONAL_SEQUENCE_LSTM" || op.Kind == "LSTM") && quantized(op.Inputs[0]) &&
-		op.Input(lstmOutputState) != nil && op.Input(lstmCellState) != nil
+	return (op.Kind == ops.SequenceLSTM || op.Kind == "LSTM") && quantized(op.Inputs[0]) &&
+		op.Input(ops.LSTMOutputState) != nil && op.Input(ops.LSTMCellState) != nil
 }
 
 func checkLSTMState(op *Op, _ *ops.Op) error {
 	if !isLSTM(op) {
 		return nil
 	}
-	cell := op.Inputs[lstmCellState].Scale()
+	cell := op.Inputs[ops.LSTMCellState].Scale()
 	if fraction, _ := math.Frexp(float64(cell)); fraction != 0.5 || cell < 0x1p-15 || cell > 0x1p-9 {
 		return fmt.Errorf("its cell state has the scale %v; the kernel is only right for a power of two from 2^-15 to 2^-9", cell)
 	}
-	if len(op.Intermediates) <= lstmHidden {
+	if len(op.Intermediates) <= ops.HiddenValue {
 		return fmt.Errorf("it has %d intermediates; want 5", len(op.Intermediates))
 	}
-	if err := tied(op.Inputs[lstmOutputState], op.Outputs[0]); err != nil || op.Input(lstmProjection) != nil {
+	if err := tied(op.Inputs[ops.LSTMOutputState], op.Outputs[0]); err != nil || op.Input(ops.LSTMProjection) != nil {
 		return err
 	}
-	return tied(op.Intermediates[lstmHidden], op.Outputs[0])
+	return tied(op.Intermediates[ops.HiddenValue], op.Outputs[0])
 }
 
 func checkLSTMBiases(op *Op, _ *ops.Op) error {
-	if !isLSTM(op) || op.Input(lstmForgetNorm) != nil { // With layer norm, a bias is added later.
+	if !isLSTM(op) || op.Input(ops.LSTMNorms+ops.ForgetGate) != nil { // With layer norm, a bias is added later.
 		return nil
 	}
-	for gate := range lstmGates {
-		if err := biasFits(op.Inputs[lstmBiases+gate], op.Inputs[0], op.Inputs[lstmInputWeights+gate]); err != nil {
+	for gate := range ops.Gates {
+		if err := biasFits(op.Inputs[ops.LSTMBiases+gate], op.Inputs[0], op.Inputs[ops.LSTMInputWeights+gate]); err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,7 @@ func (j *job) adaptations() []rewrite.Pass {
 		passes = append(passes, respell.FoldNormalization(r.FoldMean, r.FoldStd))
 	}
 	if r.scheme().activations == ir.Int16 && j.Stats == nil {
-		passes = append(passes, respell.ForInt16(func(kind string) bool { return r.target().Runs(kind, ir.Int16) }))
+		passes = append(passes, r.target().ForInt16())
 	}
 	return passes
 }

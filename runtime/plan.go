@@ -3,10 +3,10 @@ package runtime
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -103,6 +103,6 @@ func (p *Program) layOut(f *ir.Func, constants folded) *plan {
 }
 
 func reshapes(op *ir.Op) bool {
-	return slices.Contains([]string{"RESHAPE", "SQUEEZE", "EXPAND_DIMS"}, op.Kind) && len(op.Outputs) == 1 &&
+	return ops.Named(op.Kind).Has(ops.Reshapes) && len(op.Outputs) == 1 &&
 		!op.Inputs[0].State && op.Inputs[0].DType == op.Outputs[0].DType
 }

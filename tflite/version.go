@@ -3,6 +3,7 @@ package tflite
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
@@ -14,38 +15,57 @@ func version(op *ir.Op, row *ops.Op) int {
 		return 1
 	}
 	number, holds := 1, facts(op, row)
+	fails := func(fact string) bool {
+		fact, negated := strings.CutPrefix(fact, "!")
+		return holds[fact] == negated
+	}
 	for _, rule := range row.Versions {
-		if !slices.ContainsFunc(rule.Facts, func(fact string) bool { return !holds[fact] }) {
+		if !slices.ContainsFunc(rule.Facts, fails) {
 			number = max(number, rule.Number)
 		}
 	}
 	return number
 }
 
-// facts says what version rules can ask about: the type of the op's data, each option that is set, and those named here.
+// facts says what version rules can ask about: the type of the op's data, each flag that is true and each other option
+// that is set, each operand that is present, OPERAND=TYPE, output=TYPE, and those named here.
 func facts(op *ir.Op, row *ops.Op) map[string]bool {
-	data, output := op.Inputs[row.Find(ops.Data)], op.Outputs[0]
+	data, second := op.Inputs[max(row.Find(ops.Data), 0)], op.Input(1)
 	holds := map[string]bool{
 		"always":                                 true,
 		data.DType.String():                      true,
-		"output=" + output.DType.String():        true,
 		fmt.Sprintf("inputs=%d", len(op.Inputs)): true,
+		"quantized":                              data.Quant != nil,
 		"rank=3":                                 len(data.Shape) == 3,
-		"rank>4":                                 max(len(data.Shape), len(output.Shape)) > 4,
-		"enlarges":                               op.Input(1) != nil && data.Scale()*op.Inputs[1].Scale() >= output.Scale(),
+		"rank>4":                                 max(len(data.Shape), len(op.Outputs[0].Shape)) > 4,
+		"broadcasts":                             second != nil && !slices.Equal(data.Shape, second.Shape),
+		"enlarges":                               second != nil && data.Quant != nil && data.Scale()*second.Scale() >= op.Outputs[0].Scale(),
 	}
-	for name, value := range op.Options {
-		holds[name] = row.Field(name).Wire < ops.String && value != row.Default(name)
-	}
-	for i, v := range op.Inputs {
-		if v != nil && row.Role(i) == ops.Weights {
-			holds["weights="+v.DType.String()] = true
-			holds["hybrid"] = data.DType == ir.Float32 && v.Quant != nil
-			holds["per_channel"] = v.Quant != nil && len(v.Quant.Scales) > 1
-			holds["sparse"] = v.Sparsity != nil
-			holds["grouped"] = len(v.Shape) == 4 && len(data.Shape) == 4 && v.Shape[3] != data.Shape[3]
-			break
+	for _, field := range row.Fields() {
+		if value, set := op.Options[field.Name]; field.Wire == ops.Bool {
+			holds[field.Name] = op.Bool(field.Name)
+		} else if set && field.Wire < ops.String {
+			holds[field.Name] = value != field.Default
 		}
 	}
+	for i, operand := range row.Operands {
+		if v := op.Input(i); v != nil {
+			holds[operand.Name], holds[operand.Name+"="+v.DType.String()] = true, true
+			if operand.Role == ops.Weights && !holds["weighted"] {
+				addWeightFacts(holds, data, v)
+			}
+		}
+	}
+	for _, v := range op.Outputs {
+		holds["output="+v.DType.String()] = true
+	}
 	return holds
+}
+
+func addWeightFacts(holds map[string]bool, data, weights *ir.Value) {
+	holds["weighted"] = true
+	holds["hybrid"] = data.DType == ir.Float32 && weights.Quant != nil
+	holds["per_channel"] = weights.Quant != nil && len(weights.Quant.Scales) > 1
+	holds["sparse"] = weights.Sparsity != nil
+	holds["grouped"] = len(weights.Shape) == 4 && len(data.Shape) == 4 && weights.Shape[3] != data.Shape[3]
 }

@@ -17,6 +17,7 @@ Array = NDArray[Any]
 Arrays = dict[str, Array]
 Kernels = Literal["reference", "optimized", "xnnpack"]
 Details = dict[str, Any]
+KERNEL_SETS: tuple[Kernels, ...] = ("reference", "optimized", "xnnpack")
 
 _PACKAGE = "tensorflow.lite.python" if importlib.util.find_spec("tensorflow") else "ai_edge_litert"
 _RESOLVERS = {"reference": "BUILTIN_REF", "optimized": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "xnnpack": "AUTO"}

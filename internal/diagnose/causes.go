@@ -109,7 +109,7 @@ func joined(d *Diagnosis, l *Layer) (text, fix string) {
 	return text, anyOf(d.widen(l), "--scheme int16x8")
 }
 
-var joins = []string{"CONCATENATION", "PACK"}
+var joins = ops.Kinds(ops.Joins)
 
 func looseRange(d *Diagnosis, l *Layer) (text, fix string) {
 	if !l.loose() {

@@ -135,8 +135,7 @@ func (e *Editor) traceShapes(op *ir.Op) {
 		if v == nil || v.Const() {
 			continue
 		}
-		sizes := row != nil && row.Role(i) == ops.Param && (v.DType == ir.Int32 || v.DType == ir.Int64) &&
-			!slices.Contains([]string{"GATHER", "GATHER_ND", "EMBEDDING_LOOKUP"}, op.Kind)
+		sizes := row != nil && row.Role(i) == ops.Param && (v.DType == ir.Int32 || v.DType == ir.Int64) && !row.Has(ops.Picks)
 		loose = loose || sizes || !e.Fixed(v)
 	}
 	for _, v := range op.Outputs {

@@ -2,6 +2,8 @@
 // and the coverage table all read that description.
 package ops
 
+import "slices"
+
 // Op is one row of the op table.
 type Op struct {
 	Name string
@@ -60,6 +62,11 @@ const (
 	SameScale                     // its Data operands and real-valued outputs share their parameters
 	Moves                         // only copies, rearranges or converts values, so it is no float computation
 	Effects                       // reads or changes state, or is random: never folded, merged or dropped
+	Reshapes                      // changes a shape, and leaves the elements in their order
+	Splits                        // gives parts of one operand
+	Joins                         // lays its operands side by side
+	Picks                         // looks rows up in a table, by ids that do not affect its output's shape
+	Compares                      // gives a boolean for each pair of elements
 )
 
 // Fixed holds an op's fixed output parameters. The zero point of int16 is always 0.
@@ -78,8 +85,21 @@ func Named(name string) *Op { return byName[name] }
 // Coded returns the row of the op with the given code, or nil if there is none.
 func Coded(code int32) *Op { return byCode[code] }
 
+// Kinds names the ops that have any of the given traits.
+func Kinds(traits Traits) (names []string) {
+	for _, op := range all {
+		if op.Traits&traits != 0 {
+			names = append(names, op.Name)
+		}
+	}
+	return names
+}
+
 // Has reports whether the op has all the given traits.
 func (op *Op) Has(traits Traits) bool { return op != nil && op.Traits&traits == traits }
+
+// HasForm reports whether the op takes activations of the given width. All take those of 32 bits.
+func (op *Op) HasForm(bits int) bool { return op.Has(map[int]Traits{8: Int8, 16: Int16}[bits]) }
 
 // Role returns the role of operand i.
 func (op *Op) Role(i int) Role {
@@ -91,12 +111,7 @@ func (op *Op) Role(i int) Role {
 
 // Find returns the index of the first operand with the given role, or -1.
 func (op *Op) Find(role Role) int {
-	for i, operand := range op.Operands {
-		if operand.Role == role {
-			return i
-		}
-	}
-	return -1
+	return slices.IndexFunc(op.Operands, func(operand Operand) bool { return operand.Role == role })
 }
 
 // Fields lists the op's options by slot.

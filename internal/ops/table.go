@@ -18,49 +18,25 @@ const (
 	vRNN = "hybrid:2 hybrid+asymmetric_quantize_inputs:3"
 )
 
-// Operands of the fused recurrent ops. The gates are input, forget, cell and output.
-const (
-	lstmInput = "w:input_to_input? w:input_to_forget w:input_to_cell w:input_to_output "
-	lstmCell  = lstmInput + "w:recurrent_to_input? w:recurrent_to_forget w:recurrent_to_cell w:recurrent_to_output " +
-		"w:cell_to_input? w:cell_to_forget? w:cell_to_output? b:input_bias? b:forget_bias b:cell_bias b:output_bias " +
-		"w:projection? b:projection_bias? "
-	lstmState = "s:output_state s:cell_state "
-	lstm      = "x " + lstmCell + lstmState + "w:input_norm? w:forget_norm? w:cell_norm? w:output_norm?"
-	rnnCell   = "w:weights w:recurrent_weights b:bias s:state "
-)
-
-var (
-	twoWayLSTM = "x " + bothWays(lstmCell) + bothWays(lstmState) + "aux? " + bothWays(optional(strings.ReplaceAll(lstmInput, ":", ":aux_")))
-	twoWayRNN  = "x " + bothWays(rnnCell) + "aux? " + bothWays("w:aux_weights? ")
-)
-
-func bothWays(operands string) string {
-	return strings.ReplaceAll(operands, ":", ":forward_") + strings.ReplaceAll(operands, ":", ":backward_")
-}
-
-func optional(operands string) string {
-	return strings.NewReplacer("? ", "? ", " ", "? ").Replace(operands)
-}
-
 // A row gives an op's name, code, signature, options, traits and version rules.
 //
 // In a signature an operand is Data unless it is marked w: (Weights), b: (Bias), p: (Param) or s: (State).
 // "?" makes it optional and "..." repeats it. There is one output unless "->" gives their number.
 //
-// A version rule "a+b:3" asks for version 3 where the facts a and b hold, and the highest rule wins. No kernel reads
-// its version: it only makes an old runtime refuse what it cannot run. So a rule is left out where the reference
-// kernels of TensorFlow 2.19 would refuse that version although they run the op.
+// A version rule "a+!b:3" asks for version 3 where the fact a holds and b does not, and the highest rule wins.
+// No kernel reads its version: it only makes an old runtime refuse what it cannot run. So a rule is left out where
+// the reference kernels of TensorFlow 2.19 would refuse that version although they run the op.
 var rows = []*Op{
 	// Convolutions and matrix products.
 	row("CONV_2D", 3, "x w:filter b:bias?", convOptions, weighted,
-		"hybrid:2 int8:3 int16:4 hybrid+per_channel:5 grouped:6 weights=int4:7 int16+quantized_bias_type:8"),
+		"hybrid:2 int8:3 int16:4 hybrid+per_channel:5 grouped:6 filter=int4:7 int16+quantized_bias_type:8"),
 	row("DEPTHWISE_CONV_2D", 4, "x w:filter b:bias?", depthwiseOptions, weighted,
 		"dilation_w_factor:2 dilation_h_factor:2 int8:3 hybrid:4 int16:5 hybrid+per_channel:6").weightAxis(3),
 	row("FULLY_CONNECTED", 9, "x w:weights b:bias?", denseOptions, weighted,
 		"weights_format:2 hybrid:3 int8:4 keep_num_dims:5 inputs=2:6 int16:7 sparse:8 hybrid+asymmetric_quantize_inputs:9 "+
 			"weights=int4:10 int16+quantized_bias_type:11"),
 	row("TRANSPOSE_CONV", 67, "p:shape w:filter x b:bias?", transposeConvOptions, weighted,
-		"weights=int8:2 inputs=4:3 fused_activation_function:4 int16+quantized_bias_type:5"),
+		"filter=int8:2 bias:3 fused_activation_function:4 int16+quantized_bias_type:5"),
 	row("CONV_3D", 132, "x w:filter b:bias?", conv3DOptions, 0, ""),
 	row("CONV_3D_TRANSPOSE", 141, "p:shape w:filter x b:bias?", conv3DOptions, 0, ""),
 	row("BATCH_MATMUL", 126, "a b", options(101, flag("adj_x"), flag("adj_y"), asymmetric), both|Hybrid, v2v3),
@@ -79,7 +55,7 @@ var rows = []*Op{
 	row("REDUCE_WINDOW", 205, "x initial p:window p:strides p:dilations", windowOptions, 0, ""),
 	row("ARG_MAX", 56, "x p:axis", options(40, elementType("output_type")), Int8, v2),
 	row("ARG_MIN", 79, "x p:axis", options(57, elementType("output_type")), Int8, v2),
-	row("TOPK_V2", 48, "x p:k -> 2", nil, both|SameScale, v2v3),
+	row("TOPK_V2", 48, "x p:k -> 2", nil, both|SameScale, v2v3+" k=int16:3 output=int16:3"),
 	row("CUMSUM", 128, "x p:axis", options(102, flag("exclusive"), flag("reverse")), 0, ""),
 	row("SEGMENT_SUM", 125, "x p:segments", nil, 0, ""),
 	row("UNSORTED_SEGMENT_PROD", 153, "x p:segments p:count", nil, 0, ""),
@@ -103,7 +79,7 @@ var rows = []*Op{
 	row("HARD_SWISH", 117, "x", nil, Int8, ""),
 	row("LOGISTIC", 14, "x", nil, both, v2v3).fixed(1.0/256, -128),
 	row("TANH", 28, "x", nil, both, v2v3).fixed(1.0/128, 0),
-	row("ABS", 101, "x", nil, both, v2v3),
+	row("ABS", 101, "x", nil, both, v2v3+" uint8:2"),
 	row("EXP", 47, "x", nil, both, "int8:2 int16:2"),
 	row("LOG", 73, "x", nil, both, "int8:2 int16:2"),
 	row("RSQRT", 76, "x", nil, both, v2v3),
@@ -123,24 +99,24 @@ var rows = []*Op{
 	row("COMPLEX_ABS", 135, "x", nil, 0, ""),
 
 	// Arithmetic, comparisons and logic.
-	row("ADD", 0, "a b", options(11, activation, powerOfTwo), both, v2v3+" int64:4"),
-	row("SUB", 41, "a b", options(28, activation, powerOfTwo), both, "int8:2 rank>4:3 int64:4 int16:5"),
-	row("MUL", 18, "a b", options(21, activation), both, v2v4+" int8+enlarges:3 int64:5 complex64:6"),
-	row("DIV", 42, "a b", options(29, activation), 0, "rank>4:2"),
+	row("ADD", 0, "a b", options(11, activation, powerOfTwo), both, v2+" int16+!pot_scale_int16:3 int64:4 int16+!quantized:5"),
+	row("SUB", 41, "a b", options(28, activation, powerOfTwo), both, v2+" broadcasts+rank>4:3 int64:4 int16+!pot_scale_int16:5"),
+	row("MUL", 18, "a b", options(21, activation), both, v2v4+" enlarges:3 int64:5 complex64:6 int16+!quantized:7 uint32:7"),
+	row("DIV", 42, "a b", options(29, activation), 0, "broadcasts+rank>4:2"),
 	row("SQUARED_DIFFERENCE", 99, "a b", nil, Int8, v2),
-	row("MAXIMUM", 55, "a b", nil, both|SameScale, v2v4+" rank>4:3"),
-	row("MINIMUM", 57, "a b", nil, both|SameScale, v2v4+" rank>4:3"),
+	row("MAXIMUM", 55, "a b", nil, both|SameScale, v2v4+" broadcasts+rank>4:3"),
+	row("MINIMUM", 57, "a b", nil, both|SameScale, v2v4+" broadcasts+rank>4:3"),
 	row("POW", 78, "a b", nil, 0, ""),
 	row("ATAN2", 156, "y x", nil, 0, ""),
 	row("FLOOR_DIV", 90, "a b", nil, 0, "float32:2 int8:3 int16:3"),
 	row("FLOOR_MOD", 95, "a b", nil, 0, "int8:2 int16:2"),
 	row("ADD_N", 106, "x...", nil, 0, ""),
-	row("EQUAL", 71, "a b", nil, Int8, v2+" string:3"),
-	row("NOT_EQUAL", 72, "a b", nil, Int8, v2+" string:3"),
-	row("LESS", 58, "a b", nil, Int8, v2),
-	row("LESS_EQUAL", 63, "a b", nil, Int8, v2),
-	row("GREATER", 61, "a b", nil, Int8, v2),
-	row("GREATER_EQUAL", 62, "a b", nil, Int8, v2),
+	row("EQUAL", 71, "a b", nil, Int8|Compares, v2+" string:3"),
+	row("NOT_EQUAL", 72, "a b", nil, Int8|Compares, v2+" string:3"),
+	row("LESS", 58, "a b", nil, Int8|Compares, v2v3),
+	row("LESS_EQUAL", 63, "a b", nil, Int8|Compares, v2),
+	row("GREATER", 61, "a b", nil, Int8|Compares, v2),
+	row("GREATER_EQUAL", 62, "a b", nil, Int8|Compares, v2v3),
 	row("LOGICAL_AND", 86, "p:a p:b", nil, 0, ""),
 	row("LOGICAL_OR", 84, "p:a p:b", nil, 0, ""),
 	row("LOGICAL_NOT", 87, "p:x", nil, 0, ""),
@@ -153,22 +129,23 @@ var rows = []*Op{
 	row("QUANTIZE", 114, "x", nil, both|Moves, "output=int16:2"),
 	row("DEQUANTIZE", 6, "x", nil, both|Moves, v2v3+" float16:3"),
 	row("FAKE_QUANT", 80, "x", options(58, number("min"), number("max"), integer("num_bits"), flag("narrow_range")), 0, "narrow_range:2"),
-	row("CAST", 53, "x", options(37, elementType("in_data_type"), elementType("out_data_type")), Moves, ""),
+	row("CAST", 53, "x", options(37, elementType("in_data_type"), elementType("out_data_type")), Moves,
+		"uint32:2 output=uint32:2 int8:3 output=int8:3 uint16:4 output=uint16:4"),
 	row("BITCAST", 159, "x", nil, Moves, ""),
 	row("DENSIFY", 124, "x", nil, Moves, ""),
 
 	// Shapes and layout.
-	row("RESHAPE", 22, "x p:shape?", options(17, integers("new_shape")), both|copies, ""),
-	row("SQUEEZE", 43, "x", options(30, integers("squeeze_dims")), both|copies, ""),
-	row("EXPAND_DIMS", 70, "x p:axis", nil, both|copies, ""),
+	row("RESHAPE", 22, "x p:shape?", options(17, integers("new_shape")), both|copies|Reshapes, ""),
+	row("SQUEEZE", 43, "x", options(30, integers("squeeze_dims")), both|copies|Reshapes, ""),
+	row("EXPAND_DIMS", 70, "x p:axis", nil, both|copies|Reshapes, ""),
 	row("TRANSPOSE", 39, "x p:order", nil, both|copies, "int8:2 bool:3 rank>4:4 int16:5"),
-	row("CONCATENATION", 2, "x...", options(10, axis, activation), both|copies, v2v3),
-	row("PACK", 83, "x...", options(59, integer("values_count"), axis), both|copies, v2v3),
-	row("UNPACK", 88, "x -> 1...", options(64, integer("num"), axis), both|copies, v2v4+" uint8:2 bool:3"),
-	row("SPLIT", 49, "p:axis x -> 1...", options(35, integer("num_splits")), both|copies, v2v4+" int32:3"),
-	row("SPLIT_V", 102, "x p:sizes p:axis -> 1...", options(79, integer("num_splits")), both|copies, v2),
-	row("SLICE", 65, "x p:begin p:size", nil, both|copies, v2v4+" string:3 rank>4:5"),
-	row("STRIDED_SLICE", 45, "x p:begin p:end p:strides", sliceOptions, both|copies, "int8:2 bool:3 rank>4:4"),
+	row("CONCATENATION", 2, "x...", options(10, axis, activation), both|copies|Joins, v2v3),
+	row("PACK", 83, "x...", options(59, integer("values_count"), axis), both|copies|Joins, v2v3),
+	row("UNPACK", 88, "x -> 1...", options(64, integer("num"), axis), both|copies|Splits, v2v4+" uint8:2 bool:3"),
+	row("SPLIT", 49, "p:axis x -> 1...", options(35, integer("num_splits")), both|copies|Splits, v2v4+" int32:3"),
+	row("SPLIT_V", 102, "x p:sizes p:axis -> 1...", options(79, integer("num_splits")), both|copies|Splits, v2),
+	row("SLICE", 65, "x p:begin p:size", nil, both|copies|Splits, v2v4+" string:3 rank>4:5"),
+	row("STRIDED_SLICE", 45, "x p:begin p:end p:strides", sliceOptions, both|copies|Splits, "int8:2 bool:3 rank>4:4"),
 	row("DYNAMIC_UPDATE_SLICE", 151, "x update p:begin", nil, Int8|copies, ""),
 	row("PAD", 34, "x p:amounts value?", nil, both|copies, v2v3+" rank>4:4"),
 	row("PADV2", 60, "x p:amounts value?", nil, both|copies, v2v3+" rank>4:4"),
@@ -194,9 +171,9 @@ var rows = []*Op{
 	row("RANGE", 96, "p:start p:limit p:step", nil, 0, ""),
 
 	// Look-ups and scatters. Those that fill with a stored 0, which need not mean zero, have no integer form.
-	row("GATHER", 36, "x p:indices", options(23, axis, integer("batch_dims")), both|copies, v2v4+" bool:3 batch_dims:5"),
-	row("GATHER_ND", 107, "x p:indices", nil, both|copies, "string:2 int16:3"),
-	row("EMBEDDING_LOOKUP", 7, "p:ids table", nil, Int8|Hybrid|copies, ""),
+	row("GATHER", 36, "x p:indices", options(23, axis, integer("batch_dims")), both|copies|Picks, v2v4+" bool:3 batch_dims:5 indices=int16:6"),
+	row("GATHER_ND", 107, "x p:indices", nil, both|copies|Picks, "string:2 int16:3 indices=int16:4 bool:5"),
+	row("EMBEDDING_LOOKUP", 7, "p:ids table", nil, Int8|Hybrid|copies|Picks, ""),
 	row("EMBEDDING_LOOKUP_SPARSE", 33, "p:ids p:indices p:shape weights table", options(20, choice("combiner", "SUM MEAN SQRTN")), 0, ""),
 	row("CONCAT_EMBEDDINGS", 29, "x...",
 		options(3, integer("num_channels"), integers("num_columns_per_channel"), integers("embedding_dim_per_channel")), 0, ""),
@@ -209,7 +186,7 @@ var rows = []*Op{
 	row("SCATTER_ND", 122, "p:indices updates p:shape", nil, copies, ""),
 	row("MATRIX_DIAG", 113, "x", nil, copies, ""),
 	row("MATRIX_SET_DIAG", 115, "x diagonal", nil, both|copies, ""),
-	row("WHERE", 109, "p:condition", nil, 0, ""),
+	row("WHERE", 109, "p:condition", nil, 0, "!condition=bool:2"),
 	row("UNIQUE", 103, "x -> 2", options(80, elementType("idx_out_type").or("int32")), SameScale, ""),
 	row("NON_MAX_SUPPRESSION_V4", 120, "boxes scores p:limit p:overlap p:threshold -> 2", nil, 0, ""),
 	row("NON_MAX_SUPPRESSION_V5", 121, "boxes scores p:limit p:overlap p:threshold p:sigma -> 3", nil, 0, ""),

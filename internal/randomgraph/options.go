@@ -26,6 +26,8 @@ var recipes = []quantize.Recipe{
 	{Target: "ethos-u"},
 	{Target: "edgetpu"},
 	{Target: "micro", Scheme: "int16x8"},
+	{Target: "micro", Scheme: "int4"},
+	{Target: "ethos-u", Scheme: "int16x8"},
 	{Rules: []quantize.Rule{{Name: "v*1", Precision: "int16"}, {Name: "v*2", Precision: "float"}}},
 }
 

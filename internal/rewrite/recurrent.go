@@ -9,21 +9,6 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-const sequenceLSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
-
-// Operand positions of a sequence LSTM. Weights and biases come in the order of the gates.
-const (
-	lstmInputWeights     = 1
-	lstmRecurrentWeights = 5
-	lstmBiases           = 12
-	lstmProjection       = 16
-	lstmOutputState      = 18
-	lstmCellState        = 19
-	lstmOperands         = 24
-)
-
-const forgetGate, cellGate, outputGate = 1, 2, 3
-
 // lowerRecurrent spells the fused recurrent ops that lack an integer kernel with the sequence LSTM, which has one.
 // State stays in state tensors, so an app carries and resets it as before.
 func lowerRecurrent(e *graph.Editor, op *ir.Op) {
@@ -32,7 +17,7 @@ func lowerRecurrent(e *graph.Editor, op *ir.Op) {
 	}
 	switch op.Kind {
 	case "LSTM":
-		if op.Text("kernel_type") == "FULL" && len(op.Inputs) > lstmCellState && len(op.Outputs) == 1 {
+		if op.Text("kernel_type") == "FULL" && len(op.Inputs) > ops.LSTMCellState && len(op.Outputs) == 1 {
 			lowerStep(e, op, lstmCell(op, op.Inputs[1:]))
 		}
 	case "RNN":
@@ -56,7 +41,7 @@ func lowerRecurrent(e *graph.Editor, op *ir.Op) {
 
 // cell is a sequence LSTM that lacks only its input and its output.
 type cell struct {
-	operands [lstmOperands]*ir.Value
+	operands [ops.LSTMOperands]*ir.Value
 	options  ir.Options
 }
 
@@ -69,12 +54,12 @@ func lstmCell(op *ir.Op, operands []*ir.Value) *cell {
 			c.options[clip] = op.Float(clip)
 		}
 	}
-	for i, operand := range ops.Named(sequenceLSTM).Operands[1:] {
+	for i, operand := range ops.Named(ops.SequenceLSTM).Operands[1:] {
 		if !operand.Optional && c.operands[1+i] == nil {
 			return nil
 		}
 	}
-	if len(c.operands[lstmRecurrentWeights+outputGate].Shape) != 2 {
+	if len(c.operands[ops.LSTMRecurrentWeights+ops.OutputGate].Shape) != 2 {
 		return nil
 	}
 	return c
@@ -108,19 +93,19 @@ func rnnCell(op *ir.Op, operands []*ir.Value) *cell {
 		index          int
 		name           string
 		factor, offset float32
-	}{{forgetGate, "forget", 0, -saturated}, {cellGate, "cell", 0, saturated}, {outputGate, "output", 2, 0}} {
-		c.operands[lstmInputWeights+gate.index] = affine(weights, gate.name, gate.factor, 0)
-		c.operands[lstmRecurrentWeights+gate.index] = affine(recurrent, gate.name, gate.factor, 0)
-		c.operands[lstmBiases+gate.index] = affine(bias, gate.name, gate.factor, gate.offset)
+	}{{ops.ForgetGate, "forget", 0, -saturated}, {ops.CellGate, "cell", 0, saturated}, {ops.OutputGate, "output", 2, 0}} {
+		c.operands[ops.LSTMInputWeights+gate.index] = affine(weights, gate.name, gate.factor, 0)
+		c.operands[ops.LSTMRecurrentWeights+gate.index] = affine(recurrent, gate.name, gate.factor, 0)
+		c.operands[ops.LSTMBiases+gate.index] = affine(bias, gate.name, gate.factor, gate.offset)
 	}
 	diagonal := make([]float32, units*units)
 	for i := range units {
 		diagonal[i*units+i] = float32(2 / math.Tanh(1))
 	}
-	c.operands[lstmProjection] = graph.Constant(recurrent, "projection", recurrent.Shape, diagonal...)
-	c.operands[lstmProjection+1] = affine(bias, "projection", 0, -1)
-	c.operands[lstmOutputState], c.operands[lstmCellState] = state, graph.Like(state, state, "cell")
-	c.operands[lstmCellState].State = true
+	c.operands[ops.LSTMProjection] = graph.Constant(recurrent, "projection", recurrent.Shape, diagonal...)
+	c.operands[ops.LSTMProjection+1] = affine(bias, "projection", 0, -1)
+	c.operands[ops.LSTMOutputState], c.operands[ops.LSTMCellState] = state, graph.Like(state, state, "cell")
+	c.operands[ops.LSTMCellState].State = true
 	return c
 }
 
@@ -130,12 +115,12 @@ func (c *cell) run(e *graph.Editor, x, y *ir.Value, timeMajor bool) *ir.Value {
 	if timeMajor {
 		c.options["time_major"] = true
 	}
-	return e.Add(y, sequenceLSTM, c.options, c.operands[:]...)
+	return e.Add(y, ops.SequenceLSTM, c.options, c.operands[:]...)
 }
 
 // output returns a new value for what the cell makes from the sequence x.
 func (c *cell) output(x, owner *ir.Value, part string) *ir.Value {
-	units := c.operands[lstmRecurrentWeights+outputGate].Shape[1]
+	units := c.operands[ops.LSTMRecurrentWeights+ops.OutputGate].Shape[1]
 	return graph.Reshaped(graph.Like(x, owner, part), func(s ir.Shape) ir.Shape { return append(s[:2], units) })
 }
 
@@ -182,7 +167,7 @@ func lowerBidirectional(e *graph.Editor, op *ir.Op, auxiliary []*ir.Value, forwa
 
 // addIntermediates gives a float sequence LSTM the five values by which calibration sees inside it.
 func addIntermediates(_ *graph.Editor, op *ir.Op) {
-	if op.Kind != sequenceLSTM || !graph.IsFloat(op.Inputs[0]) {
+	if op.Kind != ops.SequenceLSTM || !graph.IsFloat(op.Inputs[0]) {
 		return
 	}
 	parts := []string{"input_gate", "forget_gate", "cell_gate", "output_gate", "hidden"}

@@ -6,11 +6,12 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
 // Reshapes lists the ops that change a shape and leave the elements in their order.
-var Reshapes = []string{"RESHAPE", "SQUEEZE", "EXPAND_DIMS"}
+var Reshapes = ops.Kinds(ops.Reshapes)
 
 // resizers lists the ops that do nothing when their output has the type of their first operand.
 var resizers = slices.Concat(Reshapes, []string{"SLICE", "PAD", "PADV2", "MIRROR_PAD", "TILE", "BROADCAST_TO"})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -114,8 +115,8 @@ func scratchBytes(op *ir.Op) int {
 		size += 4 * padded(op.Outputs[0])
 	case "BATCH_MATMUL": // Transposed copies.
 		size += padded(op.Inputs[0]) + padded(op.Inputs[1])
-	case lstm: // One for each gate.
-		size += 4 * padded(op.Inputs[19])
+	case ops.SequenceLSTM: // One for each gate.
+		size += 4 * padded(op.Inputs[ops.LSTMCellState])
 	}
 	return size
 }

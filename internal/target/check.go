@@ -15,8 +15,8 @@ import (
 type Finding struct {
 	Function int    `json:"function" doc:"the index of the op's function"`
 	Index    int    `json:"index" doc:"the op's place in its function"`
-	Kind     string `json:"kind" doc:"the kind of op, or the name of a custom op"`
-	Output   string `json:"output" doc:"the name of the op's first output"`
+	Kind     string `json:"op" doc:"the kind of op, or the name of a custom op"`
+	Output   string `json:"name" doc:"the name of the op's first output"`
 	Refused  bool   `json:"refused" doc:"true if the model cannot run; false if the op falls back to the CPU"`
 	Rule     string `json:"rule" doc:"the rule that the op breaks"`
 	Fix      string `json:"fix" doc:"what to do about it"`
@@ -31,7 +31,7 @@ func (f Finding) Effect() string {
 }
 
 func (f Finding) String() string {
-	return fmt.Sprintf("%s %q %s: %s; %s", f.Kind, f.Output, f.Effect(), f.Rule, f.Fix)
+	return fmt.Sprintf("%s %s: %s; %s", strings.TrimSuffix(fmt.Sprintf("%s %q", f.Kind, f.Output), ` ""`), f.Effect(), f.Rule, f.Fix)
 }
 
 // rule is a condition on the listed kinds of op, or on all if none is listed.
@@ -91,22 +91,19 @@ func firstBroken(rules []rule, op *ir.Op) *rule {
 }
 
 func (t *Target) missingKernel(op *ir.Op, dtype ir.DType) *rule {
-	types := t.kernels[kind(op)]
-	if types == nil {
-		missing := &rule{text: t.Name + " has no such op", fix: "replace it in the source model, or cut it off with qtool extract"}
-		if equivalents[op.Kind] != nil {
-			missing.fix = t.requantize() + ", which replaces it"
-		}
-		return missing
+	requantize := "quantize the float model with --target " + t.Name
+	x, types := data(op), t.kernels[kind(op)]
+	switch text := fmt.Sprintf("%s runs it in %v, not in %s", t.Name, types, dtype); {
+	case types == nil && slices.Contains(t.respelled, op.Kind):
+		return &rule{text: t.Name + " has no such op", fix: requantize + ", which replaces its usual forms"}
+	case types == nil:
+		return &rule{text: t.Name + " has no such op", fix: "replace it in the source model, or cut it off with qtool extract"}
+	case x != nil && x.Quant != nil, dtype == ir.Float16, dtype == ir.Float32 && ops.Named(op.Kind).Has(ops.Int8):
+		return &rule{text: text, fix: requantize}
+	default:
+		return &rule{text: text, fix: "use one of those types in the source model, or " + inApp}
 	}
-	missing := &rule{text: fmt.Sprintf("%s runs it in %v, not in %s", t.Name, types, dtype), fix: t.requantize()}
-	if dtype == ir.Int32 || dtype == ir.Int64 || dtype == ir.Bool || dtype == ir.String {
-		missing.fix = "compute this in the application"
-	}
-	return missing
 }
-
-func (t *Target) requantize() string { return "quantize the float model with --target " + t.Name }
 
 // activationType is the type of an op's first Data operand, or else of its first output. It is int8 if it has neither.
 func activationType(op *ir.Op) ir.DType {

@@ -16,6 +16,11 @@ func TestTablesNameRealOps(t *testing.T) {
 				t.Errorf("%s has a kernel for the unknown op %s", target.Name, kind)
 			}
 		}
+		for _, kind := range target.respelled {
+			if equivalents[kind] == nil {
+				t.Errorf("%s respells %s, which has no equivalent", target.Name, kind)
+			}
+		}
 		for _, r := range append(target.fatal, target.rules...) {
 			for kind := range strings.FieldsSeq(r.kinds) {
 				if ops.Named(kind) == nil {
@@ -52,15 +57,19 @@ func TestEachRule(t *testing.T) {
 	)
 	for _, c := range []struct{ target, op, from, to, want string }{
 		{"litert", "CUSTOM(x, custom=Mfcc)", "Mfcc", "Mine", "is refused: LiteRT has no such op"},
-		{"micro", y + "ELU(x)", "ELU", "GELU", "micro has no such op; quantize the float model with --target micro, which replaces it"},
+		{"micro", y + "ELU(x)", "ELU", "GELU", "micro has no such op; quantize the float model with --target micro, which replaces"},
+		{"micro", "y: float32[2] = CAST(int8[2]{1})", "int8", "uint8", "not in uint8; use one of those types in the source model"},
 		{"micro", y + "EXP(f)", "(f)", "(x)", "micro runs it in [float32], not in int8"},
 		{"micro", y + "FULLY_CONNECTED(f, f)", "f, f", "f, x", "float activations need float weights"},
 		{"micro", y + "FULLY_CONNECTED(x, int4[2,2]<2>{1})", "<2>", "<2, 3, axis=0>", "4-bit weights need"},
 		{"micro", "y: int32[] = ARG_MAX(x, n)", "int32", "int64", "the index must be int32"},
+		{"micro", y + "GATHER(x, int32[1]{0})", "int32", "int64", "must be int32"},
+		{"micro", y + "RELU(x)", "[1,", "[1,1,1,1,", "at most 6 dimensions"},
+		{"micro", y + "BATCH_MATMUL(x, x)", "[1,", "[1,1,1,", "at most 5 dimensions"},
 		{"micro", y + "TRANSPOSE(x, int32[4]{0})", "int32[4]{0}", "n", "must be constant"},
 		{"micro", y + "CONCATENATION(x, x, x, x, x, x, x, x, x, x)", "(x", "(x, x", "at most 10"},
 		{"micro", y + "L2_NORMALIZATION(x)", "[1,", "[1,1,", "at most 4 dimensions"},
-		{"micro", y + lstm + "(" + plain + ")", "_, _", "x, _", "no peephole"},
+		{"micro", y + ops.SequenceLSTM + "(" + plain + ")", "_, _", "x, _", "no peephole"},
 		{"ethos-u", y + "RELU(x)", "(x)", "(f)", "falls back to the CPU: ethos-u runs it in [uint8 int16 int8], not in float32"},
 		{"ethos-u", y + "TILE(x, n)", "(x,", "(f,", "is refused: micro has no such op"},
 		{"ethos-u", y + "HARD_SWISH(x)", "(x)", "(f)", "is refused: Vela stops"},
@@ -82,7 +91,13 @@ func TestEachRule(t *testing.T) {
 		{"ethos-u", y + "STRIDED_SLICE(x, int32[4]{0}, int32[4]{0}, int32[4]{1, 2, 2, 1})", "2, 1}", "2, 2}", "only along height or width"},
 		{"edgetpu", y + "RELU(x)", "[1,", "[?,", "shapes must be static"},
 		{"edgetpu", y + "RELU(x)", "(x)", "(big)", "only the last three"},
-		{"edgetpu", y + "FULLY_CONNECTED(x, int8[2,2]<2>{1})", "<2>", "<2, 3, axis=0>", "only one scale"},
+		{"edgetpu", "y: int8[1,2]<1> = FULLY_CONNECTED(x, int8[2,2]<2>{1})", "<2>", "<2, 3, axis=0>", "only one scale"},
+		{"edgetpu", "y: int8[1,2]<1> = FULLY_CONNECTED(x, int8[2,2]<2>{1})", "[1,2]", "[16,2]", "must be one vector"},
+		{"edgetpu", y + "CONCATENATION(x, int8[2]<1:3>{3})", "{3}", "{0}", "must be all zeros"},
+		{"edgetpu", y + "PRELU(x, int8[1,1,2]<1>{1})", "[1,1,", "[4,4,", "only by channel"},
+		{"edgetpu", y + "MEAN(x, int32[1]{1})", "{1}", "{3}", "multiple of 4"},
+		{"edgetpu", "y: int8[5,2]<1> = SQUEEZE(int8[1,5,2]<1>{1})", "[1,5,", "[5,1,", "only leading"},
+		{"edgetpu", y + "STRIDED_SLICE(x, int32[4]{0}, int32[4]{0}, int32[4]{1}, new_axis_mask=0)", "=0", "=1", "no new axis"},
 		{"edgetpu", y + "CONV_2D(x, " + filter + ", dilation_w_factor=1)", "=1", "=2", "dilations must be equal"},
 		{"edgetpu", y + "MAX_POOL_2D(x, fused_activation_function=NONE)", "NONE", "RELU", "no fused activation"},
 		{"edgetpu", y + "SOFTMAX(int8[1,9]<1>{0})", "[1,9]", "[2,9]", "one vector"},

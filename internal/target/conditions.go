@@ -3,6 +3,7 @@ package target
 import (
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -12,8 +13,8 @@ const (
 	convolutions = "CONV_2D DEPTHWISE_CONV_2D TRANSPOSE_CONV"
 	layers       = convolutions + " FULLY_CONNECTED"
 	resizes      = "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR"
-	lstm         = "UNIDIRECTIONAL_SEQUENCE_LSTM"
 
+	inApp     = "compute this in the application"
 	redesign  = "change this layer in the source model"
 	fixShapes = "quantize the float model with this --target, which fixes shapes; or export it with fixed sizes"
 	useInt8   = "quantize the float model with this --target and --scheme int8"
@@ -58,13 +59,31 @@ func stride(op *ir.Op) int { return max(op.Int("stride_w"), op.Int("stride_h")) 
 
 // plainLSTM says that an LSTM has all four gates, and no peephole, projection or layer norm.
 func plainLSTM(op *ir.Op) bool {
-	return op.Input(1) != nil && !slices.ContainsFunc([]int{9, 10, 11, 16, 17, 20, 21, 22, 23}, func(i int) bool { return op.Input(i) != nil })
+	return op.Input(ops.LSTMInputWeights+ops.InputGate) != nil && !hasExtras(op)
 }
 
-var onlyPlainLSTM = rule{lstm, plainLSTM, "an LSTM needs all four gates, and no peephole, projection or layer norm", redesign}
+func hasExtras(lstm *ir.Op) bool {
+	const peepholes, norms = ops.LSTMPeepholes, ops.LSTMNorms
+	extras := []int{peepholes, peepholes + 1, peepholes + 2, ops.LSTMProjection, ops.LSTMProjectionBias, norms, norms + 1, norms + 2, norms + 3}
+	return slices.ContainsFunc(extras, func(i int) bool { return lstm.Input(i) != nil })
+}
+
+var onlyPlainLSTM = rule{ops.SequenceLSTM, plainLSTM, "an LSTM needs all four gates, and no peephole, projection or layer norm", redesign}
 
 // nhwc returns the last four dimensions of a value, with ones for those that it lacks.
 func nhwc(v *ir.Value) (n, h, w, c int) {
 	sizes := slices.Concat([]int{1, 1, 1, 1}, v.Shape)[len(v.Shape):]
 	return sizes[0], sizes[1], sizes[2], sizes[3]
+}
+
+// axes lists the axes that an op's second operand names, counted from 0. It leaves out any that do not exist.
+func axes(op *ir.Op) []int {
+	var found []int
+	rank := len(op.Inputs[0].Shape)
+	for _, axis := range graph.ConstantInts(op.Inputs[1]) {
+		if -rank <= axis && axis < rank {
+			found = append(found, (axis+rank)%rank)
+		}
+	}
+	return found
 }

@@ -2,6 +2,7 @@ package target
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
@@ -11,7 +12,7 @@ import (
 var ethosU = &Target{
 	Name: "ethos-u", Source: "Vela 5.2, for the Ethos-U55 and U65",
 	Activations: []ir.DType{ir.Int8, ir.Int16}, Embedded: true,
-	host: micro,
+	host: micro, respelled: strings.Fields(respelledForHost),
 	kernels: kernelTable(map[string]string{
 		"int8":       "BATCH_MATMUL ELU",
 		"int8 uint8": "ARG_MAX GELU HARD_SWISH",
@@ -23,7 +24,7 @@ var ethosU = &Target{
 		"int8 uint8 int16 int32": "ADD EXPAND_DIMS MIRROR_PAD MUL NEG RESHAPE SQUEEZE SUB SUM TRANSPOSE",
 	}),
 	fatal: []rule{
-		{lstm, func(op *ir.Op) bool { return data(op).Quant != nil }, "Vela stops unless it is quantized", useInt8},
+		{ops.SequenceLSTM, func(op *ir.Op) bool { return data(op).Quant != nil }, "Vela stops unless it is quantized", useInt8},
 		{layers, func(op *ir.Op) bool { return weights(op).DType != ir.Int4 }, "Vela stops unless weights have 8 bits", useInt8},
 		{"ARG_MAX HARD_SWISH", func(op *ir.Op) bool { return data(op).DType.Bits() == 8 }, "Vela stops unless its input has 8 bits", useInt8},
 		{"ARG_MAX", func(op *ir.Op) bool { n, _, _, _ := nhwc(data(op)); return n == 1 || !argMaxFits(op) },
@@ -32,7 +33,7 @@ var ethosU = &Target{
 	rules: []rule{
 		{"", onlyBatchVaries, "only the first dimension may vary", fixShapes},
 		{"", every(func(v *ir.Value) bool { return v.Const() || len(v.Shape) > 0 }), "a computed value needs at least one dimension", redesign},
-		{"", hasScales, "data must be quantized", "compute this in the application"},
+		{"", hasScales, "data must be quantized", inApp},
 		{"MEAN MIRROR_PAD PAD PADV2 SLICE STRIDED_SLICE TRANSPOSE", constant(ops.Param), "sizes and axes must be constant", fixShapes},
 		{layers, integerWeightsIn(ir.Int8, ir.Uint8), "weights must have 8 bits", useInt8},
 		{layers, constant(ops.Bias), "the bias must be constant", redesign},
@@ -133,18 +134,6 @@ func resizeFits(op *ir.Op) bool {
 		}
 		return scales(h, toH) && scales(w, toW)
 	})
-}
-
-// axes lists the axes that an op's second operand names, counted from 0. It leaves out any that do not exist.
-func axes(op *ir.Op) []int {
-	var found []int
-	rank := len(op.Inputs[0].Shape)
-	for _, axis := range graph.ConstantInts(op.Inputs[1]) {
-		if -rank <= axis && axis < rank {
-			found = append(found, (axis+rank)%rank)
-		}
-	}
-	return found
 }
 
 func meanFits(op *ir.Op) bool {

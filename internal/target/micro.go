@@ -1,13 +1,17 @@
 package target
 
 import (
+	"strings"
+
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
 var micro = &Target{
 	Name: "micro", Source: "the portable kernels of TFLite Micro, October 2026",
-	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true, Int4: true,
+	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true,
+	Int4: true, int4Layers: strings.Fields("CONV_2D DEPTHWISE_CONV_2D"),
+	respelled: strings.Fields("CONCATENATION GELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 TILE " + respelledForHost),
 	// These kernels exist but are left out, since they ignore a scale or a zero point:
 	// integer RELU6, int8 SPACE_TO_BATCH_ND and ZEROS_LIKE, and int16 GREATER.
 	kernels: kernelTable(map[string]string{
@@ -36,17 +40,25 @@ var micro = &Target{
 	rules: []rule{
 		{"", notHybrid, "float activations need float weights", useInt8},
 		{layers, int4Fits, "4-bit weights need int8 activations, and a convolution or a dense layer with one scale", useInt8},
-		{"ARG_MAX ARG_MIN", hasInt32Output, "the index must be int32", "ask for int32 in the source model"},
+		{"", rankAtMost(6), "tensors may have at most 6 dimensions", redesign},
+		{indexedBy32Bits, func(op *ir.Op) bool { return op.Inputs[1].DType == ir.Int32 }, "indices, amounts and axes must be int32", useInt32},
+		{"ARG_MAX ARG_MIN", hasInt32Output, "the index must be int32", useInt32},
 		{"BROADCAST_TO EXPAND_DIMS FILL PAD PADV2 SPLIT SPLIT_V STRIDED_SLICE TRANSPOSE " + resizes, constant(ops.Param),
 			"sizes and axes must be constant", fixShapes},
 		{"CONCATENATION", func(op *ir.Op) bool { return len(op.Inputs) <= longestJoin }, "at most 10 values can be joined", useInt8},
-		{"BROADCAST_TO PAD PADV2 SLICE TRANSPOSE", rankAtMost(5), "tensors may have at most 5 dimensions", redesign},
+		{"BATCH_MATMUL BROADCAST_TO PAD PADV2 SLICE TRANSPOSE", rankAtMost(5), "tensors may have at most 5 dimensions", redesign},
 		{"L2_NORMALIZATION STRIDED_SLICE", rankAtMost(4), "tensors may have at most 4 dimensions", redesign},
 		onlyPlainLSTM,
 	},
 }
 
-const longestJoin = 10
+const (
+	longestJoin     = 10
+	indexedBy32Bits = "ARG_MAX ARG_MIN GATHER GATHER_ND PAD PADV2"
+	// respelledForHost lists the ops to respell even where an NPU does most of the work.
+	respelledForHost = indexedBy32Bits + " ONE_HOT SELECT " + ops.SequenceLSTM
+	useInt32         = "ask for int32 in the source model"
+)
 
 func notHybrid(op *ir.Op) bool {
 	x, w := data(op), weights(op)

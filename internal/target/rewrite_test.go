@@ -37,7 +37,12 @@ func outputs(t *testing.T, m *ir.Module) (values [][]float32) {
 func TestRewrite(t *testing.T) {
 	golden.Run(t, "testdata/rewrite/*.txtar", func(t *testing.T, m *ir.Module, files map[string]string) string {
 		want := outputs(t, m.Clone())
-		if err := Named(strings.TrimSpace(files["target"])).Rewrite(m); err != nil {
+		name, int16s := strings.CutSuffix(strings.TrimSpace(files["target"]), " int16")
+		err := Named(name).Rewrite(m)
+		if err == nil && int16s {
+			err = Named(name).ForInt16().Run(m)
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 		if diff := cmp.Diff(want, outputs(t, m), cmpopts.EquateApprox(0, 5e-4)); diff != "" {

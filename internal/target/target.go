@@ -28,6 +28,10 @@ type Target struct {
 	host *Target
 	// kernels gives the types of each kind of op, or of each custom op by name. If it is nil, the op table does.
 	kernels map[string][]ir.DType
+	// int4Layers, if not nil, lists the only layers for which Int4 holds.
+	int4Layers []string
+	// respelled lists the kinds of op that [Target.Rewrite] replaces with their equivalents.
+	respelled []string
 	// An op that breaks a fatal rule is refused even if the host could run it.
 	rules, fatal []rule
 }
@@ -41,7 +45,7 @@ var litert = &Target{
 }
 
 func isBuiltIn(op *ir.Op) bool {
-	return slices.Contains([]string{"TFLite_Detection_PostProcess", "NumericVerify", "Mfcc", "AudioSpectrogram"}, op.Custom)
+	return slices.Contains(strings.Fields("TFLite_Detection_PostProcess NumericVerify Mfcc AudioSpectrogram aeq.hadamard_rotation"), op.Custom)
 }
 
 // Names lists the targets, the default first.
@@ -68,7 +72,7 @@ func (t *Target) Runs(kind string, activations ir.DType) bool {
 
 // RunsInt4 reports whether a kind of layer with int8 activations may have 4-bit weights with a scale per channel.
 func (t *Target) RunsInt4(kind string) bool {
-	return t.Int4 && (t != micro || kind == "CONV_2D" || kind == "DEPTHWISE_CONV_2D")
+	return t.Int4 && (t.int4Layers == nil || slices.Contains(t.int4Layers, kind))
 }
 
 // Has reports whether the target itself has such a kernel.
@@ -76,7 +80,7 @@ func (t *Target) Has(kind string, dtype ir.DType) bool {
 	if t.kernels != nil {
 		return slices.Contains(t.kernels[kind], dtype)
 	}
-	return ops.Named(kind).Has(map[ir.DType]ops.Traits{ir.Int8: ops.Int8, ir.Int16: ops.Int16}[dtype])
+	return ops.Named(kind).HasForm(dtype.Bits())
 }
 
 // kernelTable turns lists of types, each with a list of ops, into the types of each op.

@@ -143,8 +143,8 @@ class InspectOpCount:
 class TargetFinding:
     function: int
     index: int
-    kind: str
-    output: str
+    op: str
+    name: str
     refused: bool
     rule: str
     fix: str

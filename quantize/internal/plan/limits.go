@@ -68,35 +68,6 @@ func (p *planner) settle() {
 	}
 }
 
-// misfit says why the integer kernel of a step cannot work with the scales that it was given.
-func (p *planner) misfit(s *step) string {
-	if s.precision == ir.Float32 || s.kind == "" {
-		return ""
-	}
-	largest := 0.0
-	for _, in := range s.ins {
-		largest = max(largest, p.scale(p.groupAt[in.Use]))
-	}
-	if slices.Contains(comparisons, s.kind) && largest >= 1 {
-		return uncomparable
-	}
-	if s.kind == "SOFTMAX" && s.precision == ir.Int16 && largest*float64(s.ops[0].Float("beta")) > 4 {
-		return "its logits would overflow in the int16 kernel"
-	}
-	for _, v := range s.outs {
-		largest = max(largest, p.scale(p.group(v, s.precision)))
-	}
-	switch g, least := p.limit(s); {
-	case !(largest <= mostScale):
-		return "its values are too large for integer kernels"
-	case g != nil && p.scale(g) < least*0.999, s.kind == "RSQRT" && p.scale(g) > least*rsqrtReach:
-		return "its integer kernel cannot bridge the scales around it"
-	case s.operand(ops.State) != nil && s.overflowsRecurrent(largest):
-		return "its sums would overflow in the integer kernel"
-	}
-	return ""
-}
-
 // widenToLimits raises scales until every kernel accepts them. Only a loop or a variable takes more than one sweep.
 func (p *planner) widenToLimits() {
 	p.idleScale = infinity

@@ -7,6 +7,7 @@ package plan
 import (
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -144,7 +145,7 @@ func (p *planner) record(s *step) {
 		p.Made[v] = s.atPort(p.group(v, s.precision).format(p.idleScale))
 	}
 	switch {
-	case s.kind == lstm:
+	case s.kind == ops.SequenceLSTM:
 		p.planLSTM(s)
 	case s.kind == "SVDF":
 		p.planSVDF(s)

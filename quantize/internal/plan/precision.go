@@ -2,25 +2,14 @@ package plan
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// Unreached is the reason given for an op that calibration never ran.
-const Unreached = "no sample reached it"
-
-const uncomparable = "its integer kernel cannot compare values of this size"
-
-var (
-	splitters   = []string{"SPLIT", "SPLIT_V", "UNPACK", "SLICE", "STRIDED_SLICE"}
-	comparisons = []string{"EQUAL", "NOT_EQUAL", "LESS", "LESS_EQUAL", "GREATER", "GREATER_EQUAL"}
-	joiners     = []string{"CONCATENATION", "PACK"}
-	// Rearrangers cost next to nothing in float, even on an integer processor.
-	Rearrangers = slices.Concat(splitters, joiners, []string{"RESHAPE", "SQUEEZE", "EXPAND_DIMS", "TRANSPOSE"})
-)
+// Rearrangers cost next to nothing in float, even on an integer processor.
+var Rearrangers = append(ops.Kinds(ops.Splits|ops.Joins|ops.Reshapes), "TRANSPOSE")
 
 func (p *planner) choosePrecisions() {
 	for _, s := range p.steps {
@@ -41,7 +30,7 @@ func (p *planner) choosePrecisions() {
 }
 
 func (p *planner) choosePrecision(s *step) {
-	if s.kind == "" {
+	if s.isPort() {
 		s.precision = map[ir.DType]ir.DType{ir.Int8: ir.Int8, ir.Uint8: ir.Int8, ir.Int16: ir.Int16}[s.port]
 	}
 	for i, op := range s.ops {
@@ -68,59 +57,7 @@ func (p *planner) choosePrecision(s *step) {
 }
 
 func (p *planner) runs(s *step, precision ir.DType) bool {
-	trait := map[ir.DType]ops.Traits{ir.Int8: ops.Int8, ir.Int16: ops.Int16}[precision]
-	return s.kind == "" || s.has(trait) && (p.Runs == nil || p.Runs(s.kind, precision))
-}
-
-// obstacle says why a step cannot be an integer one even if its kind of op can.
-func (p *planner) obstacle(s *step) string {
-	unreached := func(v *ir.Value) bool { return isFloat(v) && !v.Const() && (p.stats == nil || p.stats.Of(v) == nil) }
-	for _, in := range s.ins {
-		if unreached(in.value) {
-			return Unreached
-		}
-		if !p.neededBy(in).finite() {
-			return "it reads infinities or NaN"
-		}
-	}
-	for _, v := range s.outs {
-		if unreached(v) {
-			return Unreached
-		}
-		if !p.needed[v].finite() {
-			return "it makes infinities or NaN"
-		}
-	}
-	if s.kind == "" || !s.has(ops.Int8) {
-		return ""
-	}
-	return p.opObstacle(s)
-}
-
-func (p *planner) opObstacle(s *step) string {
-	op, row := s.ops[0], ops.Named(s.kind)
-	switch activation := op.Text("fused_activation_function"); {
-	case row.Find(ops.State) >= 0:
-		return p.recurrentObstacle(s)
-	case slices.Contains(comparisons, s.kind):
-		// The kernel compares real values in steps of 1/256, and needs scales below 1.
-		if width := max(p.neededBy(s.ins[0]).width(), p.neededBy(s.ins[len(s.ins)-1]).width()); width > 128 || width < 1.0/8 {
-			return uncomparable
-		}
-	case activation == "TANH" || activation == "SIGN_BIT":
-		return "integer kernels ignore its fused " + activation
-	case s.tied || len(op.Calls) > 0:
-	case s.operand(ops.Bias) != nil && !s.operand(ops.Bias).Const():
-		return "its bias is not a constant"
-	case s.weights() != nil && !isFloat(s.weights()):
-		return "its weights are not float32"
-	case s.weights().Const() && !extremes(s.weights()).hull(extremes(s.operand(ops.Bias))).finite():
-		return "its weights hold infinities or NaN"
-	}
-	if len(op.Calls) > 0 && !s.tied {
-		return "it calls a function that could not be inlined"
-	}
-	return ""
+	return s.isPort() || ops.Named(s.kind).HasForm(precision.Bits()) && (p.Runs == nil || p.Runs(s.kind, precision))
 }
 
 // spareIndices keeps floats exact that are really ids or sizes: those on their way to a cast to integers, as far
@@ -139,13 +76,13 @@ func (p *planner) spareIndices() {
 // so that each part has a scale of its own.
 func (p *planner) spareEdges() {
 	for _, edge := range []struct {
-		kinds           []string
+		trait           ops.Traits
 		inward, outward func(*step) []*step
-	}{{splitters, p.after, p.before}, {joiners, p.before, p.after}} {
+	}{{ops.Splits, p.after, p.before}, {ops.Joins, p.before, p.after}} {
 		blocks := func(s *step) bool { return s.precision != ir.Float32 && !slices.Contains(Rearrangers, s.kind) }
 		inner := p.spread(blocks, edge.inward, func(s *step) bool { return s.precision != ir.Float32 })
 		for _, s := range p.steps {
-			if slices.Contains(edge.kinds, s.kind) && !inner[s] && len(edge.outward(s)) > 0 && s.precision != ir.Float32 {
+			if s.has(edge.trait) && !inner[s] && len(edge.outward(s)) > 0 && s.precision != ir.Float32 {
 				s.precision, s.reason = ir.Float32, "each part keeps a scale of its own"
 			}
 		}
@@ -168,7 +105,7 @@ func (p *planner) followNeighbours() {
 		return
 	}
 	float := func(s *step) bool { return s.precision == ir.Float32 }
-	carries = func(s *step) bool { return slices.Contains(Rearrangers, s.kind) || s.tied && !s.has(ops.SameScale) }
+	carries = func(s *step) bool { return slices.Contains(Rearrangers, s.kind) || s.isCrossing() }
 	arrives = p.spread(float, p.after, carries)
 	needsIntegers := p.spread(func(s *step) bool { return !float(s) && !carries(s) }, p.before, func(s *step) bool { return carries(s) && !float(s) })
 	for _, s := range p.steps {
@@ -208,5 +145,3 @@ func (p *planner) after(s *step) (steps []*step) {
 	}
 	return steps
 }
-
-func (s Span) finite() bool { return !math.IsInf(s.Hi-s.Lo, 0) && !math.IsNaN(s.Hi-s.Lo) }

@@ -5,45 +5,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/internal/ops"
-	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
-
-// Span is a closed range of real values.
-type Span struct{ Lo, Hi float64 }
-
-var (
-	infinity   = math.Inf(1)
-	everything = Span{-infinity, infinity}
-)
-
-func (s Span) hull(t Span) Span { return Span{min(s.Lo, t.Lo), max(s.Hi, t.Hi)} }
-
-// within is the range that s has once its values are clipped to t.
-func (s Span) within(t Span) Span {
-	return Span{min(max(s.Lo, t.Lo), t.Hi), min(max(s.Hi, t.Lo), t.Hi)}
-}
-
-// extremes gives the range of a constant. Where it holds infinities, they are taken for a mask's.
-func extremes(v *ir.Value) Span {
-	if v == nil || len(v.Data) == 0 {
-		return Span{}
-	}
-	return spanOf(vec.FiniteRange(v.Floats()))
-}
-
-func spanOf[Count int | int64 | uint64](lo, hi float32, nonFinite Count) Span {
-	s := Span{float64(lo), float64(hi)}
-	if lo > hi {
-		s = Span{}
-	}
-	if nonFinite > 0 {
-		s.Lo = -infinity
-	}
-	return s
-}
 
 func (p *planner) observed(v *ir.Value) Span {
 	if v.Const() {
@@ -75,14 +41,14 @@ func (p *planner) findRanges() {
 	}
 	for _, f := range p.Module.Funcs {
 		for i, v := range f.Outputs {
-			if isFloat(v) {
+			if graph.IsFloat(v) {
 				read(resultOf(f, i), everything, p.estimate(nil, v))
 			}
 		}
 		for _, op := range slices.Backward(f.Ops) {
 			window, need := p.ofOutputs(op, visible)
 			for i, v := range op.Inputs {
-				if role := ops.Named(op.Kind).Role(i); !isFloat(v) || v.Const() && role != ops.Data {
+				if role := ops.Named(op.Kind).Role(i); !graph.IsFloat(v) || v.Const() && role != ops.Data {
 					continue
 				}
 				switch {
@@ -108,7 +74,7 @@ func (p *planner) ofOutputs(op *ir.Op, visible map[*ir.Value]Span) (window, need
 	for _, v := range op.Outputs {
 		seen, read := visible[v]
 		switch {
-		case !isFloat(v):
+		case !graph.IsFloat(v):
 		case !read:
 			p.needed[v] = p.observed(v)
 		case first:

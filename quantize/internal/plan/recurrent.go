@@ -4,28 +4,16 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-const lstm = "UNIDIRECTIONAL_SEQUENCE_LSTM"
-
-// The first operand of each group in an LSTM. The gates follow in the order input, forget, cell, output.
-const (
-	inputWeights      = 1
-	recurrentWeights  = 5
-	peepholeWeights   = 9
-	gateBiases        = 12
-	projectionWeights = 16
-	projectionBias    = 17
-	outputState       = 18
-	cellState         = 19
-	normWeights       = 20
-	gates             = 4
-)
-
 // The operands of SVDF.
 const featureWeights, timeWeights, svdfBias, svdfState = 1, 2, 3, 4
+
+// noBias is the position of an operand that is always absent.
+const noBias = ops.LSTMOperands
 
 // leastRecurrentScale keeps the multipliers inside the recurrent kernels within 32 bits.
 const leastRecurrentScale = 0x1p-20
@@ -37,11 +25,11 @@ func (p *planner) recurrentObstacle(s *step) string {
 		if op.Text("fused_activation_function") != "RELU" {
 			return "the integer SVDF has no activation but RELU"
 		}
-	case s.kind != lstm || len(op.Intermediates) != gates+1:
+	case s.kind != ops.SequenceLSTM || len(op.Intermediates) != ops.Gates+1:
 		return "it could not be rewritten as ops with integer kernels"
 	case op.Text("fused_activation_function") != "TANH":
 		return "the integer LSTM has no activation but tanh"
-	case op.Input(peepholeWeights+1) != nil && op.Inputs[outputState].Shape.Elements() != op.Inputs[cellState].Shape.Elements():
+	case op.Input(ops.LSTMPeepholes+1) != nil && op.Inputs[ops.LSTMOutputState].Shape.Elements() != op.Inputs[ops.LSTMCellState].Shape.Elements():
 		return "LiteRT's integer LSTM computes peepholes wrongly when a projection changes the width"
 	case op.Bool("diagonal_recurrent_tensors"):
 		return "the integer LSTM has no diagonal weights"
@@ -51,7 +39,7 @@ func (p *planner) recurrentObstacle(s *step) string {
 		case v == nil || role == ops.Data:
 		case role == ops.State && len(p.Uses[v]) > 1:
 			return "another op shares its state"
-		case role != ops.State && (!v.Const() || !isFloat(v) || !extremes(v).finite()):
+		case role != ops.State && (!v.Const() || !graph.IsFloat(v) || !extremes(v).finite()):
 			return "its weights are not finite float32 constants"
 		}
 	}
@@ -80,7 +68,7 @@ func (s *step) overflowsRecurrent(scale float64) bool {
 
 // leastRecurrentOutput bounds the output's scale by the last weights that make it: a projection, or time weights.
 func (s *step) leastRecurrentOutput() float64 {
-	last := s.ops[0].Input(projectionWeights)
+	last := s.ops[0].Input(ops.LSTMProjection)
 	if s.kind == "SVDF" {
 		last = s.ops[0].Inputs[timeWeights]
 	}
@@ -111,32 +99,32 @@ func (p *planner) planLSTM(s *step) {
 	op := s.ops[0]
 	x, output := p.Read[Use{Op: op}].Quant.Scales[0], p.Made[s.outs[0]]
 	hidden := output
-	if op.Input(projectionWeights) != nil {
+	if op.Input(ops.LSTMProjection) != nil {
 		// LiteRT takes this zero point with the wrong sign, so it must be 0.
-		hidden = p.centred(op.Intermediates[gates], ir.Int8)
-		p.planGate(op, projectionWeights, projectionBias, hidden.Quant.Scales[0], ir.Int8)
+		hidden = p.centred(op.Intermediates[ops.HiddenValue], ir.Int8)
+		p.planGate(op, ops.LSTMProjection, ops.LSTMProjectionBias, hidden.Quant.Scales[0], ir.Int8)
 	}
-	for gate := range gates {
+	for gate := range ops.Gates {
 		sum := symmetric(ir.Int16, []float32{0x1p-12}, 0, "fixed by the LSTM")
-		if op.Input(normWeights+gate) == nil {
-			p.planGate(op, inputWeights+gate, gateBiases+gate, x, ir.Int8)
+		if op.Input(ops.LSTMNorms+gate) == nil {
+			p.planGate(op, ops.LSTMInputWeights+gate, ops.LSTMBiases+gate, x, ir.Int8)
 		} else {
 			// Layer normalization adds the bias, to values with ten fractional bits.
 			sum = p.centred(op.Intermediates[gate], ir.Int16)
-			p.planGate(op, inputWeights+gate, len(op.Inputs), x, ir.Int8)
-			p.planGate(op, normWeights+gate, gateBiases+gate, 0x1p-10, ir.Int16)
+			p.planGate(op, ops.LSTMInputWeights+gate, noBias, x, ir.Int8)
+			p.planGate(op, ops.LSTMNorms+gate, ops.LSTMBiases+gate, 0x1p-10, ir.Int16)
 		}
 		p.Made[op.Intermediates[gate]] = sum
-		p.planGate(op, recurrentWeights+gate, len(op.Inputs), 1, ir.Int8)
+		p.planGate(op, ops.LSTMRecurrentWeights+gate, noBias, 1, ir.Int8)
 	}
-	for i := peepholeWeights; i < gateBiases; i++ {
-		p.planGate(op, i, len(op.Inputs), 1, ir.Int16)
+	for i := ops.LSTMPeepholes; i < ops.LSTMBiases; i++ {
+		p.planGate(op, i, noBias, 1, ir.Int16)
 	}
 	// The kernel gives garbage for a cell scale that is not one of these powers of two.
-	cell := p.observed(op.Inputs[cellState])
-	exponent := min(max(math.Ceil(math.Log2(max(cell.Hi, -cell.Lo))), 0), 6) - 15
-	p.Made[op.Inputs[cellState]] = symmetric(ir.Int16, []float32{float32(math.Exp2(exponent))}, 0, "a power of two")
-	p.Made[op.Inputs[outputState]], p.Made[op.Intermediates[gates]] = output, hidden
+	cell := p.observed(op.Inputs[ops.LSTMCellState])
+	exponent := min(max(math.Ceil(math.Log2(cell.peak())), 0), 6) - 15
+	p.Made[op.Inputs[ops.LSTMCellState]] = symmetric(ir.Int16, []float32{float32(math.Exp2(exponent))}, 0, "a power of two")
+	p.Made[op.Inputs[ops.LSTMOutputState]], p.Made[op.Intermediates[ops.HiddenValue]] = output, hidden
 }
 
 func (p *planner) centred(v *ir.Value, precision ir.DType) Format {
@@ -149,8 +137,8 @@ func (p *planner) planSVDF(s *step) {
 	op := s.ops[0]
 	p.Made[op.Inputs[svdfState]] = p.centred(op.Inputs[svdfState], ir.Int16)
 	memory, span := p.Made[op.Inputs[svdfState]].Quant.Scales[0], extremes(op.Inputs[timeWeights])
-	p.planGate(op, featureWeights, len(op.Inputs), 1, ir.Int8)
-	scales := widenForBias([]float32{float32(max(span.Hi, -span.Lo) / 511)}, op.Input(svdfBias), ir.Int8, float64(memory), 0)
+	p.planGate(op, featureWeights, noBias, 1, ir.Int8)
+	scales := widenForBias([]float32{float32(span.peak() / 511)}, op.Input(svdfBias), ir.Int8, float64(memory), 0)
 	p.Read[Use{Op: op, Index: timeWeights}] = symmetric(ir.Int16, scales, 0, "weights")
 	if op.Input(svdfBias) != nil {
 		p.Read[Use{Op: op, Index: svdfBias}] = biasFormat(ir.Int32, memory, scales)

@@ -24,7 +24,7 @@ func (p *planner) roundings() (all []Rounding) {
 				all = append(all, Rounding{v, format, p.around(s, v)})
 			}
 		}
-		if s.kind == "" || s.tied && !s.has(ops.SameScale) {
+		if !s.isOp() {
 			continue
 		}
 		for i, v := range s.ops[0].Inputs {

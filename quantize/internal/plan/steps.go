@@ -32,8 +32,6 @@ type operand struct {
 	value *ir.Value
 }
 
-func isFloat(v *ir.Value) bool { return v != nil && v.DType == ir.Float32 }
-
 func operandOf(op *ir.Op, i int) operand { return operand{Use{Op: op, Index: i}, op.Inputs[i]} }
 
 func resultOf(f *ir.Func, i int) operand { return operand{Use{Func: f, Index: i}, f.Outputs[i]} }
@@ -55,9 +53,9 @@ func (p *planner) findSteps() {
 	p.addVariables()
 	p.addPorts()
 	p.steps = slices.DeleteFunc(p.steps, func(s *step) bool {
-		s.ins = slices.DeleteFunc(s.ins, func(in operand) bool { return !isFloat(in.value) })
-		s.outs = slices.DeleteFunc(s.outs, func(v *ir.Value) bool { return !isFloat(v) })
-		return len(s.ins)+len(s.outs) == 0 && (s.kind == "" || !slices.ContainsFunc(s.ops[0].Inputs, isFloat) || s.tied)
+		s.ins = slices.DeleteFunc(s.ins, func(in operand) bool { return !graph.IsFloat(in.value) })
+		s.outs = slices.DeleteFunc(s.outs, func(v *ir.Value) bool { return !graph.IsFloat(v) })
+		return len(s.ins)+len(s.outs) == 0 && (s.isPort() || !slices.ContainsFunc(s.ops[0].Inputs, graph.IsFloat) || s.tied)
 	})
 	for _, s := range p.steps {
 		for _, in := range s.ins {
@@ -143,13 +141,20 @@ func (p *planner) addPorts() {
 
 func (s *step) bar(reason string) { s.barred, s.precision, s.reason = true, ir.Float32, reason }
 
+func (s *step) isPort() bool { return s.kind == "" }
+
+// isCrossing reports whether the step is a value's way through a call or a variable.
+func (s *step) isCrossing() bool { return s.tied && !s.has(ops.SameScale) }
+
+func (s *step) isOp() bool { return !s.isPort() && !s.isCrossing() }
+
 func (s *step) has(traits ops.Traits) bool { return ops.Named(s.kind).Has(traits) }
 
 // weights returns the first Weights operand of the step's op, or nil.
 func (s *step) weights() *ir.Value { return s.operand(ops.Weights) }
 
 func (s *step) operand(role ops.Role) *ir.Value {
-	if s.kind == "" || ops.Named(s.kind).Find(role) < 0 {
+	if s.isPort() || ops.Named(s.kind).Find(role) < 0 {
 		return nil
 	}
 	return s.ops[0].Input(ops.Named(s.kind).Find(role))

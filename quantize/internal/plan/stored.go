@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
@@ -14,7 +13,7 @@ const worthStoring = 256
 
 // storeConstants narrows the constants of a float op, under the schemes that need no samples.
 func (p *planner) storeConstants(s *step) {
-	if s.kind == "" || s.tied && !s.has(ops.SameScale) || s.choice.Activations != ir.Float32 || s.choice.Weights == ir.Float32 {
+	if !s.isOp() || s.choice.Activations != ir.Float32 || s.choice.Weights == ir.Float32 {
 		return
 	}
 	op, row := s.ops[0], ops.Named(s.kind)
@@ -25,11 +24,11 @@ func (p *planner) storeConstants(s *step) {
 		return
 	}
 	for i, v := range op.Inputs {
-		if !isFloat(v) || !v.Const() || row.Role(i) == ops.Param || !extremes(v).finite() {
+		if !graph.IsFloat(v) || !v.Const() || row.Role(i) == ops.Param || !extremes(v).finite() {
 			continue
 		}
 		use := Use{Op: op, Index: i}
-		isTable := slices.Contains([]string{"GATHER", "EMBEDDING_LOOKUP", "BATCH_MATMUL"}, s.kind)
+		isTable := row.Has(ops.Picks) || s.kind == "BATCH_MATMUL"
 		switch {
 		case s.choice.Weights == ir.Float16:
 			if s.takesHalves(v) {
@@ -49,7 +48,7 @@ func (s *step) hybridRecurrentWeights() (operands []int) {
 	if !wanted || s.operand(ops.State) == nil || strings.HasPrefix(s.kind, "BIDIRECTIONAL") || op.Bool("diagonal_recurrent_tensors") {
 		return nil
 	}
-	for i, v := range op.Inputs[:min(len(op.Inputs), normWeights)] {
+	for i, v := range op.Inputs[:min(len(op.Inputs), ops.LSTMNorms)] {
 		if v == nil || ops.Named(s.kind).Role(i) != ops.Weights {
 			continue
 		}
@@ -129,7 +128,6 @@ func (s *step) takesHalves(v *ir.Value) bool {
 
 // suitsHalves reports whether the largest element of a constant is zero, or from least up and within half floats.
 func suitsHalves(v *ir.Value, least float64) bool {
-	span := extremes(v)
-	peak := max(span.Hi, -span.Lo)
+	peak := extremes(v).peak()
 	return peak == 0 || peak >= least && peak <= 65504
 }

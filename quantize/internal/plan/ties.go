@@ -123,7 +123,7 @@ func (p *planner) readAsMade(s *step) {
 		case in.value.Const():
 			p.groupAt[in.Use] = &group{precision: s.precision, span: p.neededAt[in.Use], reason: "constant",
 				symmetric: s.kind == "BATCH_MATMUL"}
-		case isPinned && s.kind == "":
+		case isPinned && s.isPort():
 			p.groupAt[in.Use] = pinned(span, s.precision)
 		case in.Op != nil && ops.Named(s.kind).Role(in.Index) == ops.Weights:
 			p.groupAt[in.Use] = p.group(in.value, ir.Int8)
@@ -173,9 +173,6 @@ func (g *group) accepts(operand *group, allFixed, onlyReader bool) bool {
 	return onlyReader || g.span.hull(operand.span).width() <= harmlessWidening*operand.span.width()
 }
 
-// width includes zero, which every quantized range does.
-func (s Span) width() float64 { return max(s.Hi, 0) - min(s.Lo, 0) }
-
 // tieFeedBack lets an application pass state out and in again without converting it.
 func (p *planner) tieFeedBack() {
 	for _, pair := range p.FeedBack {
@@ -217,7 +214,7 @@ func (g *group) quant(idleScale, headroom float64) *ir.Quant {
 		return g.fixed
 	}
 	least, most := g.precision.Limits()
-	lo, peak := min(g.span.Lo, 0), max(g.span.Hi, -g.span.Lo)
+	lo, peak := min(g.span.Lo, 0), g.span.peak()
 	scale := g.span.width() / float64(most-least)
 	centred := g.symmetric || g.precision == ir.Int16
 	if centred {

@@ -19,6 +19,9 @@ var accumulators = map[ir.DType]struct {
 	ir.Int16: {ir.Int64, 0x1p38, 0x1p-28},
 }
 
+// safeDepth is how many products of an int16 and a weight always add up within 32 bits.
+const safeDepth = 512
+
 // planLayer gives an integer convolution or dense layer its weight and bias formats.
 func (p *planner) planLayer(s *step) {
 	op, row := s.ops[0], ops.Named(s.kind)
@@ -61,6 +64,9 @@ func (p *planner) layerScales(s *step, x, y float64) []float32 {
 	op := s.ops[0]
 	if p.peaks[op] == nil {
 		p.peaks[op] = weightScales(s.weights(), s.weightType(), s.runLength(s.weights()), s.channels(s.weights()))
+	}
+	if s.precision == ir.Int16 && s.operand(ops.Bias) == nil && s.weights().Shape.Elements() > safeDepth*s.weights().Shape[0] {
+		y *= 0x1p-15 / accumulators[ir.Int16].leastMultiplier // With no bias, the optimized kernel sums in 32 bits.
 	}
 	return widenForBias(p.peaks[op], s.operand(ops.Bias), s.precision, x, y)
 }

@@ -71,14 +71,6 @@ func (p *planner) flatWindow(op *ir.Op) Span {
 	return windows[1]
 }
 
-// orEverything mends the difference of two infinities.
-func (s Span) orEverything() Span {
-	if !(s.Lo <= s.Hi) {
-		return everything
-	}
-	return s
-}
-
 // factorWindow knows two kinds of other factor: the sigmoid of v, which is zero far down, and a switch that is
 // either zero or at least some positive size.
 func (p *planner) factorWindow(v, other *ir.Value, visible Span) Span {

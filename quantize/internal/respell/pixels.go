@@ -1,3 +1,4 @@
+// Package respell holds the rewrites of a float module that a recipe asks for.
 package respell
 
 import (

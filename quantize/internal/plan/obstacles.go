@@ -1,0 +1,137 @@
+package plan
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Unreached is the reason given for an op that calibration never ran.
+const Unreached = "no sample reached it"
+
+const uncomparable = "its integer kernel cannot compare values of this size"
+
+// obstacle says why a step cannot be an integer one even if its kind of op can.
+func (p *planner) obstacle(s *step) string {
+	unreached := func(v *ir.Value) bool { return !v.Const() && (p.stats == nil || p.stats.Of(v) == nil) }
+	for _, in := range s.ins {
+		if unreached(in.value) {
+			return Unreached
+		}
+		if !p.neededBy(in).finite() {
+			return "it reads infinities or NaN"
+		}
+	}
+	for _, v := range s.outs {
+		if unreached(v) {
+			return Unreached
+		}
+		if !p.needed[v].finite() {
+			return "it makes infinities or NaN"
+		}
+	}
+	if !s.has(ops.Int8) {
+		return ""
+	}
+	return p.opObstacle(s)
+}
+
+func (p *planner) opObstacle(s *step) string {
+	op := s.ops[0]
+	switch activation := graph.Activation(op); {
+	case ops.Named(s.kind).Find(ops.State) >= 0:
+		return p.recurrentObstacle(s)
+	case s.has(ops.Compares):
+		// The kernel compares real values in steps of 1/256, and needs scales below 1.
+		if width := max(p.neededBy(s.ins[0]).width(), p.neededBy(s.ins[len(s.ins)-1]).width()); width > 128 || width < 1.0/8 {
+			return uncomparable
+		}
+	case activation == "TANH" || activation == "SIGN_BIT":
+		return "integer kernels ignore its fused " + activation
+	case s.kind == "SOFTMAX" && !(op.Float("beta") > 0):
+		return "integer kernels need a positive beta"
+	case s.tied:
+	case len(op.Calls) > 0:
+		return "it calls a function that could not be inlined"
+	case s.operand(ops.Bias) != nil && !s.operand(ops.Bias).Const():
+		return "its bias is not a constant"
+	case s.weights() != nil && !graph.IsFloat(s.weights()):
+		return "its weights are not float32"
+	case s.weights().Const() && !extremes(s.weights()).hull(extremes(s.operand(ops.Bias))).finite():
+		return "its weights hold infinities or NaN"
+	}
+	return ""
+}
+
+// form is a kind of op in one precision.
+type form struct {
+	kind      string
+	precision ir.DType
+}
+
+// mostRank holds the integer forms that take fewer dimensions than the float one, in LiteRT or in TensorFlow 2.19.
+var mostRank = map[form]int{
+	{"PRELU", ir.Int8}: 4, {"SOFTMAX", ir.Int16}: 4, {"BATCH_MATMUL", ir.Int8}: 5, {"BATCH_MATMUL", ir.Int16}: 5,
+	{"PAD", ir.Int16}: 5, {"PADV2", ir.Int16}: 5, {"MAXIMUM", ir.Int16}: 5, {"MINIMUM", ir.Int16}: 5, {"MUL", ir.Int16}: 6,
+}
+
+// misfit says why the integer kernel of a step cannot work in the precision and with the scales that it was given.
+func (p *planner) misfit(s *step) string {
+	if s.precision == ir.Float32 || s.isPort() {
+		return ""
+	}
+	if most, ok := mostRank[form{s.kind, s.precision}]; ok && len(s.ops[0].Outputs[0].Shape) > most {
+		return fmt.Sprintf("its %s kernel takes at most %d dimensions", s.precision, most)
+	}
+	var scales []float64
+	for _, in := range s.ins {
+		scales = append(scales, p.scale(p.groupAt[in.Use]))
+	}
+	largestIn := slices.Max(append(scales, 0))
+	largest := largestIn
+	for _, v := range s.outs {
+		largest = max(largest, p.scale(p.group(v, s.precision)))
+	}
+	switch g, least := p.limit(s); {
+	case s.has(ops.Compares) && largestIn >= 1:
+		return uncomparable
+	case (form{s.kind, s.precision}) == form{"SOFTMAX", ir.Int16} && largestIn*float64(s.ops[0].Float("beta")) > 4:
+		return "its logits would overflow in the int16 kernel"
+	case !(largest <= mostScale):
+		return "its values are too large for integer kernels"
+	case g != nil && p.scale(g) < least*0.999, s.kind == "RSQRT" && p.scale(g) > least*rsqrtReach:
+		return "its integer kernel cannot bridge the scales around it"
+	case s.operand(ops.State) != nil && s.overflowsRecurrent(largest), p.overflowsProduct(s, scales):
+		return "its sums would overflow in the integer kernel"
+	case p.isTooFlat(s):
+		return "its probabilities are too small for the integer kernel"
+	}
+	return ""
+}
+
+// overflowsProduct reports whether an int8 product of matrices with the given scales comes near 2^31 steps.
+func (p *planner) overflowsProduct(s *step, scales []float64) bool {
+	return s.kind == "BATCH_MATMUL" && s.precision == ir.Int8 && len(scales) == 2 && len(s.outs) == 1 &&
+		p.observed(s.outs[0]).peak() > 0x1p30*scales[0]*scales[1]
+}
+
+// mostExponentials holds the sum of a row's exponentials, with the greatest as 1, at which a kernel aborts or overflows.
+var mostExponentials = map[form]float64{{"SOFTMAX", ir.Int8}: 512, {"SOFTMAX", ir.Int16}: 65536, {"LOG_SOFTMAX", ir.Int8}: 4096}
+
+// isTooFlat reports whether some sample took a softmax near that limit. The sum is 1 over the top probability.
+func (p *planner) isTooFlat(s *step) bool {
+	limit, ok := mostExponentials[form{s.kind, s.precision}]
+	if !ok || len(s.outs) == 0 || float64(graph.Channels(s.outs[0])) < limit && graph.Channels(s.outs[0]) > 0 {
+		return false
+	}
+	stats := p.stats.Of(s.outs[0])
+	top := float64(stats.LeastPeak())
+	if s.kind == "LOG_SOFTMAX" {
+		top = math.Exp(float64(stats.Max))
+	}
+	return top < 1.25/limit
+}

@@ -1,0 +1,78 @@
+package tflite
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/qtool-dev/qtool/internal/golden"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+func TestVersions(t *testing.T) {
+	const inputs = `func f(x: float32[1,1,1,2], q: int8[1,1,1,2]<1>, u: uint8[2]<1>, w: int16[2]<1>, n: int16[2], i: int32[4],
+		b: bool[2], deep: float32[1,1,1,1,2]) { y: `
+	for text, want := range map[string]int{
+		"float32[2] = ADD(x, x)":                                    1,
+		"int8[2]<1> = ADD(q, q)":                                    2,
+		"int16[2]<1> = ADD(w, w)":                                   1,
+		"int16[2]<1> = ADD(w, w, pot_scale_int16=false)":            3,
+		"int16[2] = ADD(n, n)":                                      5,
+		"int16[2]<1> = SUB(w, w, pot_scale_int16=false)":            5,
+		"float32[1,1,1,1,2] = SUB(deep, deep)":                      1,
+		"float32[1,1,1,1,2] = SUB(x, deep)":                         3,
+		"int8[2]<2> = MUL(q, q)":                                    2,
+		"int8[2]<1> = MUL(q, q)":                                    3,
+		"uint8[2]<1> = MUL(u, u)":                                   3,
+		"int16[2] = MUL(n, n)":                                      7,
+		"uint8[2]<1> = ABS(u)":                                      2,
+		"bool[2] = LESS(w, w)":                                      3,
+		"int8[2] = CAST(x)":                                         3,
+		"float32[2] = GATHER(x, n)":                                 6,
+		"bool[2] = GATHER_ND(b, i)":                                 5,
+		"int64[2,1] = WHERE(b)":                                     1,
+		"int64[2,1] = WHERE(i)":                                     2,
+		"float32[2], z: int16[2] = TOPK_V2(x, i)":                   3,
+		"int8[2]<1> = TRANSPOSE_CONV(i, q, q, _)":                   2,
+		"int8[2]<1> = TRANSPOSE_CONV(i, q, q, i)":                   3,
+		"float32[2] = CONV_2D(x, x)":                                1,
+		"float32[2] = CONV_2D(x, q)":                                2,
+		"int8[2]<1> = CONV_2D(q, q)":                                3,
+		"float32[2] = CONV_2D(x, int8[2,1,1,2]<1, 2, axis=0>{1})":   5,
+		"int8[2]<1> = CONV_2D(q, int8[2,1,1,1]<1>{1})":              6,
+		"int8[2]<1> = CONV_2D(q, int4[2,1,1,2]<1>{1})":              7,
+		"float32[2] = DEPTHWISE_CONV_2D(x, x, dilation_w_factor=1)": 1,
+		"float32[2] = DEPTHWISE_CONV_2D(x, x, dilation_w_factor=2)": 2,
+		"int8[2]<1> = FULLY_CONNECTED(q, q, _)":                     4,
+		"int8[2]<1> = FULLY_CONNECTED(q, q, _, keep_num_dims=true)": 5,
+		"int8[2]<1> = FULLY_CONNECTED(q, q)":                        6,
+		"int8[2]<1> = SPLIT(i, q)":                                  2,
+		"float32[2] = BROADCAST_TO(x, i)":                           2,
+		"int8[2]<1> = REVERSE_V2(q, i)":                             1, // The reference kernels of TensorFlow 2.19 refuse 3.
+	} {
+		m := golden.Parse(t, inputs+text+"}")
+		if got := scalar[int32](newSource(encode(t, m)).root().children(modelCodes)[0], codeVersion, 1); int(got) != want {
+			t.Errorf("%s has version %d; want %d", text, got, want)
+		}
+	}
+}
+
+func TestEveryVersionRuleAsksForKnownFacts(t *testing.T) {
+	x := &ir.Value{}
+	general := facts(&ir.Op{Inputs: []*ir.Value{x, x}, Outputs: []*ir.Value{x}}, ops.Named("CONV_2D"))
+	for _, row := range ops.All() {
+		for _, rule := range row.Versions {
+			for _, fact := range rule.Facts {
+				fact = strings.TrimPrefix(fact, "!")
+				name, _, _ := strings.Cut(fact, "=")
+				_, named := general[fact]
+				isType := new(ir.DType).UnmarshalText([]byte(fact)) == nil
+				isOperand := name == "output" || slices.ContainsFunc(row.Operands, func(o ops.Operand) bool { return o.Name == name })
+				if !named && !isType && !isOperand && row.Field(fact) == nil {
+					t.Errorf("%s asks for the unknown fact %q", row.Name, fact)
+				}
+			}
+		}
+	}
+}
