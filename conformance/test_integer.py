@@ -25,7 +25,9 @@ def differences(qtool, path, samples, rounding):
     for name in sorted(want):
         assert got[name].dtype == want[name].dtype, name
         ours, theirs = got[name].ravel(), want[name].ravel()
-        wrong = ~np.isclose(ours, theirs, 1e-5, 1e-6) if theirs.dtype.kind == "f" else ours != theirs
+        wrong = ours != theirs
+        if theirs.dtype.kind == "f":
+            wrong = ~np.isclose(ours, theirs, 1e-5, 1e-6 * min(np.abs(theirs).max(initial=0), 1))
         if wrong.any():
             yield f"{name}: {wrong.sum()} of {wrong.size} differ, as {ours[wrong][:5]} for {theirs[wrong][:5]}"
 

@@ -7,8 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from harness import litert
-from harness.environments import MAIN, SUITE
+from harness import embedded, litert
+from harness.environments import MAIN, MICRO, SUITE
 from harness.measures import worst_sqnr
 from test_integer import assert_same
 
@@ -28,15 +28,25 @@ def samples_of(graph):
         return {name: values[:4] for name, values in archive.items()}
 
 
+def is_all_integer(graph):
+    return graph["scheme"].startswith("int") and all(op["precision"] != "float32" for op in graph["exceptions"] or [])
+
+
 @pytest.mark.parametrize("seed", range(GRAPHS))
 def test_graph_runs_and_matches_the_reference(qtool, graphs, seed, tmp_path):
     graph = graphs[seed]
     path, samples = graph["stem"].with_suffix(".tflite"), samples_of(graph)
-    for kernels in "reference", "optimized", "xnnpack":
+    for kernels in litert.KERNEL_SETS:
         MAIN.call(litert.run, path, samples, kernels)
-    # One bit of difference in a float op can grow to many steps in the ops that follow.
-    if graph["scheme"].startswith("int") and all(op["precision"] != "float32" for op in graph["exceptions"] or []):
+    if is_all_integer(graph):  # One bit of difference in a float op can grow to many steps in the ops that follow.
         assert_same(qtool, path, samples, "float", tmp_path)
+    if graph["target"] == "micro" and not graph["missed"]:
+        model, arena = path.read_bytes(), qtool.json("inspect", path, "--target", "micro")["target"]["arena_bytes"]
+        MICRO.call(embedded.invoke, model, MAIN.call(embedded.steps_of_zeros, model), arena)
+
+
+def test_enough_graphs_are_compared(graphs):
+    assert np.mean([is_all_integer(graph) for graph in graphs]) > 0.3
 
 
 def test_most_ordinary_graphs_keep_their_meaning(graphs):

@@ -9,10 +9,9 @@ import flatbuffers
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from harness import builder, litert, resolvers, specimens
+from harness import builder, litert, specimens
 from harness.environments import MAIN, SUITE, TENSORFLOW
 
-KERNELS = ("reference", "optimized", "xnnpack")
 # How the schema module stores each of the op table's wire types, in their order.
 WIRES = [None, "Int32 Uint32", "Bool", "Int8", "Int32", "Int64", "Float32", *["UOffsetTRelative"] * 4]
 VECTOR_BYTES = {8: 1, 9: 4, 10: 4}
@@ -95,7 +94,7 @@ def loads(judge, code, version):
     empty = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
     model, out = schema.ModelT(3, codes, [empty], buffers=[schema.BufferT()]), flatbuffers.Builder()
     out.Finish(model.Pack(out), b"TFL3")
-    return judge.call(resolvers.that_load, bytes(out.Output()))
+    return judge.call(litert.sets_that_load, bytes(out.Output()))
 
 
 @pytest.mark.parametrize("judge", [MAIN, TENSORFLOW], ids=lambda judge: judge.name)
@@ -120,7 +119,7 @@ def test_integer_forms_are_right_in_every_kernel_set(qtool, kind, tmp_path):
         specimen = specimens.specimen(kind, dtype, same_scale=row["same_scale"], hybrid=dtype == "float32")
         model = specimen.write(qtool, tmp_path).read_bytes()
         for judge in (MAIN, TENSORFLOW):
-            for kernels in KERNELS:
+            for kernels in litert.KERNEL_SETS:
                 if (kind, judge, kernels) != ("SUM", TENSORFLOW, "reference"):  # That one kernel does not rescale.
                     [outputs] = judge.call(litert.invoke, model, [specimen.inputs], kernels)
                     assert specimen.is_right(outputs), f"{dtype} in {judge.name}, {kernels}"

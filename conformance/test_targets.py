@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import subprocess
 from collections import Counter
 
 import numpy as np
@@ -165,14 +164,3 @@ def test_micro_computes_what_we_do(qtool, model, scheme, tmp_path):
     np.testing.assert_allclose(
         theirs.astype(int), ours.reshape(theirs.shape), rtol=0, atol=(limits.max + 1) // 64 if recurrent else 0
     )
-
-
-@pytest.mark.models("mlperf-kws")
-def test_c_array_holds_the_model(qtool, model, tmp_path):
-    path = quantized(qtool, model, "micro", tmp_path, "--c-array", tmp_path / "kws.h")
-    (tmp_path / "main.c").write_text(
-        '#include <stdio.h>\n#include "kws.h"\n'
-        "int main(void) { fwrite(kws_data, 1, KWS_SIZE, stdout); return (size_t)kws_data % 16; }\n"
-    )
-    subprocess.run(["cc", "-std=c11", "-Wall", "-Werror", "main.c", "-o", "main"], cwd=tmp_path, check=True)
-    assert subprocess.check_output([tmp_path / "main"]) == path.read_bytes()

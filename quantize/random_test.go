@@ -13,7 +13,7 @@ import (
 )
 
 func TestRandomGraphsGiveSoundFiles(t *testing.T) {
-	seeds := uint64(68)
+	seeds := uint64(4 * len(randomgraph.Recipes))
 	if testing.Short() {
 		seeds /= 4
 	}

@@ -43,6 +43,11 @@ def _embeddings() -> Iterator[Case]:
     block_scales = const(tensor("float16", 3, 2, low=0.1, high=1))
     yield op("EMBEDDING_LOOKUP", ids, const(tensor("int4", 3, 64, blocks=(block_scales, 32))), out=real())
     yield op("EMBEDDING_LOOKUP", given([3]), const(real(3, 2)), out=real(), fails="out of range")
+    entries, table = (given([[0, 0, 0], [0, 0, 2], [1, 0, 0], [1, 1, 1]]), [2, 2, 3]), const(real(3, 2))
+    weights = given([0.5, 2.0, 1.5, 0.25])
+    for combiner in ("SUM", "MEAN", "SQRTN"):
+        yield op("EMBEDDING_LOOKUP_SPARSE", given([2, 0, 1, 2]), *entries, weights, table, out=real(), combiner=combiner)
+    yield op("EMBEDDING_LOOKUP_SPARSE", given([2, 0, 1, 3]), *entries, weights, table, out=real(), fails="out of range")
 
 
 def _scatters() -> Iterator[Case]:

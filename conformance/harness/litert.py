@@ -3,6 +3,7 @@
 Either may abort its process, so go through an environment: `MAIN.call(litert.run, model, samples)`.
 """
 
+import contextlib
 import importlib
 import importlib.util
 from collections import defaultdict
@@ -25,15 +26,22 @@ _RESOLVERS = {"reference": "BUILTIN_REF", "optimized": "BUILTIN_WITHOUT_DEFAULT_
 
 def load(model: Path | bytes, kernels: Kernels = "reference") -> Any:
     """Returns an interpreter with one thread. Where the reference set lacks an op, it has the optimized set."""
-    module = importlib.import_module(f"{_PACKAGE}.interpreter")
-    content = model.read_bytes() if isinstance(model, Path) else model
-    resolver = module.OpResolverType[_RESOLVERS[kernels]]
     try:
-        return module.Interpreter(model_content=content, num_threads=1, experimental_op_resolver_type=resolver)
+        return _load(model, kernels)
     except ValueError as error:
         if kernels != "reference" or "Didn't find op" not in str(error):
             raise
-        return load(content, "optimized")
+        return _load(model, "optimized")
+
+
+def sets_that_load(model: bytes) -> set[Kernels]:
+    """Unlike `load`, this lets no set stand in for another."""
+    found = set()
+    for kernels in KERNEL_SETS:
+        with contextlib.suppress(ValueError):
+            _load(model, kernels)
+            found.add(kernels)
+    return found
 
 
 def invoke(model: bytes, steps: list[list[Array]], kernels: Kernels = "reference") -> list[list[Array]]:
@@ -102,6 +110,16 @@ class _MainFunction:
         return dict(zip(self.get_output_details(), outputs, strict=True))
 
 
+def _load(model: Path | bytes, kernels: Kernels) -> Any:
+    module = importlib.import_module(f"{_PACKAGE}.interpreter")
+    resolver = module.OpResolverType[_RESOLVERS[kernels]]
+    return module.Interpreter(model_content=_content(model), num_threads=1, experimental_op_resolver_type=resolver)
+
+
+def _content(model: Path | bytes) -> bytes:
+    return model.read_bytes() if isinstance(model, Path) else model
+
+
 def _signature_keys(interpreter: Any) -> list[Any]:
     return [key for key in interpreter.get_signature_list() if key not in ("save", "restore")]
 
@@ -131,7 +149,7 @@ def _invoke(interpreter: Any, inputs: list[Array]) -> list[Array]:
 
 def _has_state_tensors(model: Path | bytes) -> bool:
     schema = importlib.import_module(f"{_PACKAGE}.schema_py_generated")
-    root = schema.Model.GetRootAs(model.read_bytes() if isinstance(model, Path) else model)
+    root = schema.Model.GetRootAs(_content(model))
     functions = [root.Subgraphs(i) for i in range(root.SubgraphsLength())]
     return any(function.Tensors(i).IsVariable() for function in functions for i in range(function.TensorsLength()))
 

@@ -47,6 +47,9 @@ func write(seed uint64, stem string) error {
 	if err != nil {
 		return err
 	}
-	line := map[string]any{"seed": seed, "degenerate": g.Degenerate, "scheme": result.Scheme, "exceptions": result.Exceptions}
+	line := map[string]any{
+		"seed": seed, "degenerate": g.Degenerate, "scheme": result.Scheme, "target": result.Target,
+		"exceptions": result.Exceptions, "missed": result.Missed,
+	}
 	return errors.Join(os.WriteFile(stem+".tflite", result.Model, 0o644), json.NewEncoder(os.Stdout).Encode(line))
 }

@@ -24,6 +24,16 @@ type Table map[string]Prepare
 // An error says what was found and what was wanted; the interpreter adds the place.
 type Prepare func(n *Node) (Eval, error)
 
+// ByType chooses a kernel by the element type of the first operand.
+func ByType(forms map[ir.DType]Prepare) Prepare {
+	return func(n *Node) (Eval, error) {
+		if prepare := forms[n.In[0].DType]; prepare != nil {
+			return prepare(n)
+		}
+		return nil, n.Unsupported()
+	}
+}
+
 // Eval fills the outputs, and allocates nothing. Tensors move, so it takes each one's Data anew on every call.
 // Outputs arrive sized and dirty, and overlap no input. One of strings is filled by [Node.SetStrings].
 type Eval func() error

@@ -8,8 +8,8 @@ import (
 	"github.com/qtool-dev/qtool/quantize"
 )
 
-// recipes holds each scheme, target and type of port. Their number is odd, so each meets both kinds of graph.
-var recipes = []quantize.Recipe{
+// Recipes holds each scheme, target and type of port. Their number is odd, so each meets both kinds of graph.
+var Recipes = []quantize.Recipe{
 	{},
 	{InputType: "int8", OutputType: "int8"},
 	{InputType: "uint8", OutputType: "uint8"},
@@ -35,7 +35,7 @@ var recipes = []quantize.Recipe{
 func Options(seed uint64) quantize.Options {
 	efforts := []string{"fast", "fast", "standard", "standard", "standard", "thorough"}
 	effort := efforts[rand.New(rand.NewPCG(seed, 1)).IntN(len(efforts))]
-	return quantize.Options{Recipe: recipes[seed%uint64(len(recipes))], Effort: effort}
+	return quantize.Options{Recipe: Recipes[seed%uint64(len(Recipes))], Effort: effort}
 }
 
 // Quantize quantizes the graph on its samples.

@@ -1,8 +1,6 @@
 package arith
 
 import (
-	"fmt"
-
 	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -27,7 +25,7 @@ func newReduction(n *kernels.Node) (*reduction, error) {
 		if len(shape) == 0 {
 			break
 		}
-		if axis, err = resolveAxis(axis, shape); err != nil {
+		if axis, err = kernels.Axis(axis, len(shape)); err != nil {
 			return nil, err
 		}
 		isReduced[axis] = true
@@ -54,13 +52,6 @@ func newReduction(n *kernels.Node) (*reduction, error) {
 	}
 	n.Out[0].Shape = result
 	return r, nil
-}
-
-func resolveAxis(axis int, shape ir.Shape) (int, error) {
-	if axis < -len(shape) || axis >= len(shape) {
-		return 0, fmt.Errorf("axis %d is out of range for shape %v", axis, shape)
-	}
-	return (axis + len(shape)) % len(shape), nil
 }
 
 // offsets lists, in order, the elements whose indices are 0 on every axis but those with the given mark.

@@ -15,13 +15,7 @@ import (
 type forms map[ir.DType]kernels.Prepare
 
 // prepare chooses the form. The form itself checks the types of the other operands and of the output.
-func (f forms) prepare(n *kernels.Node) (kernels.Eval, error) {
-	form := f[n.In[0].DType]
-	if form == nil {
-		return nil, n.Unsupported()
-	}
-	return form(n)
-}
+func (f forms) prepare(n *kernels.Node) (kernels.Eval, error) { return kernels.ByType(f)(n) }
 
 // uniform is prepare for an op whose output and first count operands all have one element type.
 func (f forms) uniform(count int) kernels.Prepare {

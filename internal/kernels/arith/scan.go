@@ -11,15 +11,8 @@ import (
 
 // oneAxis returns the single axis that operand 1 holds, and the input's sizes along and within it.
 func oneAxis(n *kernels.Node) (axis, count, inner int, err error) {
-	axes, err := n.Indices(1)
-	if err != nil {
-		return 0, 0, 0, err
-	}
-	if len(axes) != 1 {
-		return 0, 0, 0, fmt.Errorf("operand 1 holds %d axes; want one", len(axes))
-	}
 	shape := n.In[0].Shape
-	if axis, err = resolveAxis(axes[0], shape); err != nil {
+	if axis, err = n.AxisOperand(1, len(shape)); err != nil {
 		return 0, 0, 0, err
 	}
 	return axis, shape[axis], shape[axis+1:].Elements(), nil

@@ -4,16 +4,17 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// moving makes a kernel that moves whole bytes serve every element type. The data operands are those listed,
-// or all if none is. They and the outputs must have one type.
-func moving(prepare kernels.Prepare, data ...int) kernels.Prepare {
+// moving makes a kernel that moves whole bytes serve every element type.
+// The op's Data operands and its outputs must have one type.
+func moving(prepare kernels.Prepare) kernels.Prepare {
 	return func(n *kernels.Node) (kernels.Eval, error) {
 		var operands []int
 		for i, in := range n.In {
-			if in != nil && (data == nil || slices.Contains(data, i)) {
+			if in != nil && ops.Named(n.Kind).Role(i) == ops.Data {
 				operands = append(operands, i)
 			}
 		}
@@ -70,14 +71,4 @@ func convertIntegers[To, From int | int16 | int32 | int64](dst []To, src []From)
 
 func holdsIntegers(t *ir.Tensor) bool {
 	return t.DType == ir.Int16 || t.DType == ir.Int32 || t.DType == ir.Int64
-}
-
-// byType chooses a kernel by the element type of the first operand.
-func byType(forms map[ir.DType]kernels.Prepare) kernels.Prepare {
-	return func(n *kernels.Node) (kernels.Eval, error) {
-		if prepare := forms[n.In[0].DType]; prepare != nil {
-			return prepare(n)
-		}
-		return nil, n.Unsupported()
-	}
 }

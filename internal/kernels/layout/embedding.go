@@ -17,7 +17,7 @@ func embeddingLookup(n *kernels.Node) (kernels.Eval, error) {
 	if table := n.In[1]; table.Quant != nil && table.DType != ir.Float32 && n.Out[0].DType == ir.Float32 {
 		return hybridLookup(n)
 	}
-	return moving(func(n *kernels.Node) (kernels.Eval, error) { return gatherAlong(n, 1, 0, 0, 0) }, 1)(n)
+	return moving(func(n *kernels.Node) (kernels.Eval, error) { return gatherAlong(n, 1, 0, 0, 0) })(n)
 }
 
 // hybridLookup dequantizes the rows that it picks. Like LiteRT, it reads a uint8 table as int8.

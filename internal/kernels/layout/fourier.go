@@ -76,7 +76,7 @@ func (p *planeFFT) transform(dst []complex64, src []float32, rows, cols int) {
 
 // ofComplex makes the kernel of a real function of complex numbers.
 func ofComplex(f func(complex128) float64) kernels.Prepare {
-	return byType(map[ir.DType]kernels.Prepare{
+	return kernels.ByType(map[ir.DType]kernels.Prepare{
 		ir.Complex64:  complexKernel[complex64, float32](ir.Float32, f),
 		ir.Complex128: complexKernel[complex128, float64](ir.Float64, f),
 	})

@@ -31,7 +31,7 @@ func pickElements[T any](dst, src []T, indices []int) {
 
 func gather(n *kernels.Node) (kernels.Eval, error) {
 	table, positions := n.In[0].Shape, n.In[1].Shape
-	axis, err := resolveAxis(n.Int("axis"), len(table))
+	axis, err := kernels.Axis(n.Int("axis"), len(table))
 	if err != nil {
 		return nil, err
 	}

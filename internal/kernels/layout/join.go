@@ -14,7 +14,7 @@ func concatenation(n *kernels.Node) (kernels.Eval, error) {
 	if len(first) == 0 { // LiteRT joins scalars as it packs them.
 		return pack(n)
 	}
-	axis, err := resolveAxis(n.Int("axis"), len(first))
+	axis, err := kernels.Axis(n.Int("axis"), len(first))
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func concatenation(n *kernels.Node) (kernels.Eval, error) {
 
 func pack(n *kernels.Node) (kernels.Eval, error) {
 	first := n.In[0].Shape
-	axis, err := resolveAxis(n.Int("axis"), len(first)+1)
+	axis, err := kernels.Axis(n.Int("axis"), len(first)+1)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func rescaled(n *kernels.Node, in *ir.Tensor) (*ir.Tensor, func()) {
 
 func split(n *kernels.Node) (kernels.Eval, error) {
 	in := n.In[1]
-	axis, err := axisOperand(n, 0, len(in.Shape))
+	axis, err := n.AxisOperand(0, len(in.Shape))
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +96,7 @@ func split(n *kernels.Node) (kernels.Eval, error) {
 
 func splitV(n *kernels.Node) (kernels.Eval, error) {
 	in := n.In[0]
-	axis, err := axisOperand(n, 2, len(in.Shape))
+	axis, err := n.AxisOperand(2, len(in.Shape))
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func splitV(n *kernels.Node) (kernels.Eval, error) {
 
 func unpack(n *kernels.Node) (kernels.Eval, error) {
 	in := n.In[0]
-	axis, err := resolveAxis(n.Int("axis"), len(in.Shape))
+	axis, err := kernels.Axis(n.Int("axis"), len(in.Shape))
 	if err != nil {
 		return nil, err
 	}

@@ -33,23 +33,6 @@ func sizes(n *kernels.Node, i, count int) (ir.Shape, error) {
 	return values, err
 }
 
-// resolveAxis counts a negative axis from the end.
-func resolveAxis(axis, rank int) (int, error) {
-	if axis < -rank || axis >= rank {
-		return 0, fmt.Errorf("axis %d is out of range for rank %d", axis, rank)
-	}
-	return (axis + rank) % rank, nil
-}
-
-// axisOperand returns the one axis that operand i holds.
-func axisOperand(n *kernels.Node, i, rank int) (int, error) {
-	axes, err := integers(n, i, 1)
-	if err != nil {
-		return 0, err
-	}
-	return resolveAxis(axes[0], rank)
-}
-
 // wantRank checks the rank of operand i.
 func wantRank(n *kernels.Node, i, least, most int) error {
 	switch shape := n.In[i].Shape; {

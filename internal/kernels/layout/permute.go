@@ -14,7 +14,7 @@ func distinctAxes(n *kernels.Node, i, count int) ([]int, error) {
 		return nil, err
 	}
 	for k := range axes {
-		if axes[k], err = resolveAxis(axes[k], len(n.In[0].Shape)); err != nil {
+		if axes[k], err = kernels.Axis(axes[k], len(n.In[0].Shape)); err != nil {
 			return nil, err
 		}
 		if slices.Contains(axes[:k], axes[k]) {

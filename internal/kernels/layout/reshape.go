@@ -66,7 +66,7 @@ func squeeze(n *kernels.Node) (kernels.Eval, error) {
 	from, listed := n.In[0].Shape, n.Ints("squeeze_dims")
 	dropped := make([]bool, len(from))
 	for _, axis := range listed {
-		axis, err := resolveAxis(axis, len(from))
+		axis, err := kernels.Axis(axis, len(from))
 		if err != nil {
 			return nil, err
 		}
@@ -85,7 +85,7 @@ func squeeze(n *kernels.Node) (kernels.Eval, error) {
 }
 
 func expandDims(n *kernels.Node) (kernels.Eval, error) {
-	axis, err := axisOperand(n, 1, len(n.In[0].Shape)+1)
+	axis, err := n.AxisOperand(1, len(n.In[0].Shape)+1)
 	if err != nil {
 		return nil, err
 	}

@@ -154,7 +154,7 @@ func sparseToDense(n *kernels.Node) (kernels.Eval, error) {
 func oneHot(n *kernels.Node) (kernels.Eval, error) {
 	indices, on, off, out := n.In[0].Shape, n.In[2], n.In[3], n.Out[0]
 	depths, depthErr := sizes(n, 1, 1)
-	axis, axisErr := resolveAxis(n.Int("axis"), len(indices)+1)
+	axis, axisErr := kernels.Axis(n.Int("axis"), len(indices)+1)
 	read, err := indexReader(n, 0)
 	if err = cmp.Or(err, depthErr, axisErr, wantSingle(n, 2, 3)); err != nil {
 		return nil, err

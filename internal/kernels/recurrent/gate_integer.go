@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/qtool-dev/qtool/internal/kernels/fixed"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -43,11 +44,11 @@ type integerGate struct {
 
 func (l *integerLSTM) newGate(i, cells int) *integerGate {
 	g := &integerGate{activation: logistic(), values: make([]int16, cells)}
-	if i == cellGate {
+	if i == ops.CellGate {
 		g.activation = tanh[3]()
 	}
 	scale, bias := float32(0x1p-12), l.integers(l.at.bias+i, ir.Int32, cells)
-	if l.has(l.at.norm + forgetGate) {
+	if l.has(l.at.norm + ops.ForgetGate) {
 		scale, g.norm, bias = l.Intermediates[i].Scale(), l.newNorm(l.at.norm+i, cells, bias), nil
 	}
 	g.input = l.scaledProduct(l.at.input+i, cells, lastSize(l.In[l.pass.x]), bias, l.scale(l.pass.x), scale)

@@ -4,16 +4,8 @@ import (
 	"errors"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
-)
-
-// The gates, in the order of their operands and intermediates. The hidden value is the last intermediate.
-const (
-	inputGate = iota
-	forgetGate
-	cellGate
-	outputGate
-	hiddenValue
 )
 
 // lstmOperands holds the positions of a cell's operands. Those that each gate has are given for the input gate.
@@ -36,7 +28,7 @@ func lstm(n *kernels.Node) (kernels.Eval, error) {
 	if n.Text("kernel_type") == "BASIC" {
 		return nil, errors.New("it is the BASIC kind of LSTM, which only the retired TOCO converter wrote; convert the model again")
 	}
-	at := lstmAt(1, 18, absent, 20)
+	at := lstmAt(ops.LSTMInputWeights, ops.LSTMOutputState, absent, ops.LSTMNorms)
 	if n.In[0].DType == ir.Int8 {
 		return oneWay(n, at.integerCell)
 	}
@@ -45,18 +37,18 @@ func lstm(n *kernels.Node) (kernels.Eval, error) {
 
 func bidirectionalLSTM(n *kernels.Node) (kernels.Eval, error) {
 	forward, backward := lstmAt(1, 35, 40, absent), lstmAt(18, 37, 44, absent)
-	return twoWays(n, 39, forward.aux+forgetGate, [2]cell{forward.floatCell, backward.floatCell})
+	return twoWays(n, 39, forward.aux+ops.ForgetGate, [2]cell{forward.floatCell, backward.floatCell})
 }
 
 // measure sets the pass's width. It returns the number of cells, and the first gate that has weights:
 // without an input gate, 1 - forget takes its place.
 func (at lstmOperands) measure(p *pass) (cells, firstGate int) {
-	cells = p.size(at.input+outputGate, 0)
+	cells = p.size(at.input+ops.OutputGate, 0)
 	if p.width = cells; p.has(at.projection) {
 		p.width = p.size(at.projection, 0)
 	}
-	if p.has(at.input + inputGate) {
-		return cells, inputGate
+	if p.has(at.input + ops.InputGate) {
+		return cells, ops.InputGate
 	}
-	return cells, forgetGate
+	return cells, ops.ForgetGate
 }

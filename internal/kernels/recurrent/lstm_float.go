@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -37,7 +38,7 @@ func (at lstmOperands) floatCell(p *pass) (func(), error) {
 		cellClip: p.Float("cell_clip"), projClip: p.Float("proj_clip"),
 	}
 	var layers []*layer
-	for i := firstGate; i <= outputGate; i++ {
+	for i := firstGate; i <= ops.OutputGate; i++ {
 		l.gates[i] = l.newGate(i, cells)
 		layers = append(layers, l.gates[i].layer)
 	}
@@ -58,13 +59,13 @@ func (at lstmOperands) floatCell(p *pass) (func(), error) {
 
 func (l *floatLSTM) newGate(i, cells int) *floatGate {
 	g, bias := &floatGate{activation: vec.Logistic}, l.reals(l.at.bias+i, cells)
-	if i == cellGate {
+	if i == ops.CellGate {
 		g.activation = l.activation
 	}
 	if l.has(l.at.peephole[i]) {
 		g.peephole = l.reals(l.at.peephole[i], cells)
 	}
-	if l.has(l.at.norm + forgetGate) {
+	if l.has(l.at.norm + ops.ForgetGate) {
 		g.norm, g.normBias, bias = l.reals(l.at.norm+i, cells), bias, nil
 	}
 	g.layer = l.newLayer(cells, l.at.input+i, l.at.aux+i, l.at.recurrent+i, bias)
@@ -72,9 +73,9 @@ func (l *floatLSTM) newGate(i, cells int) *floatGate {
 }
 
 func (l *floatLSTM) step(row int, h, c []float32) {
-	forget, update, admit := l.gate(forgetGate, row, h, c), l.gate(cellGate, row, h, c), l.hidden
-	if l.gates[inputGate] != nil {
-		admit = l.gate(inputGate, row, h, c)
+	forget, update, admit := l.gate(ops.ForgetGate, row, h, c), l.gate(ops.CellGate, row, h, c), l.hidden
+	if l.gates[ops.InputGate] != nil {
+		admit = l.gate(ops.InputGate, row, h, c)
 	} else {
 		vec.Affine(1, -1).Apply(admit, forget)
 	}
@@ -84,10 +85,10 @@ func (l *floatLSTM) step(row int, h, c []float32) {
 	clip(c, l.cellClip)
 	l.Observe(l.Inputs[l.at.c], c)
 
-	emit := l.gate(outputGate, row, h, c)
+	emit := l.gate(ops.OutputGate, row, h, c)
 	l.activation.Apply(l.hidden, c)
 	vec.Mul.Apply(l.hidden, l.hidden, emit)
-	l.show(hiddenValue, l.hidden)
+	l.show(ops.HiddenValue, l.hidden)
 	if l.projection != nil {
 		l.projection(h, l.hidden)
 		vec.Add.Apply(h, h, l.projectionBias)
@@ -117,7 +118,7 @@ func (l *floatLSTM) gate(i, row int, h, c []float32) []float32 {
 }
 
 func (l *floatLSTM) show(intermediate int, values []float32) {
-	if len(l.Intermediates) == hiddenValue+1 {
+	if len(l.Intermediates) == ops.HiddenValue+1 {
 		l.Observe(l.Intermediates[intermediate], values)
 	}
 }

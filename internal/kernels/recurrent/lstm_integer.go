@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/qtool-dev/qtool/internal/kernels/fixed"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -29,7 +30,7 @@ type integerLSTM struct {
 }
 
 func (at lstmOperands) integerCell(p *pass) (func(), error) {
-	if len(p.Intermediates) != hiddenValue+1 || !(p.Intermediates[hiddenValue].Scale() > 0) {
+	if len(p.Intermediates) != ops.HiddenValue+1 || !(p.Intermediates[ops.HiddenValue].Scale() > 0) {
 		return nil, errors.New("an integer LSTM needs 5 intermediates, the last with the scale of the hidden value")
 	}
 	if p.out.DType != ir.Int8 {
@@ -42,7 +43,7 @@ func (at lstmOperands) integerCell(p *pass) (func(), error) {
 	}
 	l.planCell()
 	l.planOutput(cells)
-	for i := firstGate; i <= outputGate; i++ {
+	for i := firstGate; i <= ops.OutputGate; i++ {
 		l.gates[i] = l.newGate(i, cells)
 	}
 	l.x = make([]int16, lastSize(p.In[p.x]))
@@ -66,7 +67,7 @@ func (l *integerLSTM) planCell() {
 }
 
 func (l *integerLSTM) planOutput(cells int) {
-	hidden := l.Intermediates[hiddenValue]
+	hidden := l.Intermediates[ops.HiddenValue]
 	l.hiddenScale, l.hiddenZero = l.multiplier(l.at.h, float32(0x1p-30/float64(hidden.Scale()))), hidden.ZeroPoint()
 	if !l.has(l.at.projection) {
 		return
@@ -92,9 +93,9 @@ func (l *integerLSTM) step(item, row int) {
 	h, c := rowOf[int8](l.h, item, l.width), rowOf[int16](l.c, item, len(l.hidden))
 	center(l.x, l.In[l.pass.x], row)
 	center(l.state, l.h, item)
-	forget, update, admit := l.gate(forgetGate, c), l.gate(cellGate, c), l.hidden
-	if l.gates[inputGate] != nil {
-		admit = l.gate(inputGate, c)
+	forget, update, admit := l.gate(ops.ForgetGate, c), l.gate(ops.CellGate, c), l.hidden
+	if l.gates[ops.InputGate] != nil {
+		admit = l.gate(ops.InputGate, c)
 	} else {
 		for i, f := range forget {
 			admit[i] = math.MaxInt16 - f
@@ -105,7 +106,7 @@ func (l *integerLSTM) step(item, row int) {
 		added := int16(fixed.RoundShift(int32(admit[i])*int32(update[i]), 30+l.cellExponent))
 		c[i] = int16(min(max(int32(kept)+int32(added), l.cellBounds[0]), l.cellBounds[1]))
 	}
-	for i, emit := range l.gate(outputGate, c) {
+	for i, emit := range l.gate(ops.OutputGate, c) {
 		stored := saturate8(l.hiddenScale.Apply(int32(emit)*int32(l.cellTanh[uint16(c[i])])) + l.hiddenZero)
 		if l.hidden[i] = int16(stored) - int16(l.hiddenZero); l.projection == nil {
 			h[i] = stored
