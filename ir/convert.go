@@ -11,7 +11,7 @@ import (
 // Ints returns the stored elements of an integer or boolean tensor.
 func (t Tensor) Ints() []int { return widen[int](t) }
 
-// Floats returns the real values of a numeric or boolean tensor, undoing its quantization.
+// Floats returns the real values of a dense numeric or boolean tensor, undoing its quantization.
 // For a float32 tensor the result is a view of its data.
 func (t Tensor) Floats() []float32 {
 	if t.DType == Float32 {

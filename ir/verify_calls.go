@@ -8,7 +8,7 @@ import (
 
 // Limits past which [Verify] refuses a module. A program may change them before it opens a model.
 var (
-	// MaxOps bounds the ops of a function, counting those of a function that it calls once for each call.
+	// MaxOps bounds the ops of a module. Those of a function count once for each call of it.
 	MaxOps = 1_000_000
 	// MaxCallDepth bounds the length of a chain of calls.
 	MaxCallDepth = 1000
@@ -16,19 +16,39 @@ var (
 
 // callGraph measures functions depth first.
 type callGraph struct {
-	index map[*Func]int
-	done  map[*Func]extent
-	path  []*Func
+	index  map[*Func]int
+	done   map[*Func]extent
+	called map[*Func]bool
+	path   []*Func
 }
 
 type extent struct{ ops, depth int }
 
+// valuesPerOp is how many operands and outputs count as one more op, since each call gets a copy of them.
+const valuesPerOp = 64
+
 func verifyCalls(m *Module, index map[*Func]int) error {
-	g := callGraph{index: index, done: map[*Func]extent{}}
+	g := callGraph{index: index, done: map[*Func]extent{}, called: map[*Func]bool{}}
 	for _, f := range m.Funcs {
 		if _, err := g.measure(f); err != nil {
 			return err
 		}
+	}
+	for _, s := range m.Signatures {
+		delete(g.called, s.Func)
+	}
+	total := 0
+	for _, f := range m.Funcs {
+		if !g.called[f] {
+			total += g.done[f].ops
+		}
+	}
+	return checkOps(total)
+}
+
+func checkOps(count int) error {
+	if count > MaxOps {
+		return fmt.Errorf("the model has more than the limit of %d ops, counting each call of a function; raise it with --max-ops", MaxOps)
 	}
 	return nil
 }
@@ -51,16 +71,16 @@ func (g *callGraph) measure(f *Func) (extent, error) {
 		if err := g.verifyCall(op); err != nil {
 			return size, fmt.Errorf("%s: op %d, %s: %w", g.place(f), i, op, err)
 		}
-		size.ops++
+		size.ops += 1 + (len(op.Inputs)+len(op.Outputs))/valuesPerOp
 		for _, callee := range op.Calls {
 			inner, err := g.measure(callee)
 			if err != nil {
 				return size, err
 			}
-			size = extent{size.ops + inner.ops, max(size.depth, inner.depth+1)}
+			size, g.called[callee] = extent{size.ops + inner.ops, max(size.depth, inner.depth+1)}, true
 		}
-		if size.ops > MaxOps {
-			return size, fmt.Errorf("%s has more than the limit of %d ops, counting those that it calls; raise it with --max-ops", g.place(f), MaxOps)
+		if err := checkOps(size.ops); err != nil {
+			return size, err
 		}
 	}
 	g.path, g.done[f] = g.path[:len(g.path)-1], size

@@ -85,17 +85,21 @@ func TestVerifyRefusesEdits(t *testing.T) {
 }
 
 func TestVerifyLimitsCalls(t *testing.T) {
-	chain := func(depth, calls int) error {
-		text := fmt.Sprintf("func f%d() {}", depth)
+	chain := func(depth, calls int, more string) error {
+		text := fmt.Sprintf("func f%d() {} %s", depth, more)
 		for i := depth - 1; i >= 0; i-- { // Callees first, so that each is measured before its caller.
 			text += fmt.Sprintf(" func f%d() { %s }", i, strings.Repeat(fmt.Sprintf("CALL_ONCE(@f%d) ", i+1), calls))
 		}
 		_, err := ir.Parse([]byte(text))
 		return err
 	}
-	if err := chain(ir.MaxCallDepth, 1); err != nil {
+	if err := chain(ir.MaxCallDepth, 1, ""); err != nil {
 		t.Error(err)
 	}
-	wantError(t, chain(ir.MaxCallDepth+1, 1), "calls nest deeper than the limit of 1000")
-	wantError(t, chain(40, 2), "more than the limit of 1000000 ops")
+	wantError(t, chain(ir.MaxCallDepth+1, 1, ""), "calls nest deeper than the limit of 1000")
+	wantError(t, chain(40, 2, ""), "more than the limit of 1000000 ops")
+	if err := chain(18, 2, "func g() { CALL_ONCE(@f0) }"); err != nil {
+		t.Error(err)
+	}
+	wantError(t, chain(18, 2, "func g() { CALL_ONCE(@f0) } func h() { CALL_ONCE(@f0) }"), "more than the limit of 1000000 ops")
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -86,4 +87,13 @@ func Parse(t testing.TB, text string) *ir.Module {
 		t.Fatal(err)
 	}
 	return m
+}
+
+// Repeat returns n lines made from a template, in which # stands for the line's number, from 0, and + for the next.
+func Repeat(n int, template string) string {
+	var text strings.Builder
+	for i := range n {
+		text.WriteString(strings.NewReplacer("#", strconv.Itoa(i), "+", strconv.Itoa(i+1)).Replace(template) + "\n")
+	}
+	return text.String()
 }

@@ -78,6 +78,7 @@ func passState(m *ir.Module, f *ir.Func, variables []*graph.Variable, of map[*ir
 		}
 		e.Drop(op)
 	})
+	oldInputs, oldOutputs := len(f.Inputs), len(f.Outputs)
 	for _, v := range variables {
 		if first[v] == nil {
 			continue
@@ -87,12 +88,12 @@ func passState(m *ir.Module, f *ir.Func, variables []*graph.Variable, of map[*ir
 			last = stateValue(v, v.Name+"_out")
 			f.Ops = append(f.Ops, graph.Copy(first[v], last))
 		}
-		for i := range m.Signatures {
-			if s := &m.Signatures[i]; s.Func == f {
-				s.Inputs, s.Outputs = addPort(s.Inputs, first[v].Name, len(f.Inputs)), addPort(s.Outputs, last.Name, len(f.Outputs))
-			}
-		}
 		f.Inputs, f.Outputs = append(f.Inputs, first[v]), append(f.Outputs, last)
+	}
+	for i := range m.Signatures {
+		if s := &m.Signatures[i]; s.Func == f {
+			s.Inputs, s.Outputs = addPorts(s.Inputs, f.Inputs, oldInputs), addPorts(s.Outputs, f.Outputs, oldOutputs)
+		}
 	}
 	uses := graph.Link(f).Uses
 	f.Ops = slices.DeleteFunc(f.Ops, func(op *ir.Op) bool { return op.Kind == "VAR_HANDLE" && len(uses[op.Outputs[0]]) == 0 })
@@ -100,10 +101,14 @@ func passState(m *ir.Module, f *ir.Func, variables []*graph.Variable, of map[*ir
 	graph.Prune(f)
 }
 
-func addPort(ports []ir.Port, name string, index int) []ir.Port {
+// addPorts names the values from position first on.
+func addPorts(ports []ir.Port, values []*ir.Value, first int) []ir.Port {
 	taken := map[string]bool{}
 	for _, port := range ports {
 		taken[port.Name] = true
 	}
-	return append(ports, ir.Port{Name: graph.FreeName(name, taken), Index: index})
+	for i := first; i < len(values); i++ {
+		ports = append(ports, ir.Port{Name: graph.FreeName(values[i].Name, taken), Index: i})
+	}
+	return ports
 }

@@ -3,22 +3,12 @@ package rewrite
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 )
-
-// repeated fills a template with i and i+1, for each i below n.
-func repeated(n int, template string) string {
-	var text strings.Builder
-	for i := range n {
-		text.WriteString(strings.NewReplacer("#", fmt.Sprint(i), "+", fmt.Sprint(i+1)).Replace(template) + "\n")
-	}
-	return text.String()
-}
 
 func TestSmallModelsStaySmall(t *testing.T) {
 	doubling := "x0: int8[1] = {1}\n"
@@ -30,7 +20,7 @@ func TestSmallModelsStaySmall(t *testing.T) {
 		"sparse": `w: float32[1,200000000] sparse({0, 1}, {}, {1, {0, 1}:{0}}) = {1}
 			y: float32[1,1] = FULLY_CONNECTED(x, w) return y`,
 		"shared": "w: float32[500,500] = {2} y0: float32[1,500] = ABS(x)\n" +
-			repeated(500, "y+: float32[1,500] = BATCH_MATMUL(y#, w)") + "return y500",
+			golden.Repeat(500, "y+: float32[1,500] = BATCH_MATMUL(y#, w)") + "return y500",
 		"understated": "c: float32[1] = FILL(int32[1]{200000000}, float32[]{1}) y: float32[1,500] = ADD(x, c) return y",
 	} {
 		m := golden.Parse(t, "func main(x: float32[1,500]) {"+body+"}")
