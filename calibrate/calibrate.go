@@ -22,7 +22,8 @@ type Options struct {
 	Shard, Shards int
 }
 
-// Run measures the canonical form of m, which is the one that quantization starts from. It does not change m.
+// Run makes the statistics that quantization takes in place of samples. They are of a simplified copy of m,
+// so to look at m's own values, use [Measure].
 func Run(ctx context.Context, m *ir.Module, data dataset.Data, opts Options) (*Stats, error) {
 	if err := graph.RequireFloat(m); err != nil {
 		return nil, err

@@ -41,3 +41,13 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		wantError(t, err, want)
 	}
 }
+
+func TestMergingCannotOverflow(t *testing.T) {
+	whole := encode(t, measure(t, rectifier, calibrate.Options{}, 2, -1.5, 0, 3, 0.25).Stats)
+	stats, err := calibrate.Read([]byte(strings.Replace(whole, `"total":2`, `"total":70000000000000000`, 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = calibrate.Merge(stats, stats)
+	wantError(t, err, "more than a file can hold")
+}

@@ -45,6 +45,8 @@ func mergeable(a, b *Stats) error {
 		return errors.New("some of the statistics hold only ranges, and others histograms too; calibrate all in the same way")
 	case a.shards != b.shards:
 		return fmt.Errorf("%s cannot be joined with %s; give every --shard K/N the same N, and each shard once", a.extent(), b.extent())
+	case a.greatestCount()+b.greatestCount() > maxCount:
+		return errors.New("the statistics count more than a file can hold, so they are damaged; calibrate again")
 	case !slices.EqualFunc(a.sets, b.sets, func(x, y setStats) bool { return x.Signature == y.Signature }):
 		return errors.New("the statistics are of different signatures; give samples for the same ones")
 	}
@@ -54,11 +56,26 @@ func mergeable(a, b *Stats) error {
 		}
 	}
 	for i, set := range b.sets {
-		if a.shards > 0 && set.Total != a.sets[i].Total {
+		if a.shards > 0 && (set.Total != a.sets[i].Total || set.Samples+a.sets[i].Samples > set.Total) {
 			return fmt.Errorf("the shards are of different datasets, with %d and %d samples; give every shard the same --data and --limit", a.sets[i].Total, set.Total)
 		}
 	}
 	return nil
+}
+
+// greatestCount bounds every number that merging adds to another.
+func (s *Stats) greatestCount() int64 {
+	var greatest int64
+	for _, set := range s.sets {
+		greatest = max(greatest, int64(set.Total))
+	}
+	for _, v := range s.values {
+		greatest = max(greatest, v.Count, v.NonFinite, v.peaks.Total(), v.Histogram.Total())
+		for _, e := range slices.Concat(v.highest, v.lowest) {
+			greatest = max(greatest, int64(e.sample.index))
+		}
+	}
+	return greatest
 }
 
 func (s *Stats) extent() string {

@@ -2,6 +2,7 @@ package calibrate
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/qtool-dev/qtool/ir"
@@ -46,8 +47,28 @@ type ValueStats struct {
 	peaks Histogram
 }
 
-// Of returns the statistics of the value with v's ID, or nil if it is no float32 value that a sample reached.
+// LeastPeak is the greatest magnitude in the sample where that is least, to within a bin of a [Histogram].
+func (v *ValueStats) LeastPeak() float32 {
+	if v.peaks.Total() == 0 { // Statistics that a rewrite derived know only of all samples together.
+		return max(v.Max, -v.Min)
+	}
+	return v.peaks.Quantile(0)
+}
+
+// Of returns the statistics of a value of the module that [Measure] was given, or of a clone of that.
+// It returns nil unless v is a float32 value that a sample reached.
 func (s *Stats) Of(v *ir.Value) *ValueStats { return s.values[v.ID] }
+
+// With returns a copy of s that has other statistics for some values, such as those that a rewrite derived.
+func (s *Stats) With(replaced map[*ir.Value]*ValueStats) *Stats {
+	copied := *s
+	copied.values = map[int]*ValueStats{}
+	maps.Copy(copied.values, s.values)
+	for v, stats := range replaced {
+		copied.values[v.ID] = stats
+	}
+	return &copied
+}
 
 // Samples is the number of samples measured, over all signatures.
 func (s *Stats) Samples() int {
@@ -68,9 +89,9 @@ func (s *Stats) RangesOnly() bool { return s.rangesOnly }
 // it gives nil and 0.
 func (s *Stats) Shards() (present []int, of int) { return slices.Clone(s.parts), s.shards }
 
-// Check reports an error unless s is the whole statistics of this canonical module.
-func (s *Stats) Check(canonical *ir.Module) error {
-	if want := hash(canonical); s.model != want {
+// Check reports an error unless s was measured on exactly this module, and lacks no shard.
+func (s *Stats) Check(m *ir.Module) error {
+	if want := hash(m); s.model != want {
 		return fmt.Errorf("the statistics are of another model, or from another version of qtool (hash %.12s; want %.12s); run `qtool calibrate` on this one", s.model, want)
 	}
 	if s.shards > 0 {

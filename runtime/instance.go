@@ -60,7 +60,18 @@ func (in *Instance) Run(ctx context.Context, f *ir.Func, inputs []ir.Tensor) ([]
 			fr.outgrown = true
 		}
 	}
-	return fr.run(inputs)
+	results, err := fr.run(inputs)
+	if err != nil {
+		return nil, err
+	}
+	copies := in.newAccount() // Callers copy the results, and a function may return one tensor any number of times.
+	defer copies.release()
+	for _, t := range results {
+		if err := copies.reserve(len(t.Data)); err != nil {
+			return nil, fmt.Errorf("%s: a copy of its results %w", in.nameOf(f), err)
+		}
+	}
+	return results, nil
 }
 
 // Observe has later runs show every value that is not a constant to see as it is made, function inputs too,

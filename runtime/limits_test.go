@@ -56,6 +56,12 @@ func more(x: float32[25000], n: int32[1]) {
 	}
 }
 
+func TestRepeatedResultsCount(t *testing.T) {
+	s := start(t, "func main(x: float32[100]) {\nreturn x, x, x }", runtime.Options{Limits: runtime.Limits{ArenaBytes: 1000}})
+	_, err := s.Run(t.Context(), s.main, given(vector(make([]float32, 100)...)))
+	wantError(t, err, "a copy of its results", "--max-arena-bytes")
+}
+
 func TestChangingShapesGiveMemoryBack(t *testing.T) {
 	s := start(t, `func main(x: float32[?]) {
 		y: int64[?,1] = WHERE(x)

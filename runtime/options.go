@@ -34,7 +34,7 @@ type Limits struct {
 	// and its kernels' scratch memory, tables and packed weights. It is 4 GiB by default.
 	ArenaBytes int
 	// LoopSteps is how often loop bodies may run in one call of [Instance.Run], over all loops, nested or not:
-	// a million times by default.
+	// 100,000 times by default.
 	LoopSteps int
 }
 
@@ -42,7 +42,7 @@ func (l Limits) withDefaults() Limits {
 	return Limits{
 		TensorBytes: cmp.Or(l.TensorBytes, 1<<30),
 		ArenaBytes:  cmp.Or(l.ArenaBytes, 4<<30),
-		LoopSteps:   cmp.Or(l.LoopSteps, 1_000_000),
+		LoopSteps:   cmp.Or(l.LoopSteps, 100_000),
 	}
 }
 

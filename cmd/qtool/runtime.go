@@ -12,7 +12,7 @@ var runtimeFlags = []cli.Flag{
 		"double", "float"),
 	countFlag("max-tensor-bytes", "refuse a computed tensor of more than `N` bytes", "1 GiB"),
 	countFlag("max-arena-bytes", "refuse a model that needs more than `N` bytes of working memory in a thread", "4 GiB"),
-	countFlag("max-loop-steps", "stop a sample after `N` loop steps", "1000000"),
+	countFlag("max-loop-steps", "stop a sample after `N` loop steps", "100000"),
 }
 
 // runtimeOptions gives what runtimeFlags and --quiet say.

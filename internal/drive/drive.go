@@ -141,7 +141,7 @@ func (r *run) collect(ctx context.Context) error {
 			t.err = r.Ordered(t.Result)
 		}
 		err, last := t.err, t.last
-		w.recycle(t)
+		w.idle <- t
 		if err != nil || last {
 			return err
 		}

@@ -41,8 +41,6 @@ func (r *run) newWorker(entries []*entry) *worker {
 	return w
 }
 
-func (w *worker) recycle(t *task) { w.idle <- t }
-
 func (w *worker) newTask(ctx context.Context) (*task, bool) {
 	if len(w.idle) > 0 || w.unmade == 0 {
 		return receive(ctx, w.idle)
@@ -87,7 +85,7 @@ func (w *worker) compute(ctx context.Context) {
 		case t.last || w.Ordered != nil:
 			w.finished <- t
 		default:
-			w.recycle(t)
+			w.idle <- t
 		}
 	}
 }
@@ -98,7 +96,9 @@ func (w *worker) process(ctx context.Context, t *task) error {
 			return err
 		}
 		outputs, err := c.call(ctx, t.Sample.Inputs, t.first)
-		if err != nil {
+		if err != nil && c.program != w.callers[0].program {
+			return fmt.Errorf("%s: in the second model: %w", t.Sample.Name, err)
+		} else if err != nil {
 			return fmt.Errorf("%s: %w", t.Sample.Name, err)
 		}
 		if t.Outputs[i] == nil {

@@ -8,7 +8,7 @@ func Widen(dst []int16, src []byte, unsigned bool, zero int16) {
 	if !unsigned {
 		flip, zero = 128, zero+128
 	}
-	src = src[:len(dst)]
+	src = src[:len(dst):len(src)]
 	if active != PureGo && len(dst) >= 16 {
 		widenBytes(dst, &src[0], flip, zero)
 		return
@@ -21,7 +21,7 @@ func Widen(dst []int16, src []byte, unsigned bool, zero int16) {
 // Interleave makes a panel from the weights of its channels, which rows holds one channel after another.
 // The width is WidePanel or NarrowPanel.
 func Interleave[T Lane](panel, rows []T, width int) {
-	to, from := groups(panel), groups(rows[:len(panel)])
+	to, from := groups(panel), groups(rows[:len(panel):len(rows)])
 	depth := len(to) / width
 	if active != PureGo && depth >= 4 {
 		for c := 0; c+NarrowPanel <= width; c += NarrowPanel {

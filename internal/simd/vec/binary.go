@@ -88,9 +88,10 @@ func Mix[Wide, T Number](dst []Wide, a, b []T, wa, wb Wide) {
 	}
 }
 
-// Repeat fills dst with each element of x in turn, the given number of times. That must divide its length.
+// Repeat fills dst with each element of x in turn, the given number of times, as far as whole runs fit.
 func Repeat[T any](dst, x []T, times int) {
 	x = first(x, len(dst)/times)
+	dst = dst[:len(x)*times]
 	if loop := vectorLoop[func(dst, x []T, times int)](opRepeat); loop != nil && times >= wholeVector {
 		loop(dst, x, times)
 		return

@@ -51,7 +51,7 @@ func vectorFold[Wide, T Number](columns, rows operation, dst []Wide, x []T, coun
 		return true
 	}
 	loop := vectorLoop[fold](columns)
-	if loop == nil || inner < lanes || inner*int(unsafe.Sizeof(dst[0])) < halfVector {
+	if loop == nil || count < 1 || inner < lanes || inner*int(unsafe.Sizeof(dst[0])) < halfVector {
 		return false
 	}
 	for ; len(dst) > 0; dst, x = dst[inner:], x[count*inner:] {

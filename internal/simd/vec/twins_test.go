@@ -243,11 +243,19 @@ func TestMixAndRepeat(t *testing.T) {
 }
 
 func TestShortSourcePanicsBeforeWriting(t *testing.T) {
-	dst := make([]float32, 64)
-	defer func() {
-		if recover() == nil || slices.Max(dst) != 0 {
-			t.Error("a source with spare capacity was read past its length")
-		}
-	}()
-	Exp.Apply(dst, make([]float32, 63, 64))
+	ones := slices.Repeat([]float32{1}, 64)
+	for name, misuse := range map[string]func(dst []float32){
+		"spare capacity": func(dst []float32) { Exp.Apply(dst, ones[:63]) },
+		"no rows":        func(dst []float32) { Sum(dst, ones[:0], 0, 64) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			dst := make([]float32, 64)
+			defer func() {
+				if recover() == nil || slices.Max(dst) != 0 {
+					t.Error("a source was read past its length")
+				}
+			}()
+			misuse(dst)
+		})
+	}
 }
