@@ -48,8 +48,8 @@ func FuzzOpen(f *testing.F) {
 			source = folder + "/m"
 		}
 		data, err := dataset.Open(models[int(m)%len(models)], []string{source}, opts)
-		defer data.Close()
 		if err == nil {
+			defer data.Close()
 			err = checkSamples(t, data[0])
 		}
 		if err != nil && !strings.Contains(err.Error(), folder) {
