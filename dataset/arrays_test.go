@@ -52,6 +52,8 @@ func TestArrays(t *testing.T) {
 		{name: "no archive", model: pair, files: files{"d.npz": "PK"}, want: "error: d.npz: not an .npz file..."},
 		{name: "flipped bit", model: "x: uint8[3]", files: files{"d.npz": strings.Replace(npz(arrays{"x": list[uint8]('a', 'b', 'c')}), "abc", "abb", 1)}, want: "error: d.npz: the archive is damaged..."},
 		{name: "huge input", model: "x: float32[1,40000,40000]", sources: "random", want: `error: input "x" ...takes 6400000000 bytes...`},
+		{name: "no input", model: "func main() { return float32[]{1} }", files: one(arrays{"x": ramp(2)}), want: "error: d.npz: the model has no input to feed..."},
+		{name: "no input, at random", model: "func main() { return float32[]{1} }", sources: "random", opts: dataset.Options{Limit: 2}, want: "; "},
 		{name: "no format", model: pair, files: files{"d.h5": ""}, want: "error: d.h5: found no samples; qtool reads .npz..."},
 		{name: "no samples", model: pair, files: one(arrays{"x": ramp(0, 2)}), want: "error: d.npz: found no samples..."},
 		{name: "wrong name", model: "x: float32[1], mask: int32[1]", files: one(arrays{"x": ramp(2), "masks": ramp(2)}), want: `error: d.npz: found ["masks", "x"], but no samples for input "mask" (int32 [1]); did you mean "masks"?...`},

@@ -37,7 +37,12 @@ func (l *loader) bind(t table, inputs []input) (*part, error) {
 		}
 		p.rows, counted = p.feeds[i].Len(), name
 	}
-	if p.rows == 0 {
+	switch {
+	case counted == "" && t.random:
+		p.rows = randomSamples
+	case counted == "":
+		return nil, unfit{errors.New("the model has no input to feed; --data random runs it all the same")}
+	case p.rows == 0:
 		return nil, errNoSamples
 	}
 	if l.samples += min(p.rows, maxSamples+1); l.samples > maxSamples {

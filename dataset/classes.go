@@ -67,9 +67,9 @@ func (l *loader) indexClasses(s *Set) error {
 		s.Classes = names
 		index, _ = indexIn(names, names)
 	}
-	if widths := s.scoreWidths(); widths != nil && !slices.Contains(widths, len(s.Classes)+l.LabelOffset) {
-		l.notef("%d classes are numbered from %d, but the outputs have %v scores; check --classes and --label-offset",
-			len(s.Classes), l.LabelOffset, widths)
+	if widths := s.scoreWidths(); len(widths) == 1 && widths[0] != len(s.Classes)+l.LabelOffset {
+		l.notef("%d classes are numbered from %d, but the model scores %d; check --classes and --label-offset",
+			len(s.Classes), l.LabelOffset, widths[0])
 	}
 	s.Classes = shifted(s.Classes, l.LabelOffset)
 	for _, p := range s.parts {
@@ -131,13 +131,13 @@ func (s *Set) scoreWidths() (widths []int) {
 // on these classes. Otherwise their sorted order would be a guess.
 func (l *loader) sortedOrderFits(s *Set, names []string) bool {
 	if widths := s.scoreWidths(); l.LabelOffset == 0 && !slices.Contains(widths, len(names)) {
-		remedy := "list the model's classes in order with --classes"
-		if slices.Contains(widths, len(names)+1) {
-			remedy += ", or give --label-offset 1 if its first is a background"
-		}
-		if widths != nil { // Otherwise it is no classifier, and the folders are just folders.
-			l.notef("the samples have no labels: their %d class names, such as %q, do not match outputs of %v scores; for accuracy, %s",
-				len(names), names[0], widths, remedy)
+		const form = "the samples have no labels: they have %d class names, such as %q, but the model scores %d classes; " +
+			"for accuracy, list the model's classes in order with --classes"
+		switch { // Any other model is hardly a classifier, and its folders are just folders.
+		case slices.Contains(widths, len(names)+1):
+			l.notef(form+", or give --label-offset 1 if its first is a background", len(names), names[0], len(names)+1)
+		case len(widths) == 1 && len(s.Signature.Outputs) == 1:
+			l.notef(form, len(names), names[0], widths[0])
 		}
 		return false
 	}

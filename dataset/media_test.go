@@ -47,7 +47,8 @@ func TestFoldersAndManifests(t *testing.T) {
 	cases := []openCase{
 		{name: "sorted", model: two, sources: "d/test", want: "[1,1,2,1][2 2] is 0; [1,1,2,1][1 1] is 1"},
 		{name: "listed", model: three, sources: "d", opts: dataset.Options{Split: "test", Classes: classes}, want: "...[2 2 2] is 2; ...[1 1 1] is 0"},
-		{name: "list too long", model: two, sources: "d/test", opts: dataset.Options{Classes: classes}, want: "...note: 3 classes are numbered from 0, but the outputs have [2] scores..."},
+		{name: "list too long", model: two, sources: "d/test", opts: dataset.Options{Classes: classes}, want: "...note: 3 classes are numbered from 0, but the model scores 2..."},
+		{name: "landmarks", model: "func main(x: uint8[1,5,1,1]) { return x, x }", sources: "d/test", want: "...[2 2 2 2 2]; ...[1 1 1 1 1]"},
 		{name: "no classifier", model: "x: uint8[1,2,2,1]", sources: "d/test", want: "...[2 2 2 2]; ...[1 1 1 1]"},
 		{name: "not listed", model: two, sources: "d/test", opts: dataset.Options{Classes: []string{"cats", "dog"}}, want: `error: d/test/cat/deep/b.png: its class "cat" is not in --classes; did you mean "cats"?`},
 		{name: "too few for the model", model: three, sources: "d/test", want: "...[2 2 2]; ...[1 1 1]; note: the samples have no labels...--label-offset 1..."},
