@@ -13,6 +13,12 @@ from harness.measures import worst_sqnr
 from test_integer import assert_same
 
 GRAPHS = 2000 if os.environ.get("QTOOL_EXHAUSTIVE") else 200
+# The ops that round each float at most once, and so give the same bits everywhere.
+EXACT_IN_FLOAT = {
+    *("ABS", "ADD", "DIV", "GREATER", "MAXIMUM", "MINIMUM", "MUL", "SQRT", "SUB", "RELU", "RELU6", "RELU_N1_TO_1"),
+    *("CONCATENATION", "GATHER", "PAD", "PADV2", "RESHAPE", "SELECT_V2", "SLICE", "SPLIT", "TILE", "TRANSPOSE"),
+    *("ASSIGN_VARIABLE", "IF", "READ_VARIABLE", "WHILE", "MAX_POOL_2D", "REDUCE_MAX", "REDUCE_MIN", "REVERSE_V2"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +34,13 @@ def samples_of(graph):
         return {name: values[:4] for name, values in archive.items()}
 
 
-def is_all_integer(graph):
-    return graph["scheme"].startswith("int") and all(op["precision"] != "float32" for op in graph["exceptions"] or [])
+def is_exact(graph):
+    """One bit of difference in a float op can grow to many steps in the ops that follow.
+
+    LiteRT also takes subnormal floats for zero, so a degenerate graph must have no float op at all.
+    """
+    floats = {op["op"] for op in graph["exceptions"] or [] if op["precision"] == "float32"}
+    return graph["scheme"].startswith("int") and floats <= (set() if graph["degenerate"] else EXACT_IN_FLOAT)
 
 
 @pytest.mark.parametrize("seed", range(GRAPHS))
@@ -38,7 +49,7 @@ def test_graph_runs_and_matches_the_reference(qtool, graphs, seed, tmp_path):
     path, samples = graph["stem"].with_suffix(".tflite"), samples_of(graph)
     for kernels in litert.KERNEL_SETS:
         MAIN.call(litert.run, path, samples, kernels)
-    if is_all_integer(graph):  # One bit of difference in a float op can grow to many steps in the ops that follow.
+    if is_exact(graph):
         assert_same(qtool, path, samples, "float", tmp_path)
     if graph["target"] == "micro" and not graph["missed"]:
         model, arena = path.read_bytes(), qtool.json("inspect", path, "--target", "micro")["target"]["arena_bytes"]
@@ -46,7 +57,7 @@ def test_graph_runs_and_matches_the_reference(qtool, graphs, seed, tmp_path):
 
 
 def test_enough_graphs_are_compared(graphs):
-    assert np.mean([is_all_integer(graph) for graph in graphs]) > 0.3
+    assert np.mean([is_exact(graph) for graph in graphs]) > 0.3
 
 
 def test_most_ordinary_graphs_keep_their_meaning(graphs):

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/kernels/detect"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -14,7 +15,9 @@ const (
 	bytesPerArena   = 2048
 	bytesPerTensor  = 88 // its description, and the planner's notes on it
 	bytesPerOp      = 256
-	bytesPerChannel = 12 // a multiplier, a shift and a zero point
+	bytesPerChannel = 12   // a multiplier, a shift and a zero point
+	bytesPerTable   = 256  // a function of an int8
+	bytesPerCurve   = 1040 // a function of an int16
 )
 
 // Arena estimates the bytes of working memory that TFLite Micro's portable kernels need for a model.
@@ -27,17 +30,26 @@ func Arena(m *ir.Module) int {
 			}
 		}
 		for _, op := range f.Ops {
-			size += bytesPerOp
-			if w := weights(op); w != nil {
-				_, _, _, channels := nhwc(op.Outputs[0])
-				size += bytesPerChannel * channels
-			}
-			if op.Kind == "ASSIGN_VARIABLE" {
-				size += padded(op.Inputs[1])
-			}
+			size += bytesPerOp + keptBytes(op)
 		}
 	}
 	return size
+}
+
+// keptBytes is what a kernel holds for the life of the model, beyond the allowance for each op.
+func keptBytes(op *ir.Op) int {
+	switch {
+	case weights(op) != nil:
+		_, _, _, channels := nhwc(op.Outputs[0])
+		return bytesPerChannel * channels
+	case op.Kind == "ASSIGN_VARIABLE":
+		return padded(op.Inputs[1])
+	case op.Kind == "ELU":
+		return bytesPerTable
+	case (op.Kind == "SOFTMAX" || op.Kind == "RSQRT") && data(op).DType == ir.Int16:
+		return 2 * bytesPerCurve
+	}
+	return 0
 }
 
 func padded(v *ir.Value) int {
@@ -110,13 +122,22 @@ func scratchBytes(op *ir.Op) int {
 	if w := weights(op); w != nil && w.DType == ir.Int4 {
 		size = w.Shape.Elements()
 	}
-	switch op.Kind {
+	switch kind(op) {
 	case "TRANSPOSE_CONV", "MEAN", "SUM": // Sums four times as wide as the output.
 		size += 4 * padded(op.Outputs[0])
 	case "BATCH_MATMUL": // Transposed copies.
 		size += padded(op.Inputs[0]) + padded(op.Inputs[1])
 	case ops.SequenceLSTM: // One for each gate.
 		size += 4 * padded(op.Inputs[ops.LSTMCellState])
+	case "SVDF": // Two sums for each filter.
+		_, _, batch, _ := nhwc(op.Inputs[0])
+		_, _, filters, _ := nhwc(op.Inputs[1])
+		size += 8 * batch * filters
+	case "TFLite_Detection_PostProcess": // For each box: its corners, and lists as long as the classes or the detections.
+		if scores := op.Input(1); scores != nil {
+			_, _, boxes, classes := nhwc(scores)
+			size += 4 * boxes * (8 + 2*classes + 5*detect.MaxDetections(op.CustomOptions))
+		}
 	}
 	return size
 }

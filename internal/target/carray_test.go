@@ -30,3 +30,17 @@ func TestArenaCountsOnlyWhatLivesTogether(t *testing.T) {
 		t.Errorf("a chain needs %d bytes and a skip %d; want room for two tensors and for three", chain, skip)
 	}
 }
+
+func TestArenaCountsWhatKernelsAdd(t *testing.T) {
+	arena := func(op string) int {
+		return Arena(golden.Parse(t, "func f(x: int16[1,4]<1>, scores: float32[1,1000,10]) { y: int16[1,4]<1> = "+op+" }"))
+	}
+	for op, least := range map[string]int{
+		"SOFTMAX(x)": 2 * 2 * 513,
+		"CUSTOM(x, scores, custom=TFLite_Detection_PostProcess)": 2 * 4 * 1000 * 10,
+	} {
+		if more := arena(op) - arena("RELU(x)"); more < least {
+			t.Errorf("%s needs %d bytes more than a RELU; want at least %d", op, more, least)
+		}
+	}
+}

@@ -73,6 +73,14 @@ func reals(t *ir.Tensor) func() []float32 {
 	}
 }
 
+// MaxDetections is how many detections the options of the post-processing op allow, or 0 if they are invalid.
+func MaxDetections(options []byte) int {
+	if d, err := newDetector(options); err == nil {
+		return d.limit
+	}
+	return 0
+}
+
 func newDetector(options []byte) (*detector, error) {
 	numbers, err := readNumbers(options)
 	if err != nil {
