@@ -71,6 +71,6 @@ def test_quantized_forms_are_accurate(qtool, tmp_path, scheme, name, case):
     else:
         assert bool(result["exceptions"]) == name.endswith("RNN-RELU")
     want = MAIN.call(litert.run, source, samples)
-    for judge, kernels in itertools.product((MAIN, TENSORFLOW), ("reference", "optimized", "xnnpack")):
+    for judge, kernels in itertools.product((MAIN, TENSORFLOW), litert.KERNEL_SETS):
         got = judge.call(litert.run, path, samples, kernels)
         assert worst_sqnr(want, got) > 25, (judge.name, kernels)

@@ -12,7 +12,6 @@ from harness.measures import assert_identical, sqnr, worst_sqnr
 
 ROOT = SUITE.parent
 STREAM = ROOT / "testdata" / "stream"
-KERNELS = ["reference", "optimized", "xnnpack"]
 
 
 def assert_resumes(model, samples, kernels):
@@ -36,7 +35,7 @@ def test_the_manual(qtool, tmp_path):
     want = {"levels": MAIN.call(litert.run, tmp_path / "meter.tflite", both)["levels"][10:]}
     assert worst_sqnr(want, dict(np.load(tmp_path / "second.npz"))) > 25
     assert worst_sqnr(want, MAIN.call(litert.run, tmp_path / "meter_warm.tflite", second)) > 25
-    for kernels in KERNELS:
+    for kernels in litert.KERNEL_SETS:
         assert_resumes(tmp_path / "meter_int8.tflite", both, kernels)
 
 
@@ -46,7 +45,7 @@ def test_a_stream_resumes_bit_for_bit(qtool, model, tmp_path):
     qtool("quantize", model.path, "--data", data, "--effort", "fast", "-o", tmp_path / "int8.tflite")
     qtool("opt", model.path, "--pass", "add-save-restore", "-o", tmp_path / "float.tflite")
     for name in ("int8.tflite", "float.tflite"):
-        for kernels in KERNELS:
+        for kernels in litert.KERNEL_SETS:
             assert_resumes(tmp_path / name, model.samples("test", 20), kernels)
 
 
@@ -63,7 +62,7 @@ def test_keras_layers_run_in_int8(qtool, tmp_path, layer, stateful):
 
     test = {"x": sequences[100:]}
     want = MAIN.call(litert.run, source, test)
-    for kernels in KERNELS:
+    for kernels in litert.KERNEL_SETS:
         assert worst_sqnr(want, MAIN.call(litert.run, result, test, kernels)) > 20
         if stateful:
             assert_resumes(result, test, kernels)

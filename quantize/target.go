@@ -16,7 +16,7 @@ func (r Recipe) target() *target.Target { return target.Named(cmp.Or(r.Target, "
 func (j *job) suitTarget(m *ir.Module) error {
 	t := j.Recipe.target()
 	if !t.Embedded {
-		return t.Rewrite(m)
+		return t.Rewrite(j.ctx, m, j.Runtime)
 	}
 	sampled, err := firstShapes(retarget(j.raw.data, m))
 	if err != nil {
@@ -31,7 +31,7 @@ func (j *job) suitTarget(m *ir.Module) error {
 			j.noteForApps("The target needs fixed shapes, so input %q has %v, %s.", port.Name, v.Shape, origin)
 		}
 	}
-	return t.Rewrite(m)
+	return t.Rewrite(j.ctx, m, j.Runtime)
 }
 
 // firstShapes gives each input its shape in the first sample.

@@ -46,7 +46,9 @@ def _embeddings() -> Iterator[Case]:
     entries, table = (given([[0, 0, 0], [0, 0, 2], [1, 0, 0], [1, 1, 1]]), [2, 2, 3]), const(real(3, 2))
     weights = given([0.5, 2.0, 1.5, 0.25])
     for combiner in ("SUM", "MEAN", "SQRTN"):
-        yield op("EMBEDDING_LOOKUP_SPARSE", given([2, 0, 1, 2]), *entries, weights, table, out=real(), combiner=combiner)
+        yield op(
+            "EMBEDDING_LOOKUP_SPARSE", given([2, 0, 1, 2]), *entries, weights, table, out=real(), combiner=combiner
+        )
     yield op("EMBEDDING_LOOKUP_SPARSE", given([2, 0, 1, 3]), *entries, weights, table, out=real(), fails="out of range")
 
 

@@ -71,7 +71,7 @@ def run(
         for sample in zip(*(samples[name] for name in inputs), strict=True):
             if stateful:
                 interpreter.reset_all_variables()
-            fed = {name: _stored(value, inputs[name]) for name, value in zip(inputs, sample, strict=True)}
+            fed = {name: stored(value, inputs[name]) for name, value in zip(inputs, sample, strict=True)}
             for name, value in entry(**fed).items():
                 results[f"{key}/{name}" if len(keys) > 1 else name].append(
                     value if raw else _real(value, outputs[name])
@@ -154,7 +154,8 @@ def _has_state_tensors(model: Path | bytes) -> bool:
     return any(function.Tensors(i).IsVariable() for function in functions for i in range(function.TensorsLength()))
 
 
-def _stored(value: Any, port: Details) -> Array:
+def stored(value: Any, port: Details) -> Array:
+    """Returns a real value as an input takes it."""
     array: Array = np.array(value, ndmin=len(port["shape"]))
     scale, zero_point = port["quantization"]
     if scale and np.issubdtype(port["dtype"], np.integer):

@@ -28,7 +28,7 @@ def _feed(interpreter: Any, samples: Arrays) -> Arrays:
     step = interpreter.get_signature_runner("serving_default")
     ports = step.get_input_details()
     results = [
-        step(**{name: litert._stored(value, ports[name]) for name, value in zip(ports, sample, strict=True)})
+        step(**{name: litert.stored(value, ports[name]) for name, value in zip(ports, sample, strict=True)})
         for sample in zip(*(samples[name] for name in ports), strict=True)
     ]
     return {name: np.stack([result[name] for result in results]) for name in results[0]}

@@ -8,8 +8,8 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// longestList bounds the constants that an equivalent makes up.
-const longestList = 1 << 16
+// longestList bounds the lists of numbers or of copies that an equivalent spells out.
+const longestList = 4096
 
 // equivalents holds, by kind, the ways to spell an op with others. Each leaves alone an op that it does not suit.
 var equivalents = map[string]func(speller){

@@ -8,12 +8,9 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// mostTiles bounds the copies along one axis that are spelled out.
-const mostTiles = 4096
-
 func (s speller) tile() {
 	x, multiples := s.x, graph.ConstantInts(s.op.Inputs[1])
-	if len(multiples) != len(x.Shape) || !s.Fixed(x) || slices.ContainsFunc(multiples, func(n int) bool { return n < 1 || n > mostTiles }) {
+	if len(multiples) != len(x.Shape) || !s.Fixed(x) || slices.ContainsFunc(multiples, func(n int) bool { return n < 1 || n > longestList }) {
 		return
 	}
 	for axis, copies := range multiples {

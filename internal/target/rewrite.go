@@ -1,6 +1,8 @@
 package target
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -8,18 +10,41 @@ import (
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/runtime"
 )
 
 // Rewrite suits a canonical float module to the target, in place. It fixes shapes at the default sizes of the inputs,
 // and spells the ops that the target lacks with ones that it has. Values that remain keep their IDs; new ones get new IDs.
-func (t *Target) Rewrite(m *ir.Module) error {
+func (t *Target) Rewrite(ctx context.Context, m *ir.Module, opts runtime.Options) error {
 	if !t.Embedded {
 		return nil
 	}
 	return rewrite.Run(m, []rewrite.Pass{
-		{Name: "fix-shapes", Run: fixShapesOf},
+		{Name: "fix-shapes", Run: func(m *ir.Module) error { return fixShapesOf(ctx, m, opts) }},
 		{Name: "suit-target", Run: rewrite.Rules(respell(t.respelled))},
 	}, nil)
+}
+
+// fixShapesOf gives each value the shape that it has when the inputs have their default sizes,
+// and then folds the ops that worked shapes out. Embedded runtimes take declared shapes on trust.
+func fixShapesOf(ctx context.Context, m *ir.Module, opts runtime.Options) error {
+	open := func(v *ir.Value) bool { return v.Dynamic != nil || v.Unranked }
+	if !slices.ContainsFunc(m.Values(), open) {
+		return nil
+	}
+	shapes, err := rewrite.ObserveShapes(ctx, m, opts)
+	if err != nil {
+		return fmt.Errorf("running the model on zeros, to learn its shapes: %w", err)
+	}
+	for _, v := range m.Values() {
+		switch seen := shapes[v.ID]; len(seen) {
+		case 0: // In a branch that zeros do not take.
+			v.Dynamic = nil
+		case 1:
+			v.Shape, v.Dynamic, v.Unranked = seen[0], nil, false
+		}
+	}
+	return rewrite.Canonicalize(m)
 }
 
 // ForInt16 returns the pass that spells ops which the target lacks in int16 with ones that it has.

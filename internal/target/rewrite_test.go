@@ -38,7 +38,7 @@ func TestRewrite(t *testing.T) {
 	golden.Run(t, "testdata/rewrite/*.txtar", func(t *testing.T, m *ir.Module, files map[string]string) string {
 		want := outputs(t, m.Clone())
 		name, int16s := strings.CutSuffix(strings.TrimSpace(files["target"]), " int16")
-		err := Named(name).Rewrite(m)
+		err := Named(name).Rewrite(t.Context(), m, runtime.Options{})
 		if err == nil && int16s {
 			err = Named(name).ForInt16().Run(m)
 		}

@@ -27,6 +27,8 @@ type group struct {
 	// readers counts the uses of members by steps outside the group.
 	readers   int
 	symmetric bool
+	// exact says that no value will lie outside the span, as with a constant.
+	exact bool
 	// leastScale keeps the scale within a kernel's limits.
 	leastScale float64
 	reason     string
@@ -121,7 +123,7 @@ func (p *planner) readAsMade(s *step) {
 		span, isPinned := p.Pinned[in.value]
 		switch {
 		case in.value.Const():
-			p.groupAt[in.Use] = &group{precision: s.precision, span: p.neededAt[in.Use], reason: "constant",
+			p.groupAt[in.Use] = &group{precision: s.precision, span: p.neededAt[in.Use], exact: true, reason: "constant",
 				symmetric: s.kind == "BATCH_MATMUL"}
 		case isPinned && s.isPort():
 			p.groupAt[in.Use] = pinned(span, s.precision)
@@ -220,7 +222,7 @@ func (g *group) quant(idleScale, headroom float64) *ir.Quant {
 	if centred {
 		scale = peak / float64(most)
 	}
-	if g.precision == ir.Int16 && g.reason != "constant" {
+	if g.precision == ir.Int16 && !g.exact {
 		scale *= headroom
 	}
 	if scale == 0 {
