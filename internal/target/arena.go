@@ -22,10 +22,12 @@ const (
 
 // Arena estimates the bytes of working memory that TFLite Micro's portable kernels need for a model.
 func Arena(m *ir.Module) int {
-	size := bytesPerArena + workingBytes(m.Funcs[0], map[*ir.Func]int{})
+	called := map[*ir.Func]int{}
+	size := bytesPerArena + workingBytes(m.Funcs[0], called)
 	for _, f := range m.Funcs {
+		_, shares := called[f] // The values of a function that the first never calls get no lifetimes, so none share memory.
 		for _, v := range f.Values() {
-			if size += bytesPerTensor; v.State {
+			if size += bytesPerTensor; v.State || !shares && !v.Const() {
 				size += padded(v)
 			}
 		}
@@ -44,12 +46,21 @@ func keptBytes(op *ir.Op) int {
 		return bytesPerChannel * channels
 	case op.Kind == "ASSIGN_VARIABLE":
 		return padded(op.Inputs[1])
+	case op.Kind == "BATCH_MATMUL":
+		return transposedBytes(op.Inputs[0], op.Bool("adj_x")) + transposedBytes(op.Inputs[1], !op.Bool("adj_y"))
 	case op.Kind == "ELU":
 		return bytesPerTable
 	case (op.Kind == "SOFTMAX" || op.Kind == "RSQRT") && data(op).DType == ir.Int16:
 		return 2 * bytesPerCurve
 	}
 	return 0
+}
+
+func transposedBytes(v *ir.Value, transposed bool) int {
+	if !transposed {
+		return 0
+	}
+	return bytesPerTensor + padded(v)
 }
 
 func padded(v *ir.Value) int {
@@ -125,8 +136,8 @@ func scratchBytes(op *ir.Op) int {
 	switch kind(op) {
 	case "TRANSPOSE_CONV", "MEAN", "SUM": // Sums four times as wide as the output.
 		size += 4 * padded(op.Outputs[0])
-	case "BATCH_MATMUL": // Transposed copies.
-		size += padded(op.Inputs[0]) + padded(op.Inputs[1])
+	case "ADD_N", "MIRROR_PAD", "REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN": // A few words for each operand or axis.
+		size += arenaAlignment * (len(op.Inputs) + len(op.Outputs[0].Shape))
 	case ops.SequenceLSTM: // One for each gate.
 		size += 4 * padded(op.Inputs[ops.LSTMCellState])
 	case "SVDF": // Two sums for each filter.

@@ -73,7 +73,7 @@ func identifier(path string) string {
 
 // spellings holds the resolver's methods that are not the op's name in camel case.
 var spellings = map[string]string{
-	"BATCH_MATMUL": "BatchMatMul", "CUMSUM": "CumSum", "PADV2": "PadV2",
+	"BATCH_MATMUL": "BatchMatMul", "CUMSUM": "CumSum", "PADV2": "PadV2", "TFLM_DECODE": "Decode",
 	"UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTM", "TFLite_Detection_PostProcess": "DetectionPostprocess",
 }
 
@@ -87,10 +87,12 @@ func resolverCalls(m *ir.Module) (calls, missing []string) {
 	}
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		switch {
-		case micro.kernels[kind] == nil:
+		case micro.kernels[kind] == nil && !slices.Contains(micro.customs, kind):
 			missing = append(missing, kind)
 		case spellings[kind] != "":
 			calls = append(calls, "Add"+spellings[kind])
+		case strings.HasPrefix(kind, "Signal"):
+			calls = append(calls, "Add"+strings.TrimPrefix(kind, "Signal"))
 		default:
 			calls = append(calls, "Add"+camelCase(kind))
 		}

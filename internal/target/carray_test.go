@@ -12,6 +12,7 @@ func TestCArray(t *testing.T) {
 		a: int8[1,4,4,2]<1> = DEPTHWISE_CONV_2D(x, x)
 		b: int8[1,4,4,2]<1> = BATCH_MATMUL(a, a)
 		CUSTOM(b, custom="no\nsuch")
+		CUSTOM(b, custom=SignalWindow)
 		h: resource[] = VAR_HANDLE()
 		ASSIGN_VARIABLE(h, b) }`)
 	var header strings.Builder
@@ -42,5 +43,13 @@ func TestArenaCountsWhatKernelsAdd(t *testing.T) {
 		if more := arena(op) - arena("RELU(x)"); more < least {
 			t.Errorf("%s needs %d bytes more than a RELU; want at least %d", op, more, least)
 		}
+	}
+}
+
+func TestArenaHoldsAllOfAFunctionThatNothingCalls(t *testing.T) {
+	m := golden.Parse(t, `func f() {}
+		func other(x: int8[16000]) { a: int8[16000] = RELU(x)  b: int8[16000] = RELU(a)  return b }`)
+	if got := Arena(m); got/16000 != 3 {
+		t.Errorf("got %d bytes; want room for three tensors", got)
 	}
 }

@@ -44,9 +44,16 @@ type rule struct {
 // Check lists the ops that the target would refuse or leave to the CPU, each with the first rule that it breaks.
 func (t *Target) Check(m *ir.Module) []Finding {
 	var findings []Finding
+	called := map[*ir.Func]bool{}
+	for _, f := range graph.Reachable(m.Funcs[0]) {
+		called[f] = true
+	}
 	for i, f := range m.Funcs {
 		for j, op := range f.Ops {
 			broken, refused := t.judge(op)
+			if broken == nil && !called[f] {
+				broken, refused = firstBroken(t.uncalled, op), true
+			}
 			if broken == nil {
 				continue
 			}
@@ -64,6 +71,9 @@ func kind(op *ir.Op) string { return cmp.Or(op.Custom, op.Kind) }
 
 // judge returns the rule that an op breaks, if any, and whether that stops the model from running.
 func (t *Target) judge(op *ir.Op) (broken *rule, refused bool) {
+	if slices.Contains(t.customs, op.Custom) {
+		return nil, false
+	}
 	if broken = firstBroken(t.fatal, op); broken != nil {
 		return broken, true
 	}

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,7 +13,7 @@ import (
 func TestTablesNameRealOps(t *testing.T) {
 	for _, target := range targets {
 		for kind := range target.kernels {
-			if ops.Named(kind) == nil && !isBuiltIn(&ir.Op{Custom: kind}) {
+			if ops.Named(kind) == nil && !slices.Contains(litert.customs, kind) {
 				t.Errorf("%s has a kernel for the unknown op %s", target.Name, kind)
 			}
 		}
@@ -57,6 +58,8 @@ func TestEachRule(t *testing.T) {
 	)
 	for _, c := range []struct{ target, op, from, to, want string }{
 		{"litert", "CUSTOM(x, custom=Mfcc)", "Mfcc", "Mine", "is refused: LiteRT has no such op"},
+		{"micro", "CUSTOM(x, custom=SignalRfft)", "Rfft", "Mine", "micro has no such op"},
+		{"ethos-u", `CUSTOM(x, custom="ethos-u")`, "-u", "-n", "is refused"},
 		{"micro", y + "ELU(x)", "ELU", "GELU", "micro has no such op; quantize the float model with --target micro, which replaces"},
 		{"micro", "y: float32[2] = CAST(int8[2]{1})", "int8", "uint8", "not in uint8; use one of those types in the source model"},
 		{"micro", y + "EXP(f)", "(f)", "(x)", "micro runs it in [float32], not in int8"},
@@ -131,5 +134,12 @@ func TestNonsenseOperandsGetAVerdict(t *testing.T) {
 				}
 			}
 		}
+	}
+}
+
+func TestScratchInAFunctionThatNothingCalls(t *testing.T) {
+	const sum = "(x: int8[1,4]<1>) { y: int8[1]<1> = SUM(x, int32[1]{1}) return y }"
+	if found := micro.Check(golden.Parse(t, "func f"+sum+" func g"+sum)); len(found) != 1 || found[0].Function != 1 || !found[0].Refused {
+		t.Errorf("got %v; want the second function's op refused", found)
 	}
 }

@@ -12,6 +12,9 @@ var micro = &Target{
 	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true,
 	Int4: true, int4Layers: strings.Fields("CONV_2D DEPTHWISE_CONV_2D"),
 	respelled: strings.Fields("CONCATENATION GELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 TILE " + respelledForHost),
+	customs: strings.Fields(`CIRCULAR_BUFFER TFLM_DECODE SignalDelay SignalEnergy SignalFftAutoScale SignalFilterBank SignalFilterBankLog
+		SignalFilterBankSpectralSubtraction SignalFilterBankSquareRoot SignalFramer SignalIrfft SignalOverlapAdd SignalPCAN
+		SignalRfft SignalStacker SignalWindow`),
 	// These kernels exist but are left out, since they ignore a scale or a zero point:
 	// integer RELU6, int8 SPACE_TO_BATCH_ND and ZEROS_LIKE, and int16 GREATER.
 	kernels: kernelTable(map[string]string{
@@ -50,6 +53,8 @@ var micro = &Target{
 		{"L2_NORMALIZATION STRIDED_SLICE", rankAtMost(4), "tensors may have at most 4 dimensions", redesign},
 		onlyPlainLSTM,
 	},
+	uncalled: []rule{{"", func(op *ir.Op) bool { return scratchBytes(op) == 0 },
+		"it needs scratch memory, which crashes micro outside the first signature", "export each signature as a model of its own"}},
 }
 
 const (

@@ -28,12 +28,16 @@ type Target struct {
 	host *Target
 	// kernels gives the types of each kind of op, or of each custom op by name. If it is nil, the op table does.
 	kernels map[string][]ir.DType
+	// customs lists the custom ops that come with the target, and that no rule applies to.
+	customs []string
 	// int4Layers, if not nil, lists the only layers for which Int4 holds.
 	int4Layers []string
 	// respelled lists the kinds of op that [Target.Rewrite] replaces with their equivalents.
 	respelled []string
 	// An op that breaks a fatal rule is refused even if the host could run it.
 	rules, fatal []rule
+	// uncalled holds further fatal rules, for the functions that the first never calls.
+	uncalled []rule
 }
 
 var targets = []*Target{litert, micro, ethosU, edgeTPU}
@@ -41,11 +45,8 @@ var targets = []*Target{litert, micro, ethosU, edgeTPU}
 var litert = &Target{
 	Name: "litert", Source: "TensorFlow 2.19 and LiteRT 2.4",
 	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Int4: true,
-	rules: []rule{{"CUSTOM", isBuiltIn, "LiteRT has no such op built in", "register its kernel in the app"}},
-}
-
-func isBuiltIn(op *ir.Op) bool {
-	return slices.Contains(strings.Fields("TFLite_Detection_PostProcess NumericVerify Mfcc AudioSpectrogram aeq.hadamard_rotation"), op.Custom)
+	customs: strings.Fields("TFLite_Detection_PostProcess NumericVerify Mfcc AudioSpectrogram aeq.hadamard_rotation"),
+	rules:   []rule{{"CUSTOM", func(*ir.Op) bool { return false }, "LiteRT has no such op built in", "register its kernel in the app"}},
 }
 
 // Names lists the targets, the default first.

@@ -8,9 +8,9 @@
 
 #define MODEL_2ND_MODEL_SIZE 17
 // An estimate. After AllocateTensors(), arena_used_bytes() tells what your kernels need.
-#define MODEL_2ND_MODEL_ARENA_SIZE 3864
+#define MODEL_2ND_MODEL_ARENA_SIZE 4176
 // The sizes for MicroMutableOpResolver and for MicroResourceVariables::Create.
-#define MODEL_2ND_MODEL_OP_COUNT 4
+#define MODEL_2ND_MODEL_OP_COUNT 5
 #define MODEL_2ND_MODEL_VARIABLE_COUNT 1
 
 alignas(16) const unsigned char model_2nd_model_data[MODEL_2ND_MODEL_SIZE] = {
@@ -26,6 +26,7 @@ inline bool model_2nd_model_add_ops(tflite::MicroMutableOpResolver<MODEL_2ND_MOD
   ok = ok && resolver.AddAssignVariable() == kTfLiteOk;
   ok = ok && resolver.AddBatchMatMul() == kTfLiteOk;
   ok = ok && resolver.AddDepthwiseConv2D() == kTfLiteOk;
+  ok = ok && resolver.AddWindow() == kTfLiteOk;
   ok = ok && resolver.AddVarHandle() == kTfLiteOk;
   // TFLite Micro has no kernel for no_such.
   return ok;
