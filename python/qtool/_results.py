@@ -21,17 +21,26 @@ from ._values import Location
 
 @dataclass(frozen=True)
 class Result:
-    """Prints as the command does. In a notebook it shows the report page, where there is one."""
+    """Prints as the command does."""
 
     text: str
-    html: str | None
 
     def __repr__(self) -> str:
         return self.text
 
     def _repr_html_(self) -> str:
+        return f"<pre>{escape(self.text)}</pre>"
+
+
+@dataclass(frozen=True, repr=False)
+class _Reported(Result):
+    """A result that shows its report page in a notebook."""
+
+    html: str | None
+
+    def _repr_html_(self) -> str:
         if self.html is None:
-            return f"<pre>{escape(self.text)}</pre>"
+            return super()._repr_html_()
         return f'<iframe sandbox="allow-scripts" width="100%" height="720" srcdoc="{escape(self.html)}"></iframe>'
 
 
@@ -56,7 +65,7 @@ class _Stored:
 
 
 @dataclass(frozen=True, repr=False)
-class Quantization(Result, _fields.Verdict, _Stored):
+class Quantization(_Reported, _fields.Verdict, _Stored):
     """A quantized model, and the verdict on it."""
 
     model: bytes
@@ -76,7 +85,7 @@ class Statistics(Result, _fields.StatsResult, _Stored):
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Result, _fields.Comparison):
+class Comparison(_Reported, _fields.Comparison):
     """A quantized model, measured against its float original."""
 
 
