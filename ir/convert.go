@@ -54,29 +54,33 @@ func Quantize(t Type, values []float32) Tensor {
 
 // quantize keeps the low bits of each stored integer, which serves the unsigned types too.
 func quantize[T int8 | int16 | int32 | int64](t Type, values []float32) []byte {
-	least, most := t.DType.Limits()
 	stored := make([]T, len(values))
-	rest, wide := stored, t.DType.Bits() > 16
+	rest := stored
 	for entry, run := range t.runs(values) {
-		scale, zero := t.Quant.Scales[entry], t.Quant.ZeroPoints[entry]
-		lo, hi := float64(least)-float64(zero), float64(min(most, 1<<62))-float64(zero)
-		for i, x := range run {
-			steps := float64(x / scale)
-			if wide { // A bias has more steps than a float32 can count.
-				steps = float64(x) / float64(scale)
-			}
-			switch {
-			case steps <= lo:
-				rest[i] = T(least)
-			case steps < hi:
-				rest[i] = T(int64(steps+math.Copysign(justUnderHalf, steps)) + zero)
-			case steps >= hi:
-				rest[i] = T(min(most, 1<<62))
-			}
-		}
+		quantizeRun(rest[:len(run)], run, t.DType, t.Quant.Scales[entry], t.Quant.ZeroPoints[entry])
 		rest = rest[len(run):]
 	}
 	return NewTensor(nil, stored).Data
+}
+
+func quantizeRun[T int8 | int16 | int32 | int64](stored []T, values []float32, dtype DType, scale float32, zero int64) {
+	least, most := dtype.Limits()
+	most = min(most, 1<<62)
+	lo, hi, wide := float64(least)-float64(zero), float64(most)-float64(zero), dtype.Bits() > 16
+	for i, x := range values {
+		steps := float64(x / scale)
+		if wide { // A bias has more steps than a float32 can count.
+			steps = float64(x) / float64(scale)
+		}
+		switch {
+		case steps <= lo:
+			stored[i] = T(least)
+		case steps < hi:
+			stored[i] = T(int64(steps+math.Copysign(justUnderHalf, steps)) + zero)
+		case steps >= hi:
+			stored[i] = T(most)
+		}
+	}
 }
 
 // justUnderHalf, added away from zero before truncating, rounds as math.Round does in a fraction of its time.

@@ -67,7 +67,8 @@ func TestStoredSample(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(&ir.Origin{Name: "dense/out", Scale: []float32{2, 0.5}}, m.Funcs[0].Outputs[0].Origin); diff != "" {
+	want := []*ir.Origin{{Name: "x", Shift: []float32{1, 1}}, {Name: "dense/out", Scale: []float32{2, 0.5, 2, 0.5}, Shift: []float32{1, 2, 3, 4}}}
+	if diff := cmp.Diff(want, []*ir.Origin{m.Funcs[0].Inputs[0].Origin, m.Funcs[0].Outputs[0].Origin}); diff != "" {
 		t.Error(diff)
 	}
 }
