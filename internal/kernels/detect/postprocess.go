@@ -36,14 +36,15 @@ func postProcess(n *kernels.Node) (kernels.Eval, error) {
 	if err := d.check(n); err != nil {
 		return nil, err
 	}
-	if err := n.Reserve(boxBytes*n.In[1].Shape.Elements() + 4*len(n.In[0].Data)); err != nil {
+	boxes, dequantized := n.In[0].Shape[1], 4*(n.In[0].Shape.Elements()+n.In[1].Shape.Elements())
+	if err := n.Reserve(boxBytes*(boxes+d.classes*min(boxes, d.limitPerClass)) + dequantized); err != nil {
 		return nil, err
 	}
 	slots := d.limit * d.classesPerBox
 	for i, shape := range []ir.Shape{{1, slots, 4}, {1, slots}, {1, slots}, {1}} {
 		n.Out[i].Shape = shape
 	}
-	d.host, d.boxes, d.columns = n, make([]box, n.In[0].Shape[1]), n.In[1].Shape[2]
+	d.host, d.boxes, d.columns = n, make([]box, boxes), n.In[1].Shape[2]
 	encodings, scores, anchors := reals(n.In[0]), reals(n.In[1]), reals(n.In[2])
 	return func() error {
 		d.decode(encodings(), anchors(), n.In[0].Shape[2])

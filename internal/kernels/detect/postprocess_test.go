@@ -17,6 +17,12 @@ func wave(shape ...int) *ir.Tensor {
 	return new(ir.NewTensor(shape, values))
 }
 
+// host stands in for an interpreter without limits.
+type host struct{ kernels.Host }
+
+func (host) Reserve(int) error { return nil }
+func (host) Cancelled() bool   { return false }
+
 // FuzzDetectorOptions runs the detector under any options that it accepts.
 func FuzzDetectorOptions(f *testing.F) {
 	options, err := os.ReadFile("testdata/options.flexbuffer") // Written by the FlatBuffers library for Python.
@@ -29,7 +35,7 @@ func FuzzDetectorOptions(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		n := &kernels.Node{
-			Op: &ir.Op{CustomOptions: data},
+			Op: &ir.Op{CustomOptions: data}, Host: host{},
 			In: []*ir.Tensor{wave(1, 8, 4), wave(1, 8, 4), wave(8, 4)}, Out: []*ir.Tensor{{}, {}, {}, {}},
 		}
 		eval, err := postProcess(n)

@@ -10,7 +10,7 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// boxBytes bounds what a kernel keeps for each score: its box, and its place in a few lists of candidates.
+// boxBytes bounds what a kernel keeps for each candidate: its box, and its place in a few lists.
 const boxBytes = 96
 
 // nonMaxSuppression serves V4, and V5, which adds the operand sigma and an output of scores.

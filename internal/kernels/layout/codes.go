@@ -13,8 +13,13 @@ import (
 // or a position in texts. Code 0 is zero, or the empty string.
 type coder struct{ texts []string }
 
-// codeBytes is what an element takes on the way: its code, and the header of its string.
-const codeBytes = 4 + 16
+// codedBytes is what a tensor takes on the way: its codes, and a copy of any strings.
+func codedBytes(t *ir.Tensor) int {
+	if t.DType == ir.String {
+		return (4+16)*t.Shape.Elements() + len(t.Data)
+	}
+	return 4 * t.Shape.Elements()
+}
 
 // throughCodes runs a kernel on codes in place of the given operands and the outputs.
 func throughCodes(n *kernels.Node, prepare kernels.Prepare, operands []int) (kernels.Eval, error) {
@@ -22,7 +27,7 @@ func throughCodes(n *kernels.Node, prepare kernels.Prepare, operands []int) (ker
 	coded.In, coded.Out = slices.Clone(n.In), nil
 	var varying []int
 	for _, i := range operands {
-		if err := n.Reserve(codeBytes*n.In[i].Shape.Elements() + len(n.In[i].Data)); err != nil {
+		if err := n.Reserve(codedBytes(n.In[i])); err != nil {
 			return nil, err
 		}
 		coded.In[i] = &ir.Tensor{Type: ir.Type{DType: ir.Int32, Shape: n.In[i].Shape}}
@@ -38,7 +43,7 @@ func throughCodes(n *kernels.Node, prepare kernels.Prepare, operands []int) (ker
 	eval, err := prepare(&coded)
 	for i, out := range n.Out {
 		out.Shape = coded.Out[i].Shape
-		err = cmp.Or(err, n.Reserve(codeBytes*out.Shape.Elements()))
+		err = cmp.Or(err, n.Reserve(codedBytes(out)))
 	}
 	constants := len(c.texts)
 	return func() (err error) {
