@@ -17,8 +17,9 @@ def real(*shape, **fields):
 
 
 def cases():
+    """A case names its kernels if the float model does not run in every set."""
     five, six = real(1, 2, 2, 2, 3), real(1, 2, 2, 2, 2, 3)
-    yield op("PRELU", five, const(real(1, 2, 1, 1, 3)), out=five)
+    yield op("PRELU", five, const(real(1, 2, 1, 1, 3)), out=five, kernels="xnnpack")
     yield op("SOFTMAX", five, out=five, beta=1.0)
     yield op("MAXIMUM", six, real(2, 1, 1, 1, 3), out=six, kernels="xnnpack")
     yield op("SOFTMAX", real(8, 8), out=real(8, 8), beta=-1.0)

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from cases import recurrent
-from harness import litert
+from harness import embedded, litert
 from harness.builder import build, op
-from harness.environments import MAIN, TENSORFLOW
+from harness.environments import MAIN, MICRO, TENSORFLOW
 from harness.expose import kinds
-from harness.measures import worst_sqnr
+from harness.measures import sqnr, worst_sqnr
 from harness.tensors import const, tensor
 
 LSTM = "UNIDIRECTIONAL_SEQUENCE_LSTM"
@@ -74,3 +74,13 @@ def test_quantized_forms_are_accurate(qtool, tmp_path, scheme, name, case):
     for judge, kernels in itertools.product((MAIN, TENSORFLOW), litert.KERNEL_SETS):
         got = judge.call(litert.run, path, samples, kernels)
         assert worst_sqnr(want, got) > 25, (judge.name, kernels)
+
+
+def test_coupled_gates_run_in_micro(qtool, tmp_path):
+    case, source, path = dict(models())["lstm-cifg"], tmp_path / "float.tflite", tmp_path / "quantized.tflite"
+    source.write_bytes(build(case.main))
+    np.save(data := tmp_path / "samples.npy", np.stack([case.main.inputs[0].values(seed) for seed in range(16)]))
+    qtool("quantize", source, "--data", data, "--target", "micro", "--io", "float32", "-o", path)
+    want = MAIN.call(litert.invoke, source.read_bytes(), case.inputs())
+    got = MICRO.call(embedded.invoke, path.read_bytes(), case.inputs(), 1 << 20)
+    assert sqnr(np.array(want), np.array(got)) > 25

@@ -1,10 +1,12 @@
 """TFLite Micro and Vela. Call these through the MICRO environment."""
 
 import contextlib
+import ctypes
 import importlib
 import io
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,8 @@ def invoke(model: bytes, steps: list[list[Array]], arena: int = _ROOMY_ARENA, re
     runtime = importlib.import_module("tflite_micro.python.tflite_micro.runtime")
     schema = importlib.import_module(_SCHEMA)
     outputs = range(schema.Model.GetRootAs(model).Subgraphs(0).OutputsLength())
-    interpreter = runtime.Interpreter.from_bytes(model, arena_size=arena)
+    with _zeroed_allocations():
+        interpreter = runtime.Interpreter.from_bytes(model, arena_size=arena)
     results = []
     for inputs in steps:
         if reset:
@@ -31,6 +34,17 @@ def invoke(model: bytes, steps: list[list[Array]], arena: int = _ROOMY_ARENA, re
         interpreter.invoke()
         results.append([interpreter.get_output(i).copy() for i in outputs])
     return results
+
+
+@contextlib.contextmanager
+def _zeroed_allocations() -> Iterator[None]:
+    """Some kernels read parts of the arena that nothing has written. In firmware, a static array, those are zeros."""
+    mallopt, perturb = ctypes.CDLL(None).mallopt, -6
+    mallopt(perturb, 0xFF)  # The C library fills new memory with the complement.
+    try:
+        yield
+    finally:
+        mallopt(perturb, 0)
 
 
 def steps_of_zeros(model: bytes) -> list[list[Array]]:

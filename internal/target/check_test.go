@@ -60,6 +60,7 @@ func TestEachRule(t *testing.T) {
 		{"litert", "CUSTOM(x, custom=Mfcc)", "Mfcc", "Mine", "is refused: LiteRT has no such op"},
 		{"micro", "CUSTOM(x, custom=SignalRfft)", "Rfft", "Mine", "micro has no such op"},
 		{"ethos-u", `CUSTOM(x, custom="ethos-u")`, "-u", "-n", "is refused"},
+		{"micro", y + "PRELU(f, f)", "[1,", "[1,1,", "at most 4 dimensions"},
 		{"micro", y + "ELU(x)", "ELU", "GELU", "micro has no such op; quantize the float model with --target micro, which replaces"},
 		{"micro", "y: float32[2] = CAST(int8[2]{1})", "int8", "uint8", "not in uint8; use one of those types in the source model"},
 		{"micro", y + "EXP(f)", "(f)", "(x)", "micro runs it in [float32], not in int8"},

@@ -51,6 +51,7 @@ var micro = &Target{
 		{"CONCATENATION", func(op *ir.Op) bool { return len(op.Inputs) <= longestJoin }, "at most 10 values can be joined", useInt8},
 		{"BATCH_MATMUL BROADCAST_TO PAD PADV2 SLICE TRANSPOSE", rankAtMost(5), "tensors may have at most 5 dimensions", redesign},
 		{"L2_NORMALIZATION STRIDED_SLICE", rankAtMost(4), "tensors may have at most 4 dimensions", redesign},
+		{"PRELU", func(op *ir.Op) bool { return data(op).Quant != nil || rankAtMost(4)(op) }, "floats may have at most 4 dimensions", useInt8},
 		onlyPlainLSTM,
 	},
 	uncalled: []rule{{"", func(op *ir.Op) bool { return scratchBytes(op) == 0 },

@@ -21,7 +21,7 @@ func (t *Target) Rewrite(ctx context.Context, m *ir.Module, opts runtime.Options
 	}
 	return rewrite.Run(m, []rewrite.Pass{
 		{Name: "fix-shapes", Run: func(m *ir.Module) error { return fixShapesOf(ctx, m, opts) }},
-		{Name: "suit-target", Run: rewrite.Rules(respell(t.respelled))},
+		{Name: "suit-target", Run: rewrite.Rules(respell(t.respelled), respellDeepPRelu)},
 	}, nil)
 }
 
@@ -45,6 +45,13 @@ func fixShapesOf(ctx context.Context, m *ir.Module, opts runtime.Options) error 
 		}
 	}
 	return rewrite.Canonicalize(m)
+}
+
+// respellDeepPRelu serves a PRELU of over four dimensions, which the planner would leave in float.
+func respellDeepPRelu(e *graph.Editor, op *ir.Op) {
+	if op.Kind == "PRELU" && len(op.Outputs[0].Shape) > 4 {
+		respell([]string{op.Kind})(e, op)
+	}
 }
 
 // ForInt16 returns the pass that spells ops which the target lacks in int16 with ones that it has.
