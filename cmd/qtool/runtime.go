@@ -1,13 +1,15 @@
 package main
 
 import (
+	goruntime "runtime"
+
 	"github.com/qtool-dev/qtool/runtime"
 	"github.com/urfave/cli/v2"
 )
 
 // runtimeFlags belong to every command that runs a model.
 var runtimeFlags = []cli.Flag{
-	countFlag("threads", "run `N` samples at once", "one for each core"),
+	countFlag("threads", "work on `N` cores", "all"),
 	choiceFlag("rounding", "the `MODE` of rounding in integer kernels, that of TFLite Micro or of newer LiteRT",
 		"double", "float"),
 	countFlag("max-tensor-bytes", "refuse a computed tensor of more than `N` bytes", "1 GiB"),
@@ -15,8 +17,9 @@ var runtimeFlags = []cli.Flag{
 	countFlag("max-loop-steps", "stop a sample after `N` loop steps", "100000"),
 }
 
-// runtimeOptions gives what runtimeFlags and --quiet say.
+// runtimeOptions gives what runtimeFlags and --quiet say. It holds the whole process to --threads, reading included.
 func (c *call) runtimeOptions() runtime.Options {
+	goruntime.GOMAXPROCS(min(c.Int("threads"), goruntime.GOMAXPROCS(0))) // Zero changes nothing.
 	return runtime.Options{
 		FloatRounding: c.String("rounding") == "float",
 		Threads:       c.Int("threads"),
