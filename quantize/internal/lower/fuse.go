@@ -42,8 +42,8 @@ func (l *lowering) convertSignatures(m *ir.Module) error {
 func (l *lowering) fuse(op *ir.Op) {
 	l.readStored(op.Inputs, plan.Use{Op: op})
 	l.makeStored(op.Outputs)
-	for _, v := range slices.Concat(op.Inputs, op.Intermediates) {
-		if format, ok := l.Made[v]; ok && (v.State || slices.Contains(op.Intermediates, v)) {
+	for i, v := range slices.Concat(op.Inputs, op.Intermediates) {
+		if format, ok := l.Made[v]; ok && (i >= len(op.Inputs) || ops.Named(op.Kind).Role(i) == ops.State) {
 			v.DType, v.Quant = format.DType, format.Quant
 		}
 	}

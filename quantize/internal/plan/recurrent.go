@@ -106,7 +106,7 @@ func (p *planner) planLSTM(s *step) {
 	}
 	for gate := range ops.Gates {
 		sum := symmetric(ir.Int16, []float32{0x1p-12}, 0, "fixed by the LSTM")
-		if op.Input(ops.LSTMNorms+gate) == nil {
+		if op.Input(ops.LSTMNorms+gate) == nil || op.Input(ops.LSTMNorms+ops.ForgetGate) == nil { // Kernels go by the forget gate.
 			p.planGate(op, ops.LSTMInputWeights+gate, ops.LSTMBiases+gate, x, ir.Int8)
 		} else {
 			// Layer normalization adds the bias, to values with ten fractional bits.
