@@ -85,6 +85,15 @@ def rule_cases():
     for strides in (1, 2, 2, 1), (1, 1, 1, 2):
         y = q(*(np.array(image.shape) // strides))
         yield op("STRIDED_SLICE", image, [0] * 4, list(image.shape), list(strides), out=y)
+    for size, padding in (23, "SAME"), (25, "VALID"), (26, "VALID"):
+        yield conv("TRANSPOSE_CONV", image, q(2, 3, 3, 2), (1, size, size, 2), stride_w=2, stride_h=2, padding=padding)
+    for depth in 65536, 65537:
+        yield op("BATCH_MATMUL", q(1, 1, depth), q(1, depth, 1), out=q(1, 1, 1))
+    yield op("MAXIMUM", q(1, 4), tensor("int8", 1, 4, q=(0.2, 0)), out=q(1, 4))
+    for shape in (2, 2, 256, 256), (2, 2, 256, 257), (1, 2, 256, 257):
+        yield op("TRANSPOSE", q(*shape), [0, 3, 1, 2], out=q(*np.take(shape, [0, 3, 1, 2])))
+    for shape, order in itertools.product(((1, 2, 3, 4), (2, 2, 3, 4)), ([0, 2, 1, 3], [0, 1, 3, 2], [0, 3, 1, 2])):
+        yield op("TRANSPOSE", tensor("int32", *shape), order, out=tensor("int32", *np.take(shape, order)))
     yield op("ADD", q(4), q(), out=q(4))
     yield op("HARD_SWISH", tensor("float32", 4), out=tensor("float32", 4))
     yield op("ARG_MAX", q(1, 4), 1, out=tensor("int64", 1), output_type="int64")
