@@ -15,7 +15,9 @@ def existing():
         if inspect.isclass(thing):
             yield from (f"{name}({base.__name__})" for base in thing.__bases__ if issubclass(thing, Exception))
             ours = [vars(base) for base in thing.__mro__ if base.__module__.startswith("qtool")]
-            members = {key: value for space in ours for key, value in (space.get("__annotations__", {}) | space).items()}
+            members = {
+                key: value for space in ours for key, value in (space.get("__annotations__", {}) | space).items()
+            }
             for member in filter(lambda member: not member.startswith("_"), members):
                 yield f"{name}.{member}"
                 yield from parameters(f"{name}.{member}", members[member])
@@ -33,7 +35,3 @@ def test_package_keeps_its_promises():
     promised, found = set(LISTING.read_text().splitlines()), set(existing())
     assert not promised - found, "these were promised, so they must stay"
     assert not found - promised, f"add these to {LISTING}"
-
-
-if __name__ == "__main__":
-    print("\n".join(sorted(set(existing()))))
