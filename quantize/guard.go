@@ -8,7 +8,7 @@ import (
 // merit is the score less a price for size. Equalization gets the benefit of the doubt that few samples leave: it
 // rests on each channel's extremes, and so gains most from the final fit on all of them.
 func (c candidate) merit() float64 {
-	const priceOfDoubling, doubt = 6, 12 // dB
+	const priceOfDoubling, doubt = 6, 6 // dB
 	merit := c.steady - priceOfDoubling*math.Log2(float64(c.bytes))
 	if c.recipe.uses(equalizing) {
 		merit += doubt / math.Sqrt(float64(max(c.report.Samples, 25)))
