@@ -21,6 +21,9 @@ import (
 // TestDamagedModels gives 500 truncated or corrupted models to each command that reads one. A command must write
 // a sound output, or else return an error and write nothing. A panic or a hang fails the test too.
 func TestDamagedModels(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it runs 2,500 commands")
+	}
 	here, err := os.Getwd()
 	must(t, err)
 	testdata := filepath.Join(here, "../../testdata")
