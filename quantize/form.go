@@ -2,7 +2,6 @@ package quantize
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/rewrite"
@@ -43,7 +42,7 @@ func (j *job) makeForm(r Recipe, on *samples, watch watcher) (f form, err error)
 		return f, err
 	}
 	m := f.module.Clone()
-	changed := equalize.Run(m, f.stats, equalize.Options{Strength: r.Equalization, SplitGates: true})
+	changed := equalize.Run(m, f.stats, equalize.Options{Strength: r.Equalization, SplitGates: true, Allowed: r.allowed})
 	if watch != nil {
 		watch(equalizing, m)
 	}
@@ -81,25 +80,21 @@ func (j *job) measuredForm(r Recipe, on *samples) (f form, err error) {
 	default:
 		f.stats, err = j.measure(f.module, on, !r.needsHistograms())
 	}
-	if err == nil && r.fusesNorms() {
+	if err == nil && r.uses(simplifying) && r.scheme().activations == ir.Int8 {
 		f.module = f.module.Clone()
-		f.stats = norms.Fuse(f.module, f.stats)
+		f.stats = norms.Fuse(f.module, f.stats, r.allowed)
 	}
 	return f, err
 }
 
-func (r Recipe) fusesNorms() bool {
-	lacks := func(kind string) bool { return !r.target().Has(kind, ir.Int8) }
-	return r.uses(simplifying) && r.scheme().activations == ir.Int8 &&
-		!slices.ContainsFunc([]string{"L2_NORMALIZATION", "PADV2", "SLICE"}, lacks)
-}
+// allowed reports whether a rewrite for accuracy's sake may write an op: the target itself must run it.
+func (r Recipe) allowed(op *ir.Op) bool { return r.target().Takes(op, r.scheme().activations, ir.Int8) }
 
 func (j *job) simplify() (*ir.Module, error) {
 	if j.simplified != nil {
 		return j.simplified, nil
 	}
 	j.simplified = j.source.Clone()
-	runs := func(kind string) bool { return j.Recipe.target().Runs(kind, j.Recipe.scheme().activations) }
-	passes := streamline.Passes(streamline.Options{Remeasured: j.Stats == nil, Allowed: runs})
+	passes := streamline.Passes(streamline.Options{Remeasured: j.Stats == nil, Allowed: j.Recipe.allowed})
 	return j.simplified, rewrite.Run(j.simplified, passes, j.AfterPass)
 }

@@ -57,16 +57,23 @@ func (r Recipe) choices(m *ir.Module) map[*ir.Op]plan.Choice {
 	}
 	for _, rule := range r.Rules {
 		for _, op := range rule.match(m) {
-			choices[op] = r.apply(rule, choices[op])
+			// A budget is not met by moving an op off the accelerator.
+			if c := r.apply(rule, choices[op]); rule.Reason != widenedReason || !r.offloads(op, c) || r.offloads(op, choices[op]) {
+				choices[op] = c
+			}
 		}
 	}
 	for op, choice := range choices {
-		if choice.Weights == ir.Int4 && !r.target().RunsInt4(op.Kind) {
+		if choice.Weights == ir.Int4 && r.target().Embedded && !r.target().Takes(op, choice.Activations, ir.Int4) {
 			choice.Weights = ir.Int8
 			choices[op] = choice
 		}
 	}
 	return choices
+}
+
+func (r Recipe) offloads(op *ir.Op, c plan.Choice) bool {
+	return r.target().Offloads(op, c.Activations, ir.Int8)
 }
 
 func (r Recipe) apply(rule Rule, c plan.Choice) plan.Choice {

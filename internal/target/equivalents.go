@@ -32,7 +32,6 @@ var equivalents = map[string]func(speller){
 	"RELU_N1_TO_1":       ofFloats(speller.fuseClamp),
 	"SELECT":             speller.selectV2,
 	"SQUARED_DIFFERENCE": ofFloats(speller.squaredDifference),
-	"SUM":                ofFloats(speller.sum),
 	"TILE":               speller.tile,
 	ops.SequenceLSTM:     ofFloats(speller.addInputGate),
 }
@@ -114,13 +113,6 @@ func (s speller) unfuseActivation() {
 func (s speller) squaredDifference() {
 	difference := s.step("difference", "SUB", "", s.op.Inputs...)
 	s.finish("MUL", difference, difference)
-}
-
-func (s speller) sum() {
-	if s.Fixed(s.x) && s.op.Inputs[1].Const() && s.y.Shape.Elements() > 0 {
-		mean := s.Add(graph.Like(s.y, s.y, "mean"), "MEAN", s.op.Options, s.op.Inputs...)
-		s.finish("MUL", mean, s.number("count", float32(s.x.Shape.Elements()/s.y.Shape.Elements())))
-	}
 }
 
 // selectV2 leaves a condition for each row alone, because SELECT_V2 would spread it along the last axis.

@@ -9,8 +9,7 @@ import (
 
 var micro = &Target{
 	Name: "micro", Source: "the portable kernels of TFLite Micro, October 2026",
-	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true,
-	Int4: true, int4Layers: strings.Fields("CONV_2D DEPTHWISE_CONV_2D"),
+	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true, Int4: true,
 	respelled: strings.Fields("CONCATENATION GELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 TILE " + respelledForHost),
 	customs: strings.Fields(`CIRCULAR_BUFFER TFLM_DECODE SignalDelay SignalEnergy SignalFftAutoScale SignalFilterBank SignalFilterBankLog
 		SignalFilterBankSpectralSubtraction SignalFilterBankSquareRoot SignalFramer SignalIrfft SignalOverlapAdd SignalPCAN

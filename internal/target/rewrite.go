@@ -56,9 +56,26 @@ func respellDeepPRelu(e *graph.Editor, op *ir.Op) {
 
 // ForInt16 returns the pass that spells ops which the target lacks in int16 with ones that it has.
 func (t *Target) ForInt16() rewrite.Pass {
-	kinds := strings.Fields("HARD_SWISH PRELU RELU_0_TO_1 RELU_N1_TO_1 SQUARED_DIFFERENCE SUM")
+	kinds := strings.Fields("HARD_SWISH PRELU RELU_0_TO_1 RELU_N1_TO_1 SQUARED_DIFFERENCE")
 	kinds = slices.DeleteFunc(kinds, func(kind string) bool { return t.Runs(kind, ir.Int16) && ops.Named(kind).Has(ops.Int16) })
-	return rewrite.Pass{Name: "decompose-for-int16", Run: rewrite.Rules(respell(kinds), keepPositive)}
+	return rewrite.Pass{Name: "decompose-for-int16", Run: rewrite.Rules(respell(kinds), t.sumToMean, keepPositive)}
+}
+
+// sumToMean serves SUM, whose int16 kernel cannot rescale, unless an accelerator would take only the int8 sum.
+func (t *Target) sumToMean(e *graph.Editor, op *ir.Op) {
+	if op.Kind != "SUM" {
+		return
+	}
+	x, y := op.Inputs[0], op.Outputs[0]
+	if !graph.IsFloat(y) || !e.Fixed(x) || !op.Inputs[1].Const() || y.Shape.Elements() == 0 {
+		return
+	}
+	var s graph.Spelling
+	mean := s.Add(graph.Like(y, y, "mean"), "MEAN", op.Options, op.Inputs...)
+	s.Add(y, "MUL", nil, mean, graph.Constant(y, "count", nil, float32(x.Shape.Elements()/y.Shape.Elements())))
+	e.Respell(op, s, func(part *ir.Op) bool {
+		return !t.Offloads(part, ir.Int16, ir.Int8) || t.Offloads(op, ir.Int8, ir.Int8)
+	})
 }
 
 // keepPositive clamps a sum or difference that RSQRT reads. An int16 range includes negative values, and if rounding

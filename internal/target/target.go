@@ -30,8 +30,6 @@ type Target struct {
 	kernels map[string][]ir.DType
 	// customs lists the custom ops that come with the target, and that no rule applies to.
 	customs []string
-	// int4Layers, if not nil, lists the only layers for which Int4 holds.
-	int4Layers []string
 	// respelled lists the kinds of op that [Target.Rewrite] replaces with their equivalents.
 	respelled []string
 	// An op that breaks a fatal rule is refused even if the host could run it.
@@ -69,11 +67,6 @@ func Named(name string) *Target {
 // Runs reports whether the target, or the processor beside it, has a kernel for an op with the given activation type.
 func (t *Target) Runs(kind string, activations ir.DType) bool {
 	return t.Has(kind, activations) || t.host != nil && t.host.Runs(kind, activations)
-}
-
-// RunsInt4 reports whether a kind of layer with int8 activations may have 4-bit weights with a scale per channel.
-func (t *Target) RunsInt4(kind string) bool {
-	return t.Int4 && (t.int4Layers == nil || slices.Contains(t.int4Layers, kind))
 }
 
 // Has reports whether the target itself has such a kernel.

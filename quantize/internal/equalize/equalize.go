@@ -21,6 +21,8 @@ type Options struct {
 	Strength float64
 	// SplitGates lets factors pass HARD_SWISH and SiLU, at the price of a depthwise convolution for each.
 	SplitGates bool
+	// Allowed is asked about that convolution.
+	Allowed graph.Allowed
 }
 
 // Result describes the changed module.

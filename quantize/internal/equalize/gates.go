@@ -46,6 +46,9 @@ func (q *equalizer) gateAt(op *ir.Op) *gate {
 		return nil
 	}
 	g.gains = mapped(stats.ChannelMax, g.gainUpTo)
+	if !q.Allowed.All(graph.ChannelMap(g.x, g.product.Outputs[0], g.gains, g.gains, "")) {
+		return nil
+	}
 	return g
 }
 

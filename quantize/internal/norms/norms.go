@@ -5,6 +5,7 @@
 package norms
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -19,14 +20,16 @@ type norm struct {
 	epsilon                      float64
 }
 
-// Fuse uses L2_NORMALIZATION, in place, for each norm of m that will lose less by it. It returns statistics that
-// serve the changed module, or stats itself if nothing changed.
-func Fuse(m *ir.Module, stats *calibrate.Stats) *calibrate.Stats {
+// Fuse uses L2_NORMALIZATION, in place, for each norm of m that will lose less by it, if the ops for that are allowed.
+// It returns statistics that serve the changed module, or stats itself if nothing changed.
+func Fuse(m *ir.Module, stats *calibrate.Stats, allowed graph.Allowed) *calibrate.Stats {
 	derived := map[*ir.Value]*calibrate.ValueStats{}
 	for _, f := range m.Funcs {
 		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
 			if n := match(e, op); n != nil && n.gains(stats) {
-				n.fuse(e, op, stats, derived)
+				if s, ranges := n.fused(stats); e.Respell(op, s, allowed) {
+					maps.Copy(derived, ranges)
+				}
 			}
 		})
 	}
@@ -94,8 +97,9 @@ func (n *norm) gains(stats *calibrate.Stats) bool {
 	return 2*noise(math.Sqrt(length)/128) < spelled // The estimate is rough, so it must win clearly.
 }
 
-// fuse makes op √length · L2_NORMALIZATION(x). Epsilon enters as one more element of each row, unless no row felt it.
-func (n *norm) fuse(e *graph.Editor, op *ir.Op, stats *calibrate.Stats, derived map[*ir.Value]*calibrate.ValueStats) {
+// fused spells √length · L2_NORMALIZATION(x). Epsilon enters as one more element of each row, unless no row felt it.
+func (n *norm) fused(stats *calibrate.Stats) (s graph.Spelling, derived map[*ir.Value]*calibrate.ValueStats) {
+	derived = map[*ir.Value]*calibrate.ValueStats{}
 	x, y, last, length := n.x, n.result, len(n.x.Shape)-1, graph.Channels(n.x)
 	root, seen := float32(math.Sqrt(float64(length))), stats.Of(x)
 	ranged := func(v *ir.Value, lo, hi float32) *ir.Value {
@@ -108,16 +112,17 @@ func (n *norm) fuse(e *graph.Editor, op *ir.Op, stats *calibrate.Stats, derived 
 		extra, amounts := root*float32(math.Sqrt(n.epsilon)), make([]int32, 2*last+2)
 		amounts[2*last+1] = 1
 		longer := graph.Reshaped(graph.Like(x, y, "padded"), func(s ir.Shape) ir.Shape { return append(s[:last], length+1) })
-		x = e.Add(ranged(longer, seen.Min, max(seen.Max, extra)), "PADV2", nil,
+		x = s.Add(ranged(longer, seen.Min, max(seen.Max, extra)), "PADV2", nil,
 			x, graph.Constant(y, "amounts", ir.Shape{last + 1, 2}, amounts...), graph.Constant(y, "epsilon", nil, extra))
 	}
-	x = e.Add(unit(graph.Like(x, y, "unit")), "L2_NORMALIZATION", nil, x)
+	x = s.Add(unit(graph.Like(x, y, "unit")), "L2_NORMALIZATION", nil, x)
 	if padded {
 		size := append(slices.Repeat([]int{-1}, last), length)
-		x = e.Add(unit(graph.Like(y, y, "cut")), "SLICE", nil,
+		x = s.Add(unit(graph.Like(y, y, "cut")), "SLICE", nil,
 			x, graph.Indices(y, "begin", make([]int, last+1)...), graph.Indices(y, "size", size...))
 	}
 	// With this range the product has the steps of its operand, and so does not round again.
 	ranged(y, -root, root*127/128)
-	e.Become(op, "MUL", nil, x, graph.Constant(y, "root", nil, root))
+	s.Add(y, "MUL", nil, x, graph.Constant(y, "root", nil, root))
+	return s, derived
 }

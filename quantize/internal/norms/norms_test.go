@@ -30,7 +30,7 @@ func TestFuse(t *testing.T) {
 	golden.Run(t, "testdata/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
 		graph.Number(m)
 		before := m.Clone()
-		derived, measured := Fuse(m, measure(t, m)), measure(t, m)
+		derived, measured := Fuse(m, measure(t, m), nil), measure(t, m)
 		graphtest.Equivalent(t, before, m)
 		for _, v := range m.Values() {
 			if got, want := derived.Of(v), measured.Of(v); want != nil && (got == nil || got.Min > want.Min || got.Max < want.Max) {

@@ -65,10 +65,11 @@ func (o Options) nameCurves(m *ir.Module) {
 			}
 			traces[op.Outputs[0]] = result
 			for _, curve := range curves {
-				if o.allows(curve.kind) && slices.EqualFunc(probes, result.points, func(x, y float64) bool {
+				var s graph.Spelling
+				s.Add(op.Outputs[0], curve.kind, curve.options, result.root)
+				if slices.EqualFunc(probes, result.points, func(x, y float64) bool {
 					return math.Abs(y-curve.at(x)) <= curveTolerance*math.Abs(x)
-				}) {
-					e.Become(op, curve.kind, curve.options, result.root)
+				}) && e.Respell(op, s, o.Allowed) {
 					delete(traces, op.Outputs[0])
 					return
 				}

@@ -8,7 +8,7 @@ import (
 )
 
 // joinAffine makes a depthwise convolution of a MUL and an ADD by channel, such as a batch norm that follows a sum.
-func joinAffine(e *graph.Editor, op *ir.Op) {
+func (o Options) joinAffine(e *graph.Editor, op *ir.Op) {
 	add := asAffine(op)
 	if add == nil || add.shift == nil || add.scale != nil {
 		return
@@ -19,8 +19,7 @@ func joinAffine(e *graph.Editor, op *ir.Op) {
 	}
 	x, y := mul.x, op.Outputs[0]
 	if len(x.Shape) == 4 {
-		e.Insert(graph.ChannelMap(x, y, mul.scale, add.shift, add.activation))
-		e.Drop(op)
+		e.Respell(op, graph.Spelling{graph.ChannelMap(x, y, mul.scale, add.shift, add.activation)}, o.Allowed)
 		return
 	}
 	shape, ok := reshapeOperand(e, y)
@@ -31,9 +30,11 @@ func joinAffine(e *graph.Editor, op *ir.Op) {
 		return slices.Insert(s, min(1, len(s)-1), slices.Repeat([]int{1}, 4-len(s))...)
 	}
 	image, mapped := graph.Reshaped(graph.Like(x, y, "image"), asImage), graph.Reshaped(graph.Like(x, y, "mapped"), asImage)
-	e.Add(image, "RESHAPE", nil, x, graph.Indices(image, "shape", asImage(slices.Clone(shape))...))
-	e.Insert(graph.ChannelMap(image, mapped, mul.scale, add.shift, add.activation))
-	e.Become(op, "RESHAPE", nil, mapped, graph.Indices(y, "shape", shape...))
+	var s graph.Spelling
+	s.Add(image, "RESHAPE", nil, x, graph.Indices(image, "shape", asImage(slices.Clone(shape))...))
+	s = append(s, graph.ChannelMap(image, mapped, mul.scale, add.shift, add.activation))
+	s.Add(y, "RESHAPE", nil, mapped, graph.Indices(y, "shape", shape...))
+	e.Respell(op, s, o.Allowed)
 }
 
 // reshapeOperand returns a shape that gives v its own at every size, which takes at most one dimension that varies.

@@ -79,7 +79,7 @@ func matchProducts(e *graph.Editor, plus, minus term) *norm {
 
 // centerNorm respells x·k − mean·k, two large rounded products whose difference is small, as (x − mean)·k.
 // Where k is a reciprocal root times a gain, the gain comes last, so that a layer can take it in.
-func centerNorm(e *graph.Editor, op *ir.Op) {
+func (o Options) centerNorm(e *graph.Editor, op *ir.Op) {
 	n := asNorm(e, op)
 	if n == nil {
 		return
@@ -94,9 +94,10 @@ func centerNorm(e *graph.Editor, op *ir.Op) {
 	if !slices.Equal(n.x.Shape, y.Shape) {
 		return
 	}
+	var s graph.Spelling
 	kind, operands, part := "SUB", []*ir.Value{n.x, n.mean}, "centered"
 	then := func(nextKind string, operand *ir.Value, nextPart string) {
-		kind, operands, part = nextKind, []*ir.Value{e.Add(graph.Like(y, y, part), kind, nil, operands...), operand}, nextPart
+		kind, operands, part = nextKind, []*ir.Value{s.Add(graph.Like(y, y, part), kind, nil, operands...), operand}, nextPart
 	}
 	for i, factor := range factors {
 		then("MUL", factor, []string{"normalized", "scaled"}[i])
@@ -104,5 +105,6 @@ func centerNorm(e *graph.Editor, op *ir.Op) {
 	if number, uniform := graph.Uniform(n.offset); n.offset != nil && (!uniform || number != 0) {
 		then("ADD", n.offset, "")
 	}
-	e.Become(op, kind, graph.Activated(nil, graph.Activation(op)), operands...)
+	s.Add(y, kind, graph.Activated(nil, graph.Activation(op)), operands...)
+	e.Respell(op, s, o.Allowed)
 }

@@ -3,6 +3,7 @@
 package streamline
 
 import (
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 )
 
@@ -11,8 +12,8 @@ type Options struct {
 	// Remeasured says that statistics will be taken after the passes. Without it they make no new activation,
 	// so those of the canonical module still serve.
 	Remeasured bool
-	// Allowed, if not nil, says whether the target runs a kind of op that the passes would bring in.
-	Allowed func(kind string) bool
+	// Allowed is asked about each op that the passes would bring in.
+	Allowed graph.Allowed
 }
 
 // Passes returns the passes in order, for [rewrite.Run].
@@ -20,11 +21,11 @@ func Passes(o Options) []rewrite.Pass {
 	passes := []rewrite.Pass{
 		// Folding would take these patterns apart.
 		{Name: "name-curves", Summary: "turn a spelled-out GELU or hard swish into one op", Run: rewrite.Sure(o.nameCurves)},
-		{Name: "untie-pools", Summary: "turn wide average pools into ops with an output scale of their own", Run: rewrite.Rules(untiePool)},
+		{Name: "untie-pools", Summary: "turn wide average pools into ops with an output scale of their own", Run: rewrite.Rules(o.untiePool)},
 	}
 	if o.Remeasured {
 		passes = append(passes, rewrite.Pass{
-			Name: "center-norms", Summary: "make normalizations subtract the mean before they scale", Run: rewrite.Rules(centerNorm),
+			Name: "center-norms", Summary: "make normalizations subtract the mean before they scale", Run: rewrite.Rules(o.centerNorm),
 		})
 	}
 	passes = append(passes, rewrite.Pass{
@@ -32,10 +33,8 @@ func Passes(o Options) []rewrite.Pass {
 	})
 	if o.Remeasured {
 		passes = append(passes, rewrite.Pass{
-			Name: "join-affine", Summary: "make one op of a MUL and an ADD by channel", Run: rewrite.Rules(joinAffine, rewrite.RemoveNoOp),
+			Name: "join-affine", Summary: "make one op of a MUL and an ADD by channel", Run: rewrite.Rules(o.joinAffine, rewrite.RemoveNoOp),
 		})
 	}
 	return passes
 }
-
-func (o Options) allows(kind string) bool { return o.Allowed == nil || o.Allowed(kind) }

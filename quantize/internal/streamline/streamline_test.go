@@ -25,7 +25,7 @@ func TestPasses(t *testing.T) {
 		if err := rewrite.Canonicalize(m); err != nil {
 			t.Fatal(err)
 		}
-		limited := streamlined(t, m, Options{Allowed: func(kind string) bool { return kind != "GELU" }})
+		limited := streamlined(t, m, Options{Allowed: func(op *ir.Op) bool { return op.Kind != "GELU" }})
 		for v, op := range graph.Link(limited.Funcs...).Producer {
 			if op.Kind == "GELU" || !slices.ContainsFunc(m.Values(), func(old *ir.Value) bool { return old.ID == v.ID && old.Name == v.Name }) {
 				t.Errorf("%s is not allowed, or would need new statistics", op)
