@@ -47,6 +47,7 @@ func (j *job) build(r Recipe, on *samples, watch watcher) (*built, error) {
 		}
 	}
 	b.plan = j.plan(r, b.quantized, f.stats)
+	lower.InsertGuards(b.plan)
 	b.planText = b.plan.String()
 	if err := rewrite.Run(b.quantized, lower.Passes(b.plan, r.target().Embedded), watch); err != nil {
 		return nil, err
@@ -63,7 +64,8 @@ func (j *job) plan(r Recipe, m *ir.Module, stats *calibrate.Stats) *plan.Plan {
 	return plan.Make(m, stats, plan.Options{
 		Choose: func(op *ir.Op) plan.Choice { return choices[op] }, Runs: r.target().Runs,
 		Input: r.portType(r.InputType), Output: r.portType(r.OutputType), IntegerOnly: r.integerOnly(),
-		Tight: r.uses(tightRanges), SpareInputs: r.autoRanges(),
+		MayWiden: slices.Contains(r.target().Activations, ir.Int16),
+		Tight:    r.uses(tightRanges), SpareInputs: r.autoRanges(),
 		Pinned: pins, FeedBack: fedBack(m, j.raw.data),
 	})
 }

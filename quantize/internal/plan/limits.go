@@ -50,20 +50,23 @@ func productOver(ratio float64) func(a, b float64) float64 {
 	return func(a, b float64) float64 { return a * b / ratio }
 }
 
-// settle gives all steps their precisions and scales. A step that no scales suit stays float, which moves the others'.
+// settle gives all steps their precisions and scales. A step that no scales suit gets a wider type, which moves the others'.
 func (p *planner) settle() {
-	for barred := true; barred; {
+	for changed := true; changed; {
 		p.groups, p.groupAt, p.peaks = map[holding]*group{}, map[Use]*group{}, map[*ir.Op][]float32{}
 		p.choosePrecisions()
 		p.tie()
 		p.alignGates()
 		p.widenToLimits()
-		barred = false
+		changed = false
 		for _, s := range p.steps {
-			if reason := p.misfit(s); reason != "" {
+			reason := p.misfit(s)
+			if reason == tooFlat && s.precision == ir.Int8 && p.IntegerOnly && p.MayWiden && p.runs(s, ir.Int16) {
+				s.widened = reason
+			} else if reason != "" {
 				s.bar(reason)
-				barred = true
 			}
+			changed = changed || reason != ""
 		}
 	}
 }

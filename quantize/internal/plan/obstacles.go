@@ -13,7 +13,10 @@ import (
 // Unreached is the reason given for an op that calibration never ran.
 const Unreached = "no sample reached it"
 
-const uncomparable = "its integer kernel cannot compare values of this size"
+const (
+	uncomparable = "its integer kernel cannot compare values of this size"
+	tooFlat      = "a long, flat row would overflow its narrower kernel"
+)
 
 // obstacle says why a step cannot be an integer one even if its kind of op can.
 func (p *planner) obstacle(s *step) string {
@@ -108,7 +111,9 @@ func (p *planner) misfit(s *step) string {
 	case s.operand(ops.State) != nil && s.overflowsRecurrent(largest), p.overflowsProduct(s, scales):
 		return "its sums would overflow in the integer kernel"
 	case p.isTooFlat(s):
-		return "its probabilities are too small for the integer kernel"
+		return tooFlat
+	case p.starved(s) != "":
+		return "rounding would give the " + p.starved(s) + " after it a zero"
 	}
 	return ""
 }
@@ -122,16 +127,28 @@ func (p *planner) overflowsProduct(s *step, scales []float64) bool {
 // mostExponentials holds the sum of a row's exponentials, with the greatest as 1, at which a kernel aborts or overflows.
 var mostExponentials = map[form]float64{{"SOFTMAX", ir.Int8}: 512, {"SOFTMAX", ir.Int16}: 65536, {"LOG_SOFTMAX", ir.Int8}: 4096}
 
-// isTooFlat reports whether some sample took a softmax near that limit. The sum is 1 over the top probability.
+// isTooFlat reports whether a row could take a softmax near that limit. The sum is 1 over the top probability, which
+// the statistics give only for the most peaked row of each sample. So a long row is trusted only if it is alone.
 func (p *planner) isTooFlat(s *step) bool {
 	limit, ok := mostExponentials[form{s.kind, s.precision}]
-	if !ok || len(s.outs) == 0 || float64(graph.Channels(s.outs[0])) < limit && graph.Channels(s.outs[0]) > 0 {
+	if !ok || len(s.outs) == 0 || len(s.ins) == 0 {
 		return false
 	}
-	stats := p.stats.Of(s.outs[0])
+	y := s.outs[0]
+	length, stats := graph.Channels(y), p.stats.Of(y)
+	perSample := float64(stats.Count) / float64(max(p.stats.Samples(), 1))
+	switch {
+	case length > 0 && float64(length) < limit:
+		return false
+	case length == 0 && perSample < limit: // Rows of varying length, and short on the whole.
+	case s.kind == "LOG_SOFTMAX" || y.Shape.Elements() > length || perSample > float64(length):
+		return true
+	}
 	top := float64(stats.LeastPeak())
 	if s.kind == "LOG_SOFTMAX" {
 		top = math.Exp(float64(stats.Max))
 	}
-	return top < 1.25/limit
+	// Rounding may bring each logit a step nearer to the greatest.
+	step := p.scale(p.groupAt[s.ins[0].Use]) * float64(s.ops[0].Float("beta"))
+	return top*math.Exp(-step) < 2/limit
 }

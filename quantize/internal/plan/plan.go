@@ -17,6 +17,9 @@ type Plan struct {
 	Ops    map[*ir.Op]Decision
 	Made   map[*ir.Value]Format
 	Read   map[Use]Format
+	Guards []Guard
+	// Pins holds the values that are stored somewhere in the range that was pinned for them.
+	Pins map[*ir.Value]bool
 	// Roundings lists the sources of error. It must be called before the plan is carried out.
 	Roundings func() []Rounding
 }
@@ -70,6 +73,8 @@ type Options struct {
 	Input, Output ir.DType
 	// IntegerOnly keeps float out of every op that has any integer form.
 	IntegerOnly bool
+	// MayWiden lets an op that fails in int8 take int16, under IntegerOnly.
+	MayWiden bool
 	// Tight cuts ranges to what consumers can see, and leaves slicing and joining at float ports in float.
 	Tight bool
 	// SpareInputs keeps the observed extremes of the entries' inputs, whatever the estimator.
@@ -103,7 +108,7 @@ type planner struct {
 func Make(m *ir.Module, stats *calibrate.Stats, opts Options) *Plan {
 	p := &planner{
 		Options: opts, Links: graph.Link(m.Funcs...), stats: stats,
-		Plan:  &Plan{Module: m, Ops: map[*ir.Op]Decision{}, Made: map[*ir.Value]Format{}, Read: map[Use]Format{}},
+		Plan:  &Plan{Module: m, Ops: map[*ir.Op]Decision{}, Made: map[*ir.Value]Format{}, Read: map[Use]Format{}, Pins: map[*ir.Value]bool{}},
 		maker: map[*ir.Value]*step{}, readers: map[*ir.Value][]*step{},
 		needed: map[*ir.Value]Span{}, neededAt: map[Use]Span{},
 	}
@@ -115,9 +120,15 @@ func Make(m *ir.Module, stats *calibrate.Stats, opts Options) *Plan {
 	for _, s := range p.steps {
 		p.record(s)
 	}
+	if stats != nil {
+		p.planGuards()
+	}
 	p.Roundings = p.roundings
 	return p.Plan
 }
+
+// mostSteps bounds what a QUANTIZE may read, since the kernels convert to int32 before they clamp.
+const mostSteps = 0x1p30
 
 // record writes down what was decided for a step.
 func (p *planner) record(s *step) {
@@ -133,16 +144,18 @@ func (p *planner) record(s *step) {
 	for _, in := range s.ins {
 		format := s.atPort(p.groupAt[in.Use].format(p.idleScale))
 		if maker := p.maker[in.value]; maker != nil && maker.precision == ir.Float32 {
-			observed, most := p.observed(in.value), 0x1p30*float64(format.Quant.Scales[0])
+			observed, most := p.observed(in.value), mostSteps*float64(format.Quant.Scales[0])
 			format.Overflows = [2]bool{-observed.Lo > most, observed.Hi > most}
 		}
 		if in.value.Const() && s.tied {
 			format.Reason = "shared with the result"
 		}
 		p.Read[in.Use] = format
+		p.Pins[in.value] = p.Pins[in.value] || format.Reason == pinnedReason
 	}
 	for _, v := range s.outs {
 		p.Made[v] = s.atPort(p.group(v, s.precision).format(p.idleScale))
+		p.Pins[v] = p.Pins[v] || p.Made[v].Reason == pinnedReason
 	}
 	switch {
 	case s.kind == ops.SequenceLSTM:

@@ -45,6 +45,9 @@ func (p *planner) choosePrecision(s *step) {
 		s.bar(obstacle)
 		return
 	}
+	if s.widened != "" && s.precision == ir.Int8 {
+		s.precision, s.reason = ir.Int16, s.widened
+	}
 	if p.runs(s, s.precision) {
 		return
 	}

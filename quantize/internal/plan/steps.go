@@ -25,6 +25,8 @@ type step struct {
 	reason    string
 	// barred says that the step has no integer form here.
 	barred bool
+	// widened, if not empty, says why int8 will not do.
+	widened string
 }
 
 type operand struct {

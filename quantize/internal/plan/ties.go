@@ -71,8 +71,10 @@ func (p *planner) group(v *ir.Value, precision ir.DType) *group {
 	return g.root()
 }
 
+const pinnedReason = "pinned"
+
 func pinned(span Span, precision ir.DType) *group {
-	g := &group{precision: precision, span: span, reason: "pinned"}
+	g := &group{precision: precision, span: span, reason: pinnedReason}
 	g.fixed = g.quant(1, 1)
 	return g
 }
