@@ -13,6 +13,7 @@ import (
 // finish encodes the final module, checks what a runtime would read, and fills in the result.
 func (j *job) finish(final *built, winner candidate) error {
 	j.describe(final)
+	j.warnOfIdleOptions(final)
 	if err := j.refuseFloat(); err != nil {
 		return err
 	}
