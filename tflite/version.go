@@ -39,8 +39,10 @@ func facts(op *ir.Op, row *ops.Op) map[string]bool {
 		"rank=3":                                 len(data.Shape) == 3,
 		"rank>4":                                 max(len(data.Shape), len(op.Outputs[0].Shape)) > 4,
 		"broadcasts":                             second != nil && !slices.Equal(data.Shape, second.Shape),
+		"output_per_channel":                     perChannel(op.Outputs[0]),
 		"enlarges":                               second != nil && data.Quant != nil && data.Scale()*second.Scale() >= op.Outputs[0].Scale(),
 	}
+	addScaleFacts(holds, data)
 	for _, field := range row.Fields() {
 		if value, set := op.Options[field.Name]; field.Wire == ops.Bool {
 			holds[field.Name] = op.Bool(field.Name)
@@ -65,7 +67,14 @@ func facts(op *ir.Op, row *ops.Op) map[string]bool {
 func addWeightFacts(holds map[string]bool, data, weights *ir.Value) {
 	holds["weighted"] = true
 	holds["hybrid"] = data.DType == ir.Float32 && weights.Quant != nil
-	holds["per_channel"] = weights.Quant != nil && len(weights.Quant.Scales) > 1
+	addScaleFacts(holds, weights)
 	holds["sparse"] = weights.Sparsity != nil
 	holds["grouped"] = len(weights.Shape) == 4 && len(data.Shape) == 4 && weights.Shape[3] != data.Shape[3]
 }
+
+// addScaleFacts describes the scales of an op's weights or, if it has none, of its data.
+func addScaleFacts(holds map[string]bool, v *ir.Value) {
+	holds["per_channel"], holds["blocks"] = perChannel(v), v.Quant != nil && v.Quant.BlockSize > 0
+}
+
+func perChannel(v *ir.Value) bool { return v.Quant != nil && len(v.Quant.Scales) > 1 }

@@ -51,11 +51,43 @@ func TestVersions(t *testing.T) {
 		"float32[2] = BROADCAST_TO(x, i)":                           2,
 		"int8[2]<1> = REVERSE_V2(q, i)":                             1, // The reference kernels of TensorFlow 2.19 refuse 3.
 	} {
-		m := golden.Parse(t, inputs+text+"}")
-		if got := scalar[int32](newSource(encode(t, m)).root().children(modelCodes)[0], codeVersion, 1); int(got) != want {
+		if got := writtenVersion(t, inputs+text+"}"); got != want {
 			t.Errorf("%s has version %d; want %d", text, got, want)
 		}
 	}
+}
+
+// An older kernel would run each of these forms, and compute something else.
+func TestVersionsMarkChangesOfArithmetic(t *testing.T) {
+	const inputs = `func f(x: float32[2,2], i: int32[2], w: int16[2,2]<1>) { y: `
+	for text, want := range map[string]int{
+		"float32[2] = FULLY_CONNECTED(x, int8[2,2]<1>{1}, _, asymmetric_quantize_inputs=true)": 9,
+		"float32[2] = FULLY_CONNECTED(x, int8[2,2]<1, 2, axis=0>{1}, _)":                       12,
+		"float32[2] = FULLY_CONNECTED(x, int4[2,2]<1, 2, axis=0>{1}, _)":                       12,
+		"int16[2]<1> = FULLY_CONNECTED(w, int4[2,2]<1>{1}, _)":                                 13,
+		"float32[2] = FULLY_CONNECTED(x, int4[2,2]<1, 2, block=2>{1}, _)":                      14,
+		"float32[2] = EMBEDDING_LOOKUP(i, int8[2,2]<1>{1})":                                    1,
+		"float32[2] = EMBEDDING_LOOKUP(i, int8[2,2]<1, 2, axis=0>{1})":                         4,
+		"float32[2] = EMBEDDING_LOOKUP(i, int4[2,2]<1>{1})":                                    4,
+		"float32[2] = EMBEDDING_LOOKUP(i, int4[2,2]<1, 2, block=2>{1})":                        5,
+		"float32[2] = BATCH_MATMUL(x, int8[2,2]<1>{1}, asymmetric_quantize_inputs=true)":       4,
+		"float32[2] = BATCH_MATMUL(x, x, asymmetric_quantize_inputs=true)":                     1,
+		"float32[2,2] = DEQUANTIZE(int8[2,2]<1, 2, axis=0>{1})":                                5,
+		"float32[2,2] = DEQUANTIZE(int4[2,2]<1>{1})":                                           6,
+		"int8[2,2]<1, 2, axis=0> = QUANTIZE(x)":                                                3,
+		"float32[2] = STRIDED_SLICE(x, i, i, i, ellipsis_mask=1)":                              6,
+		"float32[2] = STRIDED_SLICE(x, i, i, i, new_axis_mask=1)":                              6,
+		"float32[2] = STRIDED_SLICE(x, i, i, i, offset=true)":                                  8,
+	} {
+		if got := writtenVersion(t, inputs+text+"}"); got != want {
+			t.Errorf("%s has version %d; want %d", text, got, want)
+		}
+	}
+}
+
+func writtenVersion(t *testing.T, text string) int {
+	t.Helper()
+	return int(scalar[int32](newSource(encode(t, golden.Parse(t, text))).root().children(modelCodes)[0], codeVersion, 1))
 }
 
 func TestEveryVersionRuleAsksForKnownFacts(t *testing.T) {

@@ -24,8 +24,10 @@ const (
 // "?" makes it optional and "..." repeats it. There is one output unless "->" gives their number.
 //
 // A version rule "a+!b:3" asks for version 3 where the fact a holds and b does not, and the highest rule wins.
-// No kernel reads its version: it only makes an old runtime refuse what it cannot run. So a rule is left out where
-// the reference kernels of TensorFlow 2.19 would refuse that version although they run the op.
+// No kernel reads its version: it only makes an old runtime refuse what it cannot run. So every change of arithmetic
+// has a rule, or an old kernel would compute something else in silence. A version that only adds a type or a rank,
+// which old kernels refuse by themselves, is left out if a kernel set of TensorFlow 2.19 would refuse it.
+// Upstream has no version for blocks, which TensorFlow 2.19 misreads: they get the first that it refuses.
 var rows = []*Op{
 	// Convolutions and matrix products.
 	row("CONV_2D", 3, "x w:filter b:bias?", convOptions, weighted,
@@ -34,12 +36,13 @@ var rows = []*Op{
 		"dilation_w_factor:2 dilation_h_factor:2 int8:3 hybrid:4 int16:5 hybrid+per_channel:6").weightAxis(3),
 	row("FULLY_CONNECTED", 9, "x w:weights b:bias?", denseOptions, weighted,
 		"weights_format:2 hybrid:3 int8:4 keep_num_dims:5 inputs=2:6 int16:7 sparse:8 hybrid+asymmetric_quantize_inputs:9 "+
-			"weights=int4:10 int16+quantized_bias_type:11"),
+			"weights=int4:10 int16+quantized_bias_type:11 hybrid+per_channel:12 int16+weights=int4:13 weights=int2:14 blocks:14"),
 	row("TRANSPOSE_CONV", 67, "p:shape w:filter x b:bias?", transposeConvOptions, weighted,
 		"filter=int8:2 bias:3 fused_activation_function:4 int16+quantized_bias_type:5"),
 	row("CONV_3D", 132, "x w:filter b:bias?", conv3DOptions, 0, ""),
 	row("CONV_3D_TRANSPOSE", 141, "p:shape w:filter x b:bias?", conv3DOptions, 0, ""),
-	row("BATCH_MATMUL", 126, "a b", options(101, flag("adj_x"), flag("adj_y"), asymmetric), both|Hybrid, v2v3),
+	row("BATCH_MATMUL", 126, "a b", options(101, flag("adj_x"), flag("adj_y"), asymmetric), both|Hybrid,
+		v2v3+" float32+b=int8+asymmetric_quantize_inputs:4"),
 
 	// Pools, reductions and normalizations.
 	row("AVERAGE_POOL_2D", 1, "x", poolOptions, both|SameScale, v2v3),
@@ -126,8 +129,8 @@ var rows = []*Op{
 	row("SELECT_V2", 123, "p:condition then else", nil, both|copies, ""),
 
 	// Conversions.
-	row("QUANTIZE", 114, "x", nil, both|Moves, "output=int16:2"),
-	row("DEQUANTIZE", 6, "x", nil, both|Moves, v2v3+" float16:3"),
+	row("QUANTIZE", 114, "x", nil, both|Moves, "output=int16:2 output_per_channel:3"),
+	row("DEQUANTIZE", 6, "x", nil, both|Moves, v2v3+" float16:3 per_channel:5 int4:6"),
 	row("FAKE_QUANT", 80, "x", options(58, number("min"), number("max"), integer("num_bits"), flag("narrow_range")), 0, "narrow_range:2"),
 	row("CAST", 53, "x", options(37, elementType("in_data_type"), elementType("out_data_type")), Moves,
 		"uint32:2 output=uint32:2 int8:3 output=int8:3 uint16:4 output=uint16:4"),
@@ -145,7 +148,8 @@ var rows = []*Op{
 	row("SPLIT", 49, "p:axis x -> 1...", options(35, integer("num_splits")), both|copies|Splits, v2v4+" int32:3"),
 	row("SPLIT_V", 102, "x p:sizes p:axis -> 1...", options(79, integer("num_splits")), both|copies|Splits, v2),
 	row("SLICE", 65, "x p:begin p:size", nil, both|copies|Splits, v2v4+" string:3 rank>4:5"),
-	row("STRIDED_SLICE", 45, "x p:begin p:end p:strides", sliceOptions, both|copies|Splits, "int8:2 bool:3 rank>4:4"),
+	row("STRIDED_SLICE", 45, "x p:begin p:end p:strides", sliceOptions, both|copies|Splits,
+		"int8:2 bool:3 rank>4:4 ellipsis_mask:6 new_axis_mask:6 offset:8"),
 	row("DYNAMIC_UPDATE_SLICE", 151, "x update p:begin", nil, Int8|copies, ""),
 	row("PAD", 34, "x p:amounts value?", nil, both|copies, v2v3+" rank>4:4"),
 	row("PADV2", 60, "x p:amounts value?", nil, both|copies, v2v3+" rank>4:4"),
@@ -173,7 +177,7 @@ var rows = []*Op{
 	// Look-ups and scatters. Those that fill with a stored 0, which need not mean zero, have no integer form.
 	row("GATHER", 36, "x p:indices", options(23, axis, integer("batch_dims")), both|copies|Picks, v2v4+" bool:3 batch_dims:5 indices=int16:6"),
 	row("GATHER_ND", 107, "x p:indices", nil, both|copies|Picks, "string:2 int16:3 indices=int16:4 bool:5"),
-	row("EMBEDDING_LOOKUP", 7, "p:ids table", nil, Int8|Hybrid|copies|Picks, ""),
+	row("EMBEDDING_LOOKUP", 7, "p:ids table", nil, Int8|Hybrid|copies|Picks, "per_channel:4 int4:4 int2:5 blocks:5"),
 	row("EMBEDDING_LOOKUP_SPARSE", 33, "p:ids p:indices p:shape weights table", options(20, choice("combiner", "SUM MEAN SQRTN")), 0, ""),
 	row("CONCAT_EMBEDDINGS", 29, "x...",
 		options(3, integer("num_channels"), integers("num_columns_per_channel"), integers("embedding_dim_per_channel")), 0, ""),
@@ -192,7 +196,7 @@ var rows = []*Op{
 	row("NON_MAX_SUPPRESSION_V5", 121, "boxes scores p:limit p:overlap p:threshold p:sigma -> 3", nil, 0, ""),
 
 	// Fused recurrent ops. The BASIC kernel of LSTM has five operands and four outputs.
-	row("UNIDIRECTIONAL_SEQUENCE_LSTM", 44, lstm, sequenceLSTMOptions, Int8|stateful, vRNN),
+	row("UNIDIRECTIONAL_SEQUENCE_LSTM", 44, lstm, sequenceLSTMOptions, Int8|stateful, vRNN+" diagonal_recurrent_tensors:4"),
 	row("BIDIRECTIONAL_SEQUENCE_LSTM", 52, twoWayLSTM+"-> 1...", twoWayLSTMOptions, stateful, vRNN),
 	row("LSTM", 16, "x "+optional(lstm[len("x "):])+" -> 1...", lstmOptions, Int8|stateful,
 		"kernel_type:2 hybrid:3 hybrid+asymmetric_quantize_inputs:4"),
