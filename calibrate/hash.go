@@ -23,7 +23,7 @@ func hash(m *ir.Module) string {
 	for _, f := range m.Funcs {
 		fmt.Fprintln(w, "func", ids(f.Inputs), ids(f.Outputs))
 		for _, v := range f.Values() {
-			fmt.Fprintln(w, v.ID, v.DType, v.Shape, v.State, v.Quant, len(v.Data), crc32.Checksum(v.Data, checksums))
+			fmt.Fprintln(w, v.ID, v.DType, v.Shape, v.State, parameters(v.Quant), len(v.Data), crc32.Checksum(v.Data, checksums))
 		}
 		for _, op := range f.Ops {
 			fmt.Fprintln(w, op.Kind, op.Custom, hex.EncodeToString(op.CustomOptions), op.Options, ids(op.Inputs), ids(op.Outputs), ids(op.Intermediates))
@@ -34,6 +34,14 @@ func hash(m *ir.Module) string {
 	}
 	w.Flush()
 	return hex.EncodeToString(digest.Sum(nil))
+}
+
+// parameters spells what stored integers mean, in the form that saved statistics depend on.
+func parameters(q *ir.Quant) string {
+	if q == nil {
+		return "<nil>"
+	}
+	return fmt.Sprintf("&{%v %v %d %d}", q.Scales, q.ZeroPoints, q.Axis, q.BlockSize)
 }
 
 func ids(values []*ir.Value) []int {

@@ -82,6 +82,9 @@ func (p *printer) quant(q *Quant) string {
 	if q.BlockSize != 0 {
 		entries = append(entries, "block="+number(q.BlockSize))
 	}
+	if q.WideScales {
+		entries = append(entries, "wide")
+	}
 	return "<" + commas(entries) + ">"
 }
 

@@ -95,6 +95,8 @@ func (p *parser) quantEntry(q *Quant) {
 	case p.accept("block"):
 		p.expect("=")
 		q.BlockSize = p.int()
+	case p.accept("wide"):
+		q.WideScales = true
 	default:
 		scale, zero := p.float(), 0
 		if p.accept(":") {

@@ -125,8 +125,10 @@ type Quant struct {
 	Scales     []float32
 	ZeroPoints []int64
 	Axis       int
-	// BlockSize, if positive, is how many consecutive elements share an entry. Such scales are stored as half floats.
+	// BlockSize, if positive, is how many consecutive elements share an entry.
 	BlockSize int
+	// WideScales says that a file stores the scales of blocks as float32, and not as the half floats that LiteRT reads.
+	WideScales bool
 }
 
 // PerTensor returns parameters that serve a whole tensor.

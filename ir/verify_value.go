@@ -83,7 +83,7 @@ func verifyQuant(t Type) error {
 		if size := math.Abs(float64(scale)); !(size <= math.MaxFloat32) || scale < 0 && q.BlockSize == 0 {
 			return fmt.Errorf("has the scale %v; want a finite one that is not negative", scale)
 		}
-		if q.BlockSize > 0 && max(scale, -scale) > maxHalf {
+		if q.BlockSize > 0 && !q.WideScales && max(scale, -scale) > maxHalf {
 			return fmt.Errorf("has the scale %v for a block; want one that a half float holds", scale)
 		}
 		if zero := q.ZeroPoints[i]; zero < lo || zero > hi {

@@ -81,17 +81,18 @@ func (r *reader) quantization(t table, of ir.Type, siblings []table) *ir.Quant {
 }
 
 func (r *reader) blockwise(t table, siblings []table) *ir.Quant {
-	parameters := func(slot int, want ir.DType) ir.Tensor {
+	parameters := func(slot int, want ...ir.DType) ir.Tensor {
 		tensor := r.contents(pick(r.source, siblings, t.int(slot), "tensor"))
-		if r.spend(4 * len(tensor.Data)); tensor.DType != want {
-			r.fail("its blocks have parameters of type %s; want %s", tensor.DType, want)
+		if r.spend(4 * len(tensor.Data)); !slices.Contains(want, tensor.DType) {
+			r.fail("its blocks have parameters of type %s; want one of %v", tensor.DType, want)
 		}
 		if r.err != nil {
 			return ir.Tensor{}
 		}
 		return tensor
 	}
-	q := &ir.Quant{Scales: parameters(blockScales, ir.Float16).Floats(), BlockSize: t.int(blockSize)}
+	scales := parameters(blockScales, ir.Float16, ir.Float32)
+	q := &ir.Quant{Scales: slices.Clone(scales.Floats()), BlockSize: t.int(blockSize), WideScales: scales.DType == ir.Float32}
 	q.ZeroPoints = make([]int64, len(q.Scales))
 	if t.int(blockZeroPoints) != -1 {
 		q.ZeroPoints = convert[int64](parameters(blockZeroPoints, ir.Int32).Ints())

@@ -56,12 +56,14 @@ func (w *writer) addBlockParameters(v *ir.Value) []*ir.Value {
 	}
 	shape := slices.Clone(v.Shape)
 	shape[len(shape)-1] /= v.Quant.BlockSize
-	halves := make([]uint16, len(v.Quant.Scales))
-	for i, scale := range v.Quant.Scales {
-		halves[i] = float16.Fromfloat32(scale).Bits()
+	scales := &ir.Value{Name: v.Name + "/scales", Tensor: ir.NewTensor(shape, v.Quant.Scales)}
+	if !v.Quant.WideScales {
+		halves := make([]uint16, len(v.Quant.Scales))
+		for i, scale := range v.Quant.Scales {
+			halves[i] = float16.Fromfloat32(scale).Bits()
+		}
+		scales.DType, scales.Data = ir.Float16, ir.NewTensor(shape, halves).Data
 	}
-	scales := &ir.Value{Name: v.Name + "/scales", Tensor: ir.NewTensor(shape, halves)}
-	scales.DType = ir.Float16
 	w.blocks[v] = []*ir.Value{scales}
 	if slices.ContainsFunc(v.Quant.ZeroPoints, func(zero int64) bool { return zero != 0 }) {
 		zeros := ir.NewTensor(shape, convert[int32](v.Quant.ZeroPoints))
