@@ -9,7 +9,7 @@ import (
 // Clone returns a module that can be edited without changing m. Constants share their bytes.
 func (m *Module) Clone() *Module {
 	clone := *m
-	clone.Metadata, clone.Files = slices.Clone(m.Metadata), slices.Clone(m.Files)
+	clone.Metadata, clone.Files, clone.Lost = slices.Clone(m.Metadata), slices.Clone(m.Files), slices.Clone(m.Lost)
 	funcs := map[*Func]*Func{}
 	for _, f := range m.Funcs {
 		funcs[f] = f.clone()

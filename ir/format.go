@@ -141,6 +141,12 @@ func (p *printer) arguments(op *Op) []string {
 	if len(op.CustomOptions) > 0 {
 		arguments = append(arguments, "custom_options="+p.bytes(op.CustomOptions))
 	}
+	if op.CustomVersion != 0 {
+		arguments = append(arguments, fmt.Sprint("custom_version=", op.CustomVersion))
+	}
+	if len(op.Bytecode) > 0 {
+		arguments = append(arguments, "bytecode="+p.sharedBytes(op.Bytecode))
+	}
 	if len(op.Intermediates) > 0 {
 		arguments = append(arguments, "intermediates=("+commas(spell(op.Intermediates, p.declare))+")")
 	}

@@ -14,6 +14,8 @@ type Module struct {
 	// Normalization is nil, or has an entry for each input, which is empty where the model says nothing.
 	Normalization []Normalization
 	Labels        []string
+	// Lost says, in a warning each, what the model's file held that no file written from the module will.
+	Lost []string
 }
 
 // Normalization says that an input takes (x - Mean) / Std, with one entry in each list or one for each channel.

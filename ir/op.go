@@ -21,6 +21,10 @@ type Op struct {
 	// Custom is the name of a CUSTOM op, and CustomOptions its uninterpreted options.
 	Custom        string
 	CustomOptions []byte
+	// CustomVersion is the version under which a runtime looks the op up, or 0 for the first.
+	CustomVersion int
+	// Bytecode is the NPU program of a DISPATCH_OP, which a file holds after its graph. Ops may share it.
+	Bytecode []byte
 }
 
 // Options holds an op's options by name. One that is left out has its default.

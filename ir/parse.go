@@ -156,6 +156,10 @@ func (p *parser) option(op *Op) {
 		op.Custom = p.text()
 	case "custom_options":
 		op.CustomOptions = p.bytes()
+	case "custom_version":
+		op.CustomVersion = p.int()
+	case "bytecode":
+		op.Bytecode = p.sharedBytes(Uint8)
 	case "intermediates":
 		op.Intermediates = listOf(p.tokens, "()", p.declaration)
 	default:

@@ -20,7 +20,7 @@ func verifyForm(op *Op) error {
 		return errors.New("there is no such kind of op")
 	case (op.Kind == "CUSTOM") != (op.Custom != ""):
 		return errors.New("custom ops, and no others, must have a name")
-	case op.Kind != "CUSTOM" && len(op.CustomOptions) > 0:
+	case op.Kind != "CUSTOM" && (len(op.CustomOptions)+len(op.Bytecode) > 0 || op.CustomVersion != 0):
 		return errors.New("only custom ops have custom options")
 	case len(op.Outputs) < row.MinOutputs || len(op.Outputs) > row.MaxOutputs:
 		return fmt.Errorf("it has %d outputs; want %d", len(op.Outputs), row.MinOutputs)

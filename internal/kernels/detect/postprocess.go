@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/flexmap"
 	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
@@ -83,7 +84,7 @@ func MaxDetections(options []byte) int {
 }
 
 func newDetector(options []byte) (*detector, error) {
-	numbers, err := readNumbers(options)
+	numbers, err := flexmap.Numbers(options)
 	if err != nil {
 		return nil, err
 	}

@@ -30,9 +30,6 @@ func FuzzDetectorOptions(f *testing.F) {
 		f.Fatal(err)
 	}
 	f.Add(options)
-	for text := range flexMaps {
-		f.Add(decode(f, text))
-	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		n := &kernels.Node{
 			Op: &ir.Op{CustomOptions: data}, Host: host{},

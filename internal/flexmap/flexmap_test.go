@@ -1,4 +1,4 @@
-package detect
+package flexmap
 
 import (
 	"encoding/hex"
@@ -21,19 +21,29 @@ func decode(tb testing.TB, text string) []byte {
 	return data
 }
 
-func TestReadNumbers(t *testing.T) {
+func TestNumbers(t *testing.T) {
 	for text, want := range flexMaps {
 		data := decode(t, text)
-		if got, err := readNumbers(data); err != nil || !maps.Equal(got, want) {
-			t.Errorf("readNumbers(%s) = %v, %v; want %v", text, got, err, want)
+		if got, err := Numbers(data); err != nil || !maps.Equal(got, want) {
+			t.Errorf("Numbers(%s) = %v, %v; want %v", text, got, err, want)
 		}
 		for start := 1; start <= len(data); start++ {
-			if got, err := readNumbers(data[start:]); err == nil {
-				t.Errorf("readNumbers(%x) = %v; want an error", data[start:], got)
+			if got, err := Numbers(data[start:]); err == nil {
+				t.Errorf("Numbers(%x) = %v; want an error", data[start:], got)
 			}
 		}
 	}
-	if got, err := readNumbers(decode(t, "0201020404042801")); err == nil {
+	if got, err := Numbers(decode(t, "0201020404042801")); err == nil {
 		t.Errorf("a vector was read as the map %v", got)
+	}
+}
+
+func TestSet(t *testing.T) {
+	data := decode(t, "6e00720002050400030000000100000002000000701101000000003f060e0a2601")
+	if !Set(data, "n", 1<<30) || Set(data, "n", 1<<32) || Set(data, "r", 1) || Set(data, "absent", 1) {
+		t.Error("want only an integer that fits to be set")
+	}
+	if got, _ := Numbers(data); !maps.Equal(got, map[string]float64{"n": 1 << 30, "r": 0.5}) {
+		t.Errorf("the map is now %v", got)
 	}
 }

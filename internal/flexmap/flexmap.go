@@ -1,4 +1,5 @@
-package detect
+// Package flexmap reads and changes the numbers in a FlexBuffer map, which is how most custom ops store their options.
+package flexmap
 
 import (
 	"bytes"
@@ -27,24 +28,43 @@ type flexReader struct {
 	broken bool
 }
 
-// readNumbers returns the numbers and booleans (as 0 or 1) in a FlexBuffer map, and skips its other entries.
-func readNumbers(data []byte) (map[string]float64, error) {
+// Numbers returns the numbers and booleans (as 0 or 1) in a map, and skips its other entries.
+func Numbers(data []byte) (map[string]float64, error) {
+	r, numbers := &flexReader{data: data}, map[string]float64{}
+	r.entries(func(key string, at, width int, kind uint64) {
+		if number, ok := r.number(at, width, kind); ok {
+			numbers[key] = number
+		}
+	})
+	if r.broken {
+		return nil, errNoMap
+	}
+	return numbers, nil
+}
+
+// Set changes an integer in place, and reports whether the map has one under the key that is wide enough.
+func Set(data []byte, key string, value uint64) (done bool) {
 	r := &flexReader{data: data}
+	r.entries(func(found string, at, width int, kind uint64) {
+		if found == key && !r.broken && (kind == flexUint || kind == flexInt) && value>>(8*width-1) == 0 {
+			copy(data[at:at+width], binary.LittleEndian.AppendUint64(nil, value))
+			done = true
+		}
+	})
+	return done
+}
+
+// entries visits each key, with the position, width and type of its value.
+func (r *flexReader) entries(visit func(key string, at, width int, kind uint64)) {
+	data := r.data
 	rootWidth, rootType := int(r.unsigned(len(data)-1, 1)), r.unsigned(len(data)-2, 1)
 	values, width := r.follow(len(data)-2-rootWidth, rootWidth), 1<<(rootType&3)
 	keys, keyWidth := r.follow(values-3*width, width), r.count(values-2*width, width)
 	count := r.count(values-width, width)
-	numbers := map[string]float64{}
+	r.broken = r.broken || rootType>>2 != flexMap
 	for i := 0; i < count && !r.broken; i++ {
-		key := r.text(r.follow(keys+i*keyWidth, keyWidth))
-		if number, ok := r.number(values+i*width, width, r.unsigned(values+count*width+i, 1)>>2); ok {
-			numbers[key] = number
-		}
+		visit(r.text(r.follow(keys+i*keyWidth, keyWidth)), values+i*width, width, r.unsigned(values+count*width+i, 1)>>2)
 	}
-	if r.broken || rootType>>2 != flexMap {
-		return nil, errNoMap
-	}
-	return numbers, nil
 }
 
 func (r *flexReader) unsigned(at, width int) uint64 {
