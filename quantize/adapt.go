@@ -1,6 +1,7 @@
 package quantize
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 
@@ -12,6 +13,11 @@ import (
 
 // adapt changes the canonical module as the recipe's ports, target and scheme require.
 func (j *job) adapt() error {
+	if j.Recipe.folds() {
+		j.warnOfOtherFold()
+	}
+	j.foldForPixels()
+	j.settlePrecisionHint()
 	r := j.Recipe
 	known := map[int]bool{}
 	for _, v := range j.source.Values() {
@@ -19,6 +25,9 @@ func (j *job) adapt() error {
 	}
 	if err := rewrite.Run(j.source, j.adaptations(), j.AfterPass); err != nil {
 		return err
+	}
+	for _, lost := range j.source.Lost {
+		j.warn("%s", lost)
 	}
 	if r.folds() {
 		j.noteForApps("The model now normalizes its own input: feed it pixels from 0 to 255.")
@@ -28,6 +37,22 @@ func (j *job) adapt() error {
 		return errors.New("these options add values to the model that the statistics do not cover; give --data in place of --stats")
 	}
 	return nil
+}
+
+// settlePrecisionHint deals with the metadata that lets XNNPACK compute in float16. It stays true while activations are
+// as they were. In an integer model it would narrow just the ops that were left in float for their range or precision.
+func (j *job) settlePrecisionHint() {
+	const name = "reduced_precision_support"
+	narrows := func(blob ir.Blob) bool { return blob.Name == name && bytes.Contains(blob.Data, []byte("accfp16")) }
+	switch {
+	case !slices.ContainsFunc(j.source.Metadata, narrows):
+	case j.Recipe.calibrated():
+		j.source.Metadata = slices.DeleteFunc(j.source.Metadata, narrows)
+		j.warn("the metadata %s is dropped, so that XNNPACK keeps float32 for what is not integer; "+
+			"the schemes dynamic, weight-only and float16 keep it", name)
+	default:
+		j.note("The metadata %s is kept, so XNNPACK computes in float16 where the processor can. qtool measures in float32.", name)
+	}
 }
 
 func (j *job) adaptations() []rewrite.Pass {

@@ -49,6 +49,11 @@ func (p Port) side() string {
 // pins finds the values whose ranges the recipe pins. An empty name stands for the only float port of its side.
 func (r Recipe) pins(m *ir.Module) (map[*ir.Value]plan.Span, error) {
 	pins := map[*ir.Value]plan.Span{}
+	for v, n := range normalizedImages(m) {
+		if span, ok := pixelSpan(n); ok && r.portType(r.InputType) == ir.Uint8 {
+			pins[v] = span // MediaPipe feeds a uint8 input raw pixels, whatever its scale.
+		}
+	}
 	for _, port := range ports(m) {
 		if port.Input && port.value.Origin != nil {
 			pins[port.value] = plan.Span{Hi: 255} // It takes pixels.

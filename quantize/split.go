@@ -8,6 +8,7 @@ import (
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/tflite"
 )
 
 // splitOutputs splits the outputs whose parts differ much in size, and makes the result the reference.
@@ -23,6 +24,10 @@ func (j *job) splitOutputs(m *ir.Module) error {
 	for _, split := range splits {
 		j.noteForApps("The output %q is now %s; joined along axis %d, they give it back.",
 			split.Output, strings.Join(split.Parts, ", "), split.Axis)
+	}
+	if len(splits) > 0 && tflite.Images(m) != nil {
+		j.noteForApps("The metadata describes each part. MediaPipe's classifiers report a part as a head of its own; " +
+			"its detectors and segmenters need their outputs whole.")
 	}
 	j.reference = m.Clone()
 	j.raw.data, j.Eval = retarget(j.raw.data, j.reference), retarget(j.Eval, j.reference)

@@ -6,8 +6,6 @@ import (
 	"testing"
 
 	"github.com/qtool-dev/qtool/internal/golden"
-	"github.com/qtool-dev/qtool/internal/inspect"
-	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -22,13 +20,11 @@ func survives(t *testing.T, data []byte) {
 	if file, err := Encode(m); err == nil && !bytes.Equal(file, encode(t, read(t, file))) {
 		t.Errorf("a second round gave other bytes for\n%s", ir.Format(m))
 	}
-	if inspect.Summarize(m, len(data), nil).String() == "" {
-		t.Error("the summary is empty")
-	}
-	if err := rewrite.Canonicalize(m); err != nil {
-		t.Error(err)
-	}
+	Use(t, m)
 }
+
+// Use is set by the external tests, since what it calls imports this package.
+var Use func(*testing.T, *ir.Module)
 
 // smallModels encodes the cases of the passes, which between them reach every rule.
 func smallModels(t testing.TB) (files [][]byte) {

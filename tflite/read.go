@@ -14,6 +14,7 @@ type reader struct {
 	m       *ir.Module
 	codes   []table
 	buffers [][]byte
+	paid    map[memory.Span]bool
 }
 
 func (r *reader) model(root table) {
@@ -21,7 +22,13 @@ func (r *reader) model(root table) {
 		r.fail("the model has format version %d, and this qtool reads version %d", version, schemaVersion)
 	}
 	r.m.Description, r.codes = root.text(modelDescription), root.children(modelCodes)
-	r.buffers = readBuffers(root.children(modelBuffers))
+	r.paid = map[memory.Span]bool{}
+	for _, buffer := range root.children(modelBuffers) {
+		r.buffers = append(r.buffers, r.payOnce(buffer.inlineOrOutside(bufferData, bufferOffset)))
+	}
+	for _, code := range r.codes {
+		code.bytes(codeCustom) // Even one that no op uses is part of the model, and not of its tail.
+	}
 	subgraphs := root.children(modelSubgraphs)
 	for _, subgraph := range subgraphs {
 		r.m.Funcs = append(r.m.Funcs, &ir.Func{Name: subgraph.text(subgraphName)})
@@ -33,21 +40,20 @@ func (r *reader) model(root table) {
 	for i, signature := range root.children(modelSignatures) {
 		r.place = func() string { return fmt.Sprintf("signature %d", i) }
 		r.signature(signature, values)
+		r.loseNewFields("a signature", signatureSlots, signature)
 	}
 	r.metadata(root, slices.Concat(values...))
+	r.loseNewFields("the model", modelSlots, root)
+	r.loseNewFields("a function", subgraphSlots, subgraphs...)
+	r.loseTail()
 }
 
-// readBuffers lets any number of buffers be the same bytes, but pays for those that merely overlap.
-func readBuffers(tables []table) (buffers [][]byte) {
-	paid := map[memory.Span]bool{}
-	for _, t := range tables {
-		data := t.inlineOrOutside(bufferData, bufferOffset)
-		if span := memory.SpanOf(data); !paid[span] {
-			paid[span] = t.spend(len(data))
-		}
-		buffers = append(buffers, data)
+// payOnce lets any number of buffers be the same bytes, but pays for those that merely overlap.
+func (r *reader) payOnce(data []byte) []byte {
+	if span := memory.SpanOf(data); !r.paid[span] {
+		r.paid[span] = r.spend(len(data))
 	}
-	return buffers
+	return data
 }
 
 // inlineOrOutside returns bytes that are in a vector or else, by an offset and a size, after the FlatBuffer.
@@ -74,8 +80,12 @@ func (r *reader) subgraph(index int, t table) []*ir.Value {
 	for i, operator := range t.children(subgraphOperators) {
 		r.place = func() string { return fmt.Sprintf("function %d: op %d", index, i) }
 		f.Ops = append(f.Ops, r.operator(operator, values))
+		r.loseNewFields("an op", operatorSlots, operator)
 	}
-	markEmptyConstants(f, values)
+	r.loseNewFields("a tensor", tensorSlots, tensors...)
+	defined := definedIn(f)
+	markEmptyConstants(values, defined)
+	markScratch(f, defined)
 	return values
 }
 
@@ -92,8 +102,7 @@ func (t table) values(slot int, values []*ir.Value) []*ir.Value {
 	return list
 }
 
-// markEmptyConstants finds constants without elements, which a file marks only by not defining them.
-func markEmptyConstants(f *ir.Func, values []*ir.Value) {
+func definedIn(f *ir.Func) map[*ir.Value]bool {
 	defined := map[*ir.Value]bool{}
 	define := func(list []*ir.Value) {
 		for _, v := range list {
@@ -105,6 +114,11 @@ func markEmptyConstants(f *ir.Func, values []*ir.Value) {
 		define(op.Outputs)
 		define(op.Intermediates)
 	}
+	return defined
+}
+
+// markEmptyConstants finds constants without elements, which a file marks only by not defining them.
+func markEmptyConstants(values []*ir.Value, defined map[*ir.Value]bool) {
 	for _, v := range values {
 		if v.Data == nil && !v.State && !defined[v] && (slices.Contains(v.Shape, 0) || v.Sparsity != nil) {
 			v.Data = []byte{}
@@ -129,7 +143,12 @@ func (r *reader) operator(t table, values []*ir.Value) *ir.Op {
 	case row.Name == "CUSTOM":
 		op.Kind, op.Custom = row.Name, entry.text(codeCustom)
 		op.CustomOptions = t.inlineOrOutside(operatorCustom, operatorCustomOffset)
-		r.spend(len(op.CustomOptions))
+		if version := entry.int(codeVersion); version > 1 {
+			op.CustomVersion = version
+		}
+		if r.spend(len(op.CustomOptions)) {
+			op.Bytecode = r.bytecode(op)
+		}
 	default:
 		op.Kind = row.Name
 		r.options(t, row, op)

@@ -12,6 +12,7 @@ const (
 	modelSubgraphs   = 2
 	modelDescription = 3
 	modelBuffers     = 4
+	modelNameless    = 5
 	modelMetadata    = 6
 	modelSignatures  = 7
 
@@ -76,6 +77,15 @@ const (
 	// A metadata entry pairs a name with a buffer, and a signature's port pairs one with a tensor.
 	pairName  = 0
 	pairIndex = 1
+)
+
+// How many slots the tables have, counting those that qtool has no use for.
+const (
+	modelSlots     = 10
+	subgraphSlots  = 6
+	operatorSlots  = 14
+	tensorSlots    = 11
+	signatureSlots = 5
 )
 
 // Tags of unions.

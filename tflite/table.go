@@ -17,6 +17,8 @@ type source struct {
 	// allowance is how many more bytes may be decoded. Offsets can point at one vector many times over,
 	// so the size of the data alone bounds neither time nor memory.
 	allowance int
+	// reach is the end of the last bytes that were read.
+	reach int
 	// place names what is being read, for a message.
 	place func() string
 }
@@ -55,6 +57,7 @@ func (s *source) span(start, size int) []byte {
 	if s.err != nil {
 		return nil
 	}
+	s.reach = max(s.reach, start+size)
 	return s.data[start : start+size : start+size]
 }
 
@@ -88,7 +91,8 @@ func (s *source) tableAt(at int) table {
 	if s.span(vtable, size); s.err != nil {
 		return table{source: s}
 	}
-	return table{s, at, vtable, (size - 4) / 2}
+	s.reach = max(s.reach, min(at+int(load[uint16](s, vtable+2)), len(s.data)))
+	return table{s, at, vtable, max(size-4, 0) / 2}
 }
 
 func (t table) present() bool { return t.at != 0 }
@@ -137,6 +141,17 @@ func (t table) bytes(slot int) []byte {
 }
 
 func (t table) text(slot int) string { return string(vector[uint8](t, slot)) }
+
+func (t table) texts(slot int) (texts []string) {
+	start, offsets := t.elements(slot, 4)
+	for at := start; at < start+len(offsets); at += 4 {
+		text := t.follow(at)
+		if raw := t.span(text+4, int(load[uint32](t.source, text))); t.spend(16 + len(raw)) {
+			texts = append(texts, string(raw))
+		}
+	}
+	return texts
+}
 
 // vector returns a copy, which is nil if it is empty.
 func vector[T number](t table, slot int) []T {

@@ -15,6 +15,9 @@ func Encode(m *ir.Module) ([]byte, error) {
 	if err := ir.Verify(m); err != nil {
 		return nil, err
 	}
+	if err := checkCompiled(m); err != nil {
+		return nil, err
+	}
 	size := sizeBound(m)
 	if size > math.MaxInt32 {
 		return nil, fmt.Errorf("the model would take about %d MB, and qtool writes at most 2 GB", size>>20)
@@ -28,7 +31,11 @@ func Encode(m *ir.Module) ([]byte, error) {
 		w.funcs[f] = i
 	}
 	w.FinishWithFileIdentifier(w.model(m), []byte(identifier))
-	return appendArchive(w.FinishedBytes(), m.Files)
+	file, err := appendBytecode(w.FinishedBytes(), w.dispatches)
+	if err != nil {
+		return nil, err
+	}
+	return appendArchive(file, m.Files)
 }
 
 // sizeBound is generous, because the builder copies all that it holds when it runs out of room.
@@ -77,7 +84,8 @@ type writer struct {
 	codes   numbering[opCode]
 	buffers numbering[offset]
 	// stored holds the buffer of each span that has one, so that shared bytes are compared with others only once.
-	stored map[memory.Span]int32
+	stored     map[memory.Span]int32
+	dispatches []dispatch
 }
 
 type opCode struct {
@@ -122,7 +130,7 @@ func (w *writer) model(m *ir.Module) offset {
 	root := fields{modelVersion: int32(schemaVersion), modelDescription: w.CreateSharedString(m.Description)}
 	root[modelSubgraphs] = tablesOf(w.builder, m.Funcs, w.subgraph)
 	root[modelSignatures] = tablesOf(w.builder, m.Signatures, w.signature)
-	root[modelMetadata] = tablesOf(w.builder, w.metadata(m), func(blob ir.Blob) offset { return w.pair(blob.Name, w.buffer(blob.Data)) })
+	w.metadata(m, root)
 	root[modelCodes] = tablesOf(w.builder, w.codes.items, w.code)
 	root[modelBuffers] = tablesOf(w.builder, w.buffers.items, func(data offset) offset { return w.table(lean(fields{bufferData: data})) })
 	return w.table(root)
@@ -174,7 +182,7 @@ func (w *writer) values(values []*ir.Value) offset {
 func (w *writer) operator(op *ir.Op) offset {
 	row := ops.Named(op.Kind)
 	f := fields{
-		operatorCode:    w.codes.of(opCode{row.Code, op.Custom, version(op, row)}),
+		operatorCode:    w.codes.of(opCode{row.Code, op.Custom, max(version(op, row), op.CustomVersion)}),
 		operatorInputs:  w.values(op.Inputs),
 		operatorOutputs: w.values(op.Outputs),
 	}
@@ -182,7 +190,10 @@ func (w *writer) operator(op *ir.Op) offset {
 		slot := optionsSlot(row.Options)
 		f[slot], f[slot+1] = row.Options.Tag, w.options(op, row)
 	}
-	if len(op.CustomOptions) > 0 {
+	if len(op.Bytecode) > 0 { // Its options will change, so they are shared with no others.
+		options := w.CreateByteVector(op.CustomOptions)
+		f[operatorCustom], w.dispatches = options, append(w.dispatches, dispatch{op, options})
+	} else if len(op.CustomOptions) > 0 {
 		f[operatorCustom] = list(w.builder, op.CustomOptions)
 	}
 	if len(op.Intermediates) > 0 {

@@ -32,10 +32,11 @@ func init() {
 }
 
 type extractResult struct {
-	Output  string   `json:"output" doc:"the file that was written"`
-	Ops     int      `json:"ops" doc:"how many ops the slice has, in all its functions"`
-	Inputs  []string `json:"inputs" doc:"the names of its inputs"`
-	Outputs []string `json:"outputs" doc:"the names of its outputs"`
+	Output   string   `json:"output" doc:"the file that was written"`
+	Ops      int      `json:"ops" doc:"how many ops the slice has, in all its functions"`
+	Inputs   []string `json:"inputs" doc:"the names of its inputs"`
+	Outputs  []string `json:"outputs" doc:"the names of its outputs"`
+	Warnings []string `json:"warnings" doc:"what the model held that the file does not"`
 }
 
 func (r extractResult) String() string {
@@ -68,5 +69,6 @@ func runExtract(c *call) error {
 		}
 		return list
 	}
-	return c.print(extractResult{c.String("output"), countOps(slice), names(slice.Signatures[0].Inputs), names(slice.Signatures[0].Outputs)})
+	c.warn(slice.Lost...)
+	return c.print(extractResult{c.String("output"), countOps(slice), names(slice.Signatures[0].Inputs), names(slice.Signatures[0].Outputs), slice.Lost})
 }

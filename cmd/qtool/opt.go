@@ -23,7 +23,8 @@ func init() {
 	}
 	register(command{
 		name: "opt", summary: "convert between .tflite and IR text, and run passes", args: "MODEL",
-		about: "A file whose name ends in .qir is IR text. With no pass, the model is converted without loss. The passes are:\n\n" +
+		about: "A file whose name ends in .qir is IR text. With no pass, the model is converted, with a warning for anything that\n" +
+			"cannot be kept. The passes are:\n\n" +
 			display.Table(rows),
 		examples: []string{
 			"qtool opt model.tflite -o model.qir",
@@ -40,9 +41,10 @@ func init() {
 }
 
 type optResult struct {
-	Output    string `json:"output" doc:"the file that was written"`
-	OpsBefore int    `json:"ops_before" doc:"how many ops the model had, in all its functions"`
-	OpsAfter  int    `json:"ops_after" doc:"how many it has now"`
+	Output    string   `json:"output" doc:"the file that was written"`
+	OpsBefore int      `json:"ops_before" doc:"how many ops the model had, in all its functions"`
+	OpsAfter  int      `json:"ops_after" doc:"how many it has now"`
+	Warnings  []string `json:"warnings" doc:"what the model held that the file does not"`
 }
 
 func (r optResult) String() string {
@@ -69,6 +71,8 @@ func runOpt(c *call) error {
 	if err := c.writeModelOrText(result.Output, m); err != nil {
 		return err
 	}
+	result.Warnings = m.Lost
+	c.warn(m.Lost...)
 	return c.print(result)
 }
 

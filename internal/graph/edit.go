@@ -56,8 +56,3 @@ func Copy(from, to *ir.Value) *ir.Op {
 	}
 	return &ir.Op{Kind: "RESHAPE", Inputs: []*ir.Value{from, Indices(to, "shape", from.Shape...)}, Outputs: []*ir.Value{to}}
 }
-
-// DropPortMetadata removes the metadata that describes inputs and outputs by position, once their number has changed.
-func DropPortMetadata(m *ir.Module) {
-	m.Metadata = slices.DeleteFunc(slices.Clone(m.Metadata), func(blob ir.Blob) bool { return blob.Name == "TFLITE_METADATA" })
-}

@@ -6,8 +6,13 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// RequireFloat refuses a module that has quantized activations. Quantized weights may pass.
+// RequireFloat refuses a module that has quantized activations or compiled ops. Quantized weights may pass.
 func RequireFloat(m *ir.Module) error {
+	for _, op := range Ops(m) {
+		if device := CompiledFor(op); device != "" {
+			return fmt.Errorf("the model is already compiled for %s; start from the float model, and compile the result", device)
+		}
+	}
 	for _, v := range m.Values() {
 		if v.Quant != nil && !v.Const() {
 			return fmt.Errorf("the model is already quantized: value %q is %s, not float32; start from the float model", v.Name, v.DType)

@@ -17,6 +17,7 @@ type Summary struct {
 	FileBytes     int         `json:"file_bytes" doc:"the size of the file"`
 	ConstantBytes int         `json:"constant_bytes" doc:"the size of the weights and other constants"`
 	Quantization  string      `json:"quantization" doc:"the nearest --scheme, uint8, or none"`
+	CompiledFor   string      `json:"compiled_for,omitempty" doc:"the accelerator that a compiler has prepared the model for, if any"`
 	FloatOps      int         `json:"float_ops" doc:"how many ops compute in floating point"`
 	Functions     int         `json:"functions" doc:"how many functions (subgraphs) there are"`
 	Signatures    []Signature `json:"signatures" doc:"the ways into the model; the key is empty if it has no signature"`
@@ -68,6 +69,9 @@ func Summarize(m *ir.Module, fileBytes int, t *target.Target) *Summary {
 		Signatures: signatures(m), Metadata: blobNames(m.Metadata), Files: blobNames(m.Files),
 	}
 	s.Ops, s.FloatOps = countOps(m)
+	for _, op := range graph.Ops(m) {
+		s.CompiledFor = cmp.Or(s.CompiledFor, graph.CompiledFor(op))
+	}
 	for _, v := range graph.Variables(m) {
 		s.Variables = append(s.Variables, v.Name)
 	}
@@ -75,8 +79,8 @@ func Summarize(m *ir.Module, fileBytes int, t *target.Target) *Summary {
 		s.Findings = append(s.Findings, err.Error())
 	}
 	if t != nil {
-		s.Target = &Fit{Name: t.Name, Source: t.Source, Findings: t.Check(m)}
-		if t.Name == "micro" {
+		s.Target = &Fit{Name: t.Name, Source: t.Source, Findings: findings(m, t)}
+		if t.Name == "micro" && s.CompiledFor == "" { // A compiler has its own plan.
 			s.Target.ArenaBytes = target.Arena(m)
 		}
 	}
@@ -85,7 +89,7 @@ func Summarize(m *ir.Module, fileBytes int, t *target.Target) *Summary {
 
 func blobNames(blobs []ir.Blob) (names []string) {
 	for _, blob := range blobs {
-		names = append(names, blob.Name)
+		names = append(names, cmp.Or(blob.Name, "(no name)"))
 	}
 	return names
 }
@@ -116,7 +120,7 @@ func ports(named []ir.Port, values []*ir.Value) (described []Port) {
 func countOps(m *ir.Module) (counts []OpCount, floatOps int) {
 	tally := map[OpCount]int{}
 	for _, op := range graph.Ops(m) {
-		x, w := graph.Operand(op, ops.Data), graph.Operand(op, ops.Weights)
+		x, w := computedOn(op), graph.Operand(op, ops.Weights)
 		entry := OpCount{Kind: cmp.Or(op.Custom, op.Kind), Runnable: runtime.Options{}.CanRun(op)}
 		if x != nil {
 			entry.Type = x.DType.String()
@@ -149,7 +153,7 @@ func scheme(m *ir.Module) string {
 }
 
 func schemeOf(op *ir.Op) string {
-	x, w := graph.Operand(op, ops.Data), graph.Operand(op, ops.Weights)
+	x, w := computedOn(op), graph.Operand(op, ops.Weights)
 	switch {
 	case x == nil:
 		return "none"

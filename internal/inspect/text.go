@@ -42,6 +42,7 @@ func (s *Summary) overview() string {
 		{"Size", fmt.Sprintf("%s, with %s of constants", display.Bytes(s.FileBytes), display.Bytes(s.ConstantBytes))},
 		{"Graph", fmt.Sprintf("%s in %s; %d compute in float", display.Count(total, "op"), display.Count(s.Functions, "function"), s.FloatOps)},
 		{"Quantization", s.Quantization},
+		{"Compiled for", s.CompiledFor},
 		{"Variables", strings.Join(s.Variables, ", ")},
 		{"Metadata", strings.Join(s.Metadata, ", ")},
 		{"Files", strings.Join(s.Files, ", ")},

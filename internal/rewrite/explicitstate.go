@@ -6,6 +6,7 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/tflite"
 )
 
 // explicitState turns each variable that a signature uses into a last input NAME_in and a last output NAME_out.
@@ -17,7 +18,7 @@ func explicitState(m *ir.Module) error {
 	}
 	nameMainSignature(m)
 	m.Signatures = m.Entries()
-	graph.DropPortMetadata(m)
+	inputs, outputs := len(m.Funcs[0].Inputs), len(m.Funcs[0].Outputs)
 	initializer, entries := soleInitializer(m), roots(m)
 	dropAssignments(initializer)
 	of := map[*ir.Value]*graph.Variable{}
@@ -36,6 +37,8 @@ func explicitState(m *ir.Module) error {
 		passState(m, f, variables, of)
 	}
 	copyFunctions(m)
+	main := m.Funcs[0]
+	tflite.ChangePorts(m, PortsAmong(main.Inputs, main.Inputs[:inputs]), PortsAmong(main.Outputs, main.Outputs[:outputs]))
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
+	"github.com/qtool-dev/qtool/tflite"
 )
 
 // Extract returns, as a model with one signature, the ops that compute the values named to from those named from.
@@ -50,6 +51,8 @@ func Extract(ctx context.Context, m *ir.Module, from, to []string) (*ir.Module, 
 			break
 		}
 	}
+	slice.Metadata, slice.Files, slice.Lost = m.Metadata, m.Files, m.Lost
+	tflite.ChangePorts(slice, PortsAmong(originals, m.Funcs[0].Inputs), PortsAmong(outputs, m.Funcs[0].Outputs))
 	return slice, ir.Verify(slice)
 }
 

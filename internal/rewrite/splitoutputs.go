@@ -6,6 +6,7 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/tflite"
 )
 
 // Split tells how an output was divided: joining the Parts along Axis gives it back, apart from its shape.
@@ -20,7 +21,7 @@ type Split struct {
 // and the others come last. Parts may be new values, so statistics are taken afterwards.
 func SplitOutputs(m *ir.Module, chosen func(output *ir.Value) bool) []Split {
 	var splits []Split
-	done := map[*ir.Func]bool{}
+	done, outputs := map[*ir.Func]bool{}, PortsAmong(m.Funcs[0].Outputs, m.Funcs[0].Outputs)
 	for _, entry := range m.Entries() {
 		if done[entry.Func] {
 			continue
@@ -31,16 +32,33 @@ func SplitOutputs(m *ir.Module, chosen func(output *ir.Value) bool) []Split {
 				s := splitter{f: entry.Func, Links: graph.Link(entry.Func)}
 				if parts, axis := s.split(y); len(parts) > 1 {
 					splits = append(splits, Split{entry.Key, port.Name, s.replace(m, port, parts), axis})
+					if entry.Func == m.Funcs[0] {
+						outputs = withParts(outputs, port.Index, parts, axis)
+					}
 				}
 				graph.Prune(entry.Func)
 			}
 		}
 	}
-	if len(splits) > 0 {
-		graph.DropPortMetadata(m)
+	if slices.ContainsFunc(outputs, func(output tflite.PortChange) bool { return output.Sizes != nil }) {
+		tflite.ChangePorts(m, nil, outputs)
 	}
 	graph.Number(m)
 	return splits
+}
+
+// withParts lists an output's parts where [splitter.replace] puts them.
+func withParts(outputs []tflite.PortChange, whole int, parts []*ir.Value, axis int) []tflite.PortChange {
+	sizes := make([]int, len(parts))
+	for i, part := range parts {
+		sizes[i] = part.Shape[axis]
+		if change := (tflite.PortChange{From: whole, Sizes: sizes, Axis: axis, Part: i}); i == 0 {
+			outputs[whole] = change
+		} else {
+			outputs = append(outputs, change)
+		}
+	}
+	return outputs
 }
 
 type splitter struct {

@@ -25,11 +25,12 @@ func CutUnknownTail(m *ir.Module, canRun func(*ir.Op) bool) *ir.Module {
 }
 
 // unknownTail finds the ops that cannot run and after which values are only moved, and the ops that move them.
+// A compiled op is the body of a model, and so no tail.
 func unknownTail(f *ir.Func, canRun func(*ir.Op) bool) map[*ir.Op]bool {
 	computedOn := map[*ir.Value]bool{}
 	last := map[*ir.Op]bool{}
 	for _, op := range slices.Backward(f.Ops) {
-		last[op] = (!canRun(op) || ops.Named(op.Kind).Has(ops.Moves)) &&
+		last[op] = (!canRun(op) || ops.Named(op.Kind).Has(ops.Moves)) && graph.CompiledFor(op) == "" &&
 			!slices.ContainsFunc(op.Outputs, func(v *ir.Value) bool { return computedOn[v] })
 		for _, v := range op.Inputs {
 			computedOn[v] = computedOn[v] || !last[op]

@@ -163,6 +163,7 @@ class InspectSummary:
     file_bytes: int
     constant_bytes: int
     quantization: str
+    compiled_for: str | None
     float_ops: int
     functions: int
     signatures: list[InspectSignature]

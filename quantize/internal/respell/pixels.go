@@ -8,6 +8,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/tflite"
 )
 
 // FoldNormalization returns the pass that has a module's image input take pixels, and computes
@@ -26,19 +27,22 @@ func FoldNormalization(mean, std []float64) rewrite.Pass {
 		}
 		origin := &ir.Origin{Name: pixels.Name}
 		for c := range channels {
-			origin.Scale = append(origin.Scale, float32(1/entry(std, c, 1)))
-			origin.Shift = append(origin.Shift, float32(-entry(mean, c, 0)/entry(std, c, 1)))
+			origin.Scale = append(origin.Scale, float32(1/Entry(std, c, 1)))
+			origin.Shift = append(origin.Shift, float32(-Entry(mean, c, 0)/Entry(std, c, 1)))
 		}
 		normalized := graph.Like(pixels, pixels, "normalized")
 		graph.Replace(f, map[*ir.Value]*ir.Value{pixels: normalized})
 		f.Ops = slices.Insert(f.Ops, 0, graph.ChannelMap(pixels, normalized, origin.Scale, origin.Shift, ""))
 		pixels.Origin = origin
-		graph.DropPortMetadata(m) // It would have apps normalize twice.
+		inputs := rewrite.PortsAmong(f.Inputs, f.Inputs)
+		inputs[slices.Index(f.Inputs, pixels)].Pixels = true
+		tflite.ChangePorts(m, inputs, nil)
 		return nil
 	}}
 }
 
-func entry(numbers []float64, channel int, absent float64) float64 {
+// Entry returns a channel's number from a list that has one for each, one for all, or none.
+func Entry(numbers []float64, channel int, absent float64) float64 {
 	if len(numbers) == 0 {
 		return absent
 	}
