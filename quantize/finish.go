@@ -33,6 +33,7 @@ func (j *job) finish(final *built, winner candidate) error {
 	}
 	j.result.Model, j.result.Bytes, j.result.Ports = model, len(model), ports(written)
 	j.checkAgainstTarget(written)
+	j.checkAgainstMediaPipe(written)
 	return j.score(written, final, winner)
 }
 
