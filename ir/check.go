@@ -28,7 +28,7 @@ func CheckQuantization(m *Module) []error {
 type quantizationRule func(op *Op, row *ops.Op) error
 
 var quantizationRules = []quantizationRule{
-	checkScales, checkChannels, checkWeights, checkBias, checkFixedOutput, checkFusedActivation,
+	checkScales, checkChannels, checkWeights, checkBlocks, checkBias, checkFixedOutput, checkFusedActivation,
 	checkSameScale, checkCall, checkRatio, checkLSTMState, checkLSTMBiases,
 }
 
@@ -102,6 +102,24 @@ func checkWeights(op *Op, row *ops.Op) error {
 			return fmt.Errorf("the weights %q have %s; want zero points of 0", w.Name, parameters(w.Quant))
 		case len(w.Quant.Scales) > 1 && w.Quant.BlockSize == 0 && w.Quant.Axis != row.WeightAxis:
 			return fmt.Errorf("the weights %q have scales along axis %d; want axis %d", w.Name, w.Quant.Axis, row.WeightAxis)
+		}
+	}
+	return nil
+}
+
+func checkBlocks(op *Op, _ *ops.Op) error {
+	for _, w := range op.Inputs {
+		dense := op.Kind == "FULLY_CONNECTED"
+		switch {
+		case !quantized(w) || w.Quant.BlockSize == 0 || op.Kind == "CUSTOM":
+		case w.DType != Int4 && (dense || w.DType != Int2) || !dense && op.Kind != "EMBEDDING_LOOKUP":
+			return fmt.Errorf("%q has blocks of %s; kernels read blocks of int4, in dense layers and embeddings", w.Name, w.DType)
+		case w.Quant.WideScales:
+			return fmt.Errorf("the blocks of %q have float32 scales; kernels read half floats", w.Name)
+		case dense && slices.Min(w.Quant.Scales) <= 0:
+			return fmt.Errorf("a block of %q has the scale %v; XNNPACK wants a positive one", w.Name, slices.Min(w.Quant.Scales))
+		case dense && op.Text("fused_activation_function") != "NONE":
+			return fmt.Errorf("the builtin kernel for blocks ignores its activation %s", op.Text("fused_activation_function"))
 		}
 	}
 	return nil

@@ -2,8 +2,10 @@ package quantize
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
@@ -29,10 +31,34 @@ func (j *job) describe(final *built) {
 	if !r.calibrated() && !slices.ContainsFunc(result.Weights, func(w Weights) bool { return w.Type != ir.Float32 }) {
 		j.warn("no weights were made smaller: the model has none that are large enough to gain from it, or rules keep them float")
 	}
+	j.describeStored(final)
 	j.noteUnfitted(final)
 	j.warnOfUnreached(final)
 	j.warnOfFeedBack(final.quantized)
 	j.offerFeedBack()
+}
+
+// describeStored tells of the integer weights that float ops do not read as the recipe would have them.
+func (j *job) describeStored(final *built) {
+	layers := map[string][]Exception{}
+	for _, op := range graph.Ops(final.quantized) {
+		for i := range op.Inputs {
+			format := final.plan.Read[plan.Use{Op: op, Index: i}]
+			if format.Reason == plan.Steep || format.Reason == plan.Indivisible || format.Expanded && format.Quant != nil && format.Quant.BlockSize > 0 {
+				layers[format.Reason] = append(layers[format.Reason], final.describe(op))
+			}
+		}
+	}
+	for _, reason := range slices.Sorted(maps.Keys(layers)) {
+		switch count, names := display.Count(len(layers[reason]), "layer"), nameSome(layers[reason]); reason {
+		case plan.Steep:
+			j.note("Weights are expanded to float in %s, since %s: %s.", count, reason, names)
+		case plan.Indivisible:
+			j.warn("each channel has one scale in %s, as the block size does not divide its length: %s", count, names)
+		default:
+			j.warn("LiteRT expands the blocks of %s to float, which is slow and takes 12 bytes a scale: %s; %s", count, names, reason)
+		}
+	}
 }
 
 // explainUnreached corrects the reason of ops that samples did reach, but that have no statistics all the same.

@@ -2,6 +2,9 @@ package ops
 
 import "strings"
 
+// Composite is the op that names what its decomposition computes, so that a delegate may put a kernel in its place.
+const Composite = "STABLEHLO_COMPOSITE"
+
 // Sets of traits that many rows have.
 const (
 	both     = Int8 | Int16
@@ -210,7 +213,7 @@ var rows = []*Op{
 	row("WHILE", 119, "x?... -> 0...", options(93, call("cond_subgraph_index"), call("body_subgraph_index")), both|Moves, ""),
 	row("IF", 118, "p:condition x?... -> 0...", options(92, call("then_subgraph_index"), call("else_subgraph_index")), both|Moves, ""),
 	row("CALL", 31, "x?... -> 0...", options(16, call("subgraph")), Moves, ""),
-	row("STABLEHLO_COMPOSITE", 206, "x?... -> 0...", compositeOptions, both|Moves, ""),
+	row(Composite, 206, "x?... -> 0...", compositeOptions, both|Moves, ""),
 	row("CALL_ONCE", 129, "-> 0", options(103, call("init_subgraph_index")), Moves|Effects, ""),
 	row("VAR_HANDLE", 142, "", options(111, text("container"), text("shared_name")), Moves|Effects, ""),
 	row("READ_VARIABLE", 143, "p:handle", nil, both|Moves|Effects, ""),

@@ -19,6 +19,7 @@ func (l *lowering) fusePairs(m *ir.Module) error {
 			}
 		}
 		l.dropConversions(f)
+		graph.Edit(f, suitBlockKernel)
 	}
 	return nil
 }
@@ -52,7 +53,10 @@ func (l *lowering) fuse(op *ir.Op) {
 		// The default takes a stricter path when the scales happen to be powers of two.
 		setOption(op, "pot_scale_int16", false)
 	case ops.Named(op.Kind).Field("asymmetric_quantize_inputs") != nil && graph.IsFloat(op.Inputs[0]) && slices.ContainsFunc(op.Inputs, isQuantized):
-		setOption(op, "asymmetric_quantize_inputs", true)
+		// The optimized kernel for 4-bit channels rounds its input symmetrically whatever the option says.
+		// Saying so has the check of the file see what the least accurate kernel set computes.
+		w := op.Inputs[1]
+		setOption(op, "asymmetric_quantize_inputs", w == nil || w.DType != ir.Int4 || inBlocks(w))
 	}
 }
 

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
@@ -11,33 +13,77 @@ import (
 // worthStoring is the least number of elements for which a narrow constant and its scales save anything.
 const worthStoring = 256
 
+// masking is the mildest number with which attention masks hide a position. Beside it, all others would round to 0.
+const masking = -1e4
+
 // storeConstants narrows the constants of a float op, under the schemes that need no samples.
 func (p *planner) storeConstants(s *step) {
 	if !s.isOp() || s.choice.Activations != ir.Float32 || s.choice.Weights == ir.Float32 {
 		return
 	}
-	op, row := s.ops[0], ops.Named(s.kind)
+	op := s.ops[0]
 	if matrices := s.hybridRecurrentWeights(); matrices != nil {
 		for _, i := range matrices {
-			p.Read[Use{Op: op, Index: i}] = storedAs(op.Inputs[i], ir.Int8, op.Inputs[i].Shape.Elements(), 1, 0)
+			p.Read[Use{Op: op, Index: i}] = storedAs(op.Inputs[i], grid{dtype: ir.Int8}, op.Inputs[i].Shape.Elements(), 1, 0)
 		}
 		return
 	}
 	for i, v := range op.Inputs {
-		if !graph.IsFloat(v) || !v.Const() || row.Role(i) == ops.Param || !extremes(v).finite() {
+		if !graph.IsFloat(v) || !v.Const() || ops.Named(s.kind).Role(i) == ops.Param || !extremes(v).finite() {
 			continue
 		}
-		use := Use{Op: op, Index: i}
-		isTable := row.Has(ops.Picks) || s.kind == "BATCH_MATMUL"
-		switch {
-		case s.choice.Weights == ir.Float16:
-			if s.takesHalves(v) {
-				p.Read[use] = Format{DType: ir.Float16, Expanded: true, Reason: "half floats"}
-			}
-		case (row.Role(i) == ops.Weights || isTable) && len(v.Shape) > 1 && v.Shape.Elements() >= worthStoring:
-			p.Read[use] = s.storedWeights(i)
+		if format, ok := p.storedFormat(s, i); ok {
+			p.Read[Use{Op: op, Index: i}] = format
 		}
 	}
+}
+
+// storedFormat picks the format of the finite constant at operand i, unless it is to stay float32.
+func (p *planner) storedFormat(s *step, i int) (Format, bool) {
+	v, row := s.ops[0].Inputs[i], ops.Named(s.kind)
+	isWeights := row.Role(i) == ops.Weights || row.Has(ops.Picks) || s.kind == "BATCH_MATMUL"
+	switch {
+	case s.choice.Weights == ir.Float16:
+		return Format{DType: ir.Float16, Expanded: true, Reason: "half floats"}, s.takesHalves(v)
+	case s.kind == ops.Composite:
+		return p.handedIn(v, s.ops[0].Calls[0].Inputs[i], map[*ir.Value]bool{})
+	case row.Has(ops.Picks) && extremes(v).Lo <= masking:
+		return Format{}, false
+	case isWeights && len(v.Shape) > 1 && v.Shape.Elements() >= worthStoring:
+		return p.storedWeights(s, i), true
+	}
+	return Format{}, false
+}
+
+// handedIn picks the format of a composite's constant operand w, for the first op inside that has it as weights.
+// The composite gets them expanded, since a delegate that knows it by name expects the operands that it had.
+func (p *planner) handedIn(w, inside *ir.Value, seen map[*ir.Value]bool) (format Format, ok bool) {
+	if seen[inside] {
+		return format, false
+	}
+	seen[inside] = true
+	for _, use := range p.Uses[inside] {
+		switch op := use.Op; {
+		case op == nil:
+		case op.Kind == ops.Composite:
+			format, ok = p.handedIn(w, op.Calls[0].Inputs[use.Index], seen)
+		case slices.Contains(Rearrangers, op.Kind):
+			format, ok = p.handedIn(w, op.Outputs[0], seen)
+		case p.Choose(op).Weights != ir.Float32:
+			view := *op
+			view.Inputs = slices.Clone(op.Inputs)
+			view.Inputs[use.Index] = w
+			reader := &step{kind: op.Kind, ops: []*ir.Op{&view}, choice: p.Choose(op)}
+			reader.choice.Dynamic = false
+			if ops.Named(op.Kind).WeightAxis < len(w.Shape) {
+				format, ok = p.storedFormat(reader, use.Index)
+			}
+		}
+		if ok {
+			break
+		}
+	}
+	return format, ok
 }
 
 // hybridRecurrentWeights lists the operands that the hybrid kernel of a fused recurrent op takes as int8, which must be
@@ -63,36 +109,105 @@ func (s *step) hybridRecurrentWeights() (operands []int) {
 	return operands
 }
 
+// Reasons for the format of a float op's integer weights, beside those of [step.blockObstacle].
+const (
+	// Steep is given where a layer could multiply by its integer weights, but must not round its input.
+	Steep = "a logarithm, root or division would magnify the rounding of the layer's input"
+	// Indivisible is given where blocks were asked for, and a scale serves a whole channel.
+	Indivisible = "its channels do not divide into blocks"
+)
+
 // storedWeights picks the format of the integer weights at operand i of a float op.
-func (s *step) storedWeights(i int) Format {
+func (p *planner) storedWeights(s *step, i int) Format {
 	w, block, axis := s.ops[0].Inputs[i], s.choice.BlockSize, ops.Named(s.kind).WeightAxis
 	run, count := w.Shape.Elements(), 1
 	if !s.choice.PerTensor && w.Shape[axis] > 1 {
 		run, count = w.Shape[axis+1:].Elements(), w.Shape[axis]
 	}
-	blockwise := block > 0 && axis == 0 && run%block == 0 && run > block
-	// Blocks are always expanded: TensorFlow 2.19 loads a blockwise dense layer, and then corrupts its memory.
-	direct := !blockwise && s.multipliesBy(i)
+	steps, reason := grid{dtype: s.choice.Weights}, "weights"
+	blockwise, direct := block > 0 && axis == 0 && run%block == 0 && run > block, s.multipliesBy(i)
 	switch {
 	case blockwise:
-		run, count = block, w.Shape.Elements()/block
-	case direct && s.kind == "BATCH_MATMUL":
+		obstacle := s.blockObstacle(w)
+		run, count, direct, reason = block, w.Shape.Elements()/block, obstacle == "", cmp.Or(obstacle, reason)
+		steps.halfScales = direct
+	case block > 0 && run > block:
+		reason = Indivisible
+	}
+	if direct && !s.has(ops.Picks) && p.meetsSteepOp(s.ops[0].Outputs[0], map[*ir.Value]bool{}) {
+		direct, reason = false, Steep
+	}
+	if direct && s.kind == "BATCH_MATMUL" {
 		run, count = w.Shape.Elements(), 1
 	}
-	format := storedAs(w, s.choice.Weights, run, count, axis)
-	format.Expanded, format.Narrow = !direct, direct && format.DType == ir.Int4
+	// All ops of the scheme keep to one grid, so that those which share weights share their stored form too.
+	steps.narrow = s.choice.Dynamic && steps.dtype == ir.Int4 && !blockwise
+	format := storedAs(w, steps, run, count, axis)
+	format.Expanded, format.Reason = !direct, reason
 	if blockwise {
 		format.Quant.BlockSize = block
 	}
 	return format
 }
 
-func storedAs(w *ir.Value, dtype ir.DType, run, count, axis int) Format {
-	scales := weightScales(w, dtype, run, count)
+func storedAs(w *ir.Value, steps grid, run, count, axis int) Format {
+	scales := steps.scales(w, run, count)
 	for c := range scales {
-		scales[c] = max(scales[c], leastScale)
+		scales[c] = steps.held(max(scales[c], leastScale))
 	}
-	return symmetric(dtype, scales, axis, "weights")
+	format := symmetric(steps.dtype, scales, axis, "weights")
+	format.Narrow = steps.narrow
+	return format
+}
+
+// blockObstacle says why LiteRT has no kernel that reads the step's weights w in blocks.
+func (s *step) blockObstacle(w *ir.Value) string {
+	switch op := s.ops[0]; {
+	case !s.choice.Dynamic || s.choice.Weights != ir.Int4 || s.choice.BlockSize%32 != 0:
+		return "its kernels for blocks need --scheme dynamic --weight-bits 4, and a block size that is a multiple of 32"
+	case len(w.Shape) != 2 || s.kind != "FULLY_CONNECTED" && s.kind != "EMBEDDING_LOOKUP" && !looksUpRows(op):
+		return "it has kernels for blocks only in dense layers and embeddings, so give other ops a rule with granularity: channel"
+	case s.kind == "FULLY_CONNECTED" && (w.Shape[0] < 4 || graph.Activation(op) == "SIGN_BIT"):
+		return "its kernel for blocks needs 4 outputs or more and no fused SIGN_BIT, so give them a rule with granularity: channel"
+	case !suitsHalves(w, 0x1p-10):
+		return "its kernels for blocks need scales that half floats hold, so give them a rule with granularity: channel"
+	}
+	return ""
+}
+
+// looksUpRows reports whether op is a GATHER that an EMBEDDING_LOOKUP between two reshapes can stand for.
+func looksUpRows(op *ir.Op) bool {
+	if op.Kind != "GATHER" || op.Int("axis") != 0 || op.Int("batch_dims") != 0 {
+		return false
+	}
+	ids, rows := op.Inputs[1], op.Outputs[0]
+	open := slices.Index(rows.Dynamic, -1)
+	return len(rows.Shape) == len(ids.Shape)+1 && !ids.Unranked && !slices.Contains(rows.Dynamic[open+1:], -1)
+}
+
+// meetsSteepOp reports whether v, at most clamped, shifted, scaled and moved, goes into a function that is steep at 0.
+// A hybrid kernel rounds the small elements of its input to 0, and each kernel set other ones.
+func (p *planner) meetsSteepOp(v *ir.Value, seen map[*ir.Value]bool) bool {
+	if seen[v] || !graph.IsFloat(v) {
+		return false
+	}
+	seen[v] = true
+	return slices.ContainsFunc(p.Uses[v], func(use graph.Use) bool {
+		op := use.Op
+		if op == nil {
+			return false
+		}
+		_, _, withConstant := graph.WithConstant(op)
+		switch {
+		case op.Kind == "LOG", op.Kind == "RSQRT", op.Kind == "DIV" && use.Index == 1:
+			return true
+		case op.Kind == ops.Composite:
+			return p.meetsSteepOp(op.Calls[0].Inputs[use.Index], seen)
+		case ops.Named(op.Kind).Has(ops.SameScale), op.Kind == "RELU", op.Kind == "ABS", withConstant && (op.Kind == "ADD" || op.Kind == "MUL"):
+			return slices.ContainsFunc(op.Outputs, func(v *ir.Value) bool { return p.meetsSteepOp(v, seen) })
+		}
+		return false
+	})
 }
 
 // multipliesBy reports whether LiteRT has a kernel for the step's float input and the integer weights at operand i.
@@ -112,7 +227,7 @@ func (s *step) multipliesBy(i int) bool {
 	case "BATCH_MATMUL":
 		return plain && i == 1 && !s.ops[0].Inputs[0].Const()
 	}
-	return plain && s.kind == "EMBEDDING_LOOKUP"
+	return s.kind == "EMBEDDING_LOOKUP" && (plain || w.Shape[1:].Elements()%2 == 0)
 }
 
 // takesHalves reports whether a constant operand is to be stored as half floats. A layer's weights and bias go
