@@ -26,7 +26,7 @@ func (j *job) warnOfIdleOptions(final *built) {
 	moved := func(op *ir.Op) bool { return planned.Ops[op].Precision != unruled.Ops[op].Precision }
 	for i, rule := range r.Rules {
 		// Planning anew is slow, so it is left for the rules in doubt.
-		matched := rule.match(m)
+		matched := rule.covered(m)
 		if byNumbers(rule) || len(matched) == 0 || slices.ContainsFunc(matched, moved) ||
 			!storesAlike(planned, planWith(slices.Concat(r.Rules[:i], r.Rules[i+1:]))) {
 			continue

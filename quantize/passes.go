@@ -11,7 +11,7 @@ import (
 // Passes lists, in order, the passes that [Options.AfterPass] may be told of. The recipe decides which of them run.
 func Passes() (names []string) {
 	needsAll := &job{Options: Options{Recipe: Recipe{Scheme: "int16x8", SplitOutputs: true, FoldStd: []float64{1}}}}
-	for _, pass := range slices.Concat(rewrite.Canonical, needsAll.adaptations(),
+	for _, pass := range slices.Concat(rewrite.Canonical, []rewrite.Pass{{Name: keepingComposites}}, needsAll.adaptations(),
 		streamline.Passes(streamline.Options{Remeasured: true}), []rewrite.Pass{{Name: equalizing}}, lower.Passes(nil, false)) {
 		names = append(names, pass.Name)
 	}

@@ -62,7 +62,7 @@ func (j *job) prepare(model *ir.Module, data dataset.Data) error {
 			return err
 		}
 	}
-	for _, step := range []func() error{j.canonicalize, j.checkStats, j.adapt, j.checkSaveRestore} {
+	for _, step := range []func() error{j.canonicalize, j.checkStats, j.keepComposites, j.adapt, j.checkSaveRestore} {
 		if err := step(); err != nil {
 			return err
 		}

@@ -56,7 +56,7 @@ func (r Recipe) choices(m *ir.Module) map[*ir.Op]plan.Choice {
 		choices[op] = choice
 	}
 	for _, rule := range r.Rules {
-		for _, op := range rule.match(m) {
+		for _, op := range rule.covered(m) {
 			// A budget is not met by moving an op off the accelerator.
 			if c := r.apply(rule, choices[op]); rule.Reason != widenedReason || !r.offloads(op, c) || r.offloads(op, choices[op]) {
 				choices[op] = c

@@ -58,18 +58,21 @@ func roots(m *ir.Module) []*ir.Func {
 }
 
 // inlineComposites replaces each STABLEHLO_COMPOSITE with the ops of its decomposition.
-func inlineComposites(m *ir.Module) {
+func inlineComposites(m *ir.Module) { inline(m, func(*ir.Op) bool { return true }) }
+
+func inline(m *ir.Module, chosen func(composite *ir.Op) bool) {
 	copyFunctions(m)
 	for _, f := range slices.Backward(graph.Reachable(roots(m)...)) {
-		graph.Edit(f, inlineComposite)
+		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
+			if IsComposite(op) && chosen(op) {
+				inlineComposite(e, op)
+			}
+		})
 	}
 	copyFunctions(m)
 }
 
 func inlineComposite(e *graph.Editor, op *ir.Op) {
-	if op.Kind != "STABLEHLO_COMPOSITE" {
-		return
-	}
 	body := op.Calls[0]
 	outside := map[*ir.Value]*ir.Value{}
 	for i, v := range body.Inputs {
