@@ -99,13 +99,15 @@ def loads(judge, code, version):
 
 @pytest.mark.parametrize("judge", [MAIN, TENSORFLOW], ids=lambda judge: judge.name)
 def test_no_version_that_we_write_is_refused(table, judge):
+    """TensorFlow's reference set lags behind its others, and none of them has blocks or 2-bit weights."""
+    needed, lacking = set(litert.KERNEL_SETS), set()
+    if judge is TENSORFLOW:
+        needed, lacking = needed - {"reference"}, {"blocks", "int2", "weights=int2"}
     refused = []
     for row in table["rows"]:
-        if row["Versions"]:
-            lowest = min([rule["Number"] for rule in row["Versions"] if rule["Facts"] == ["always"]], default=1)
-            highest = max(rule["Number"] for rule in row["Versions"])
-            if not loads(judge, row["Code"], highest) == loads(judge, row["Code"], lowest) != set():
-                refused.append((row["Name"], highest))
+        numbers = [rule["Number"] for rule in row["Versions"] or [] if not lacking & {*rule["Facts"]}]
+        if numbers and not needed <= loads(judge, row["Code"], max(numbers)):
+            refused.append((row["Name"], max(numbers)))
     assert refused == []
 
 

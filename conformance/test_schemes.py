@@ -19,6 +19,8 @@ SCHEMES = [
     "float16",
     *map("".join, itertools.product(("dynamic", "weight-only"), ("", " --weight-bits 4"), ("", " --block-size 32"))),
 ]
+# The reference kernels stop at native blocks, and TensorFlow 2.19 must refuse them.
+BLOCKS = "dynamic --weight-bits 4 --block-size 32"
 
 
 def schemes_for(model, large):
@@ -49,14 +51,16 @@ def test_files_run_as_in_our_interpreter(qtool, model, tmp_path):
         ours = qtool.run(path, samples, "--rounding", "float")
         promised = worst_sqnr(want, ours)
         assert promised > 25 or scheme != "float16"
-        for judge, kernels in itertools.product([MAIN, TENSORFLOW][: 1 + EXHAUSTIVE], ("optimized", "xnnpack")):
+        judges = [MAIN, TENSORFLOW] if EXHAUSTIVE and scheme != BLOCKS else [MAIN]
+        for judge, kernels in itertools.product(judges, ("optimized", "xnnpack")):
             achieved = worst_sqnr(want, judge.call(litert.run, path, samples, kernels))
             # Where the scheme has ruined a model, chance decides which kernels come closer.
             assert achieved > min(promised, 25) - 5 or promised < 12, (scheme, judge.name, kernels)
         if not large:
             # A hybrid kernel rounds float activations, so their last bits can move a result by a step.
             least = 30 if scheme.startswith("dynamic") else 60
-            assert worst_sqnr(MAIN.call(litert.run, path, samples), ours) > least, scheme
+            kernels = "optimized" if scheme == BLOCKS else "reference"
+            assert worst_sqnr(MAIN.call(litert.run, path, samples, kernels), ours) > least, scheme
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -66,6 +70,6 @@ def test_example_keeps_its_answers(qtool, scheme, tmp_path):
     with np.load(FASHION / "test.npz") as archive:
         samples = {"image": archive["image"][:100]}
     want = MAIN.call(litert.run, source, samples, "xnnpack")["probabilities"].argmax(-1)
-    for judge, kernels in itertools.product((MAIN, TENSORFLOW), ("optimized", "xnnpack")):
+    for judge, kernels in itertools.product([MAIN] if scheme == BLOCKS else [MAIN, TENSORFLOW], ("optimized", "xnnpack")):
         got = judge.call(litert.run, path, samples, kernels)["probabilities"].argmax(-1)
         assert np.mean(got == want) >= (0.85 if "4" in scheme else 0.97), (judge.name, kernels)

@@ -92,5 +92,6 @@ class Environment:
 
 MAIN = Environment("main")
 TENSORFLOW = Environment("tensorflow")
+OLD = Environment("old")
 MICRO = Environment("micro")
 PEERS = Environment("peers")

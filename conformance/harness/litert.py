@@ -1,4 +1,4 @@
-"""Runs models in LiteRT, or in TensorFlow's interpreter in the environment that has it.
+"""Runs models in LiteRT, or in the interpreter of TensorFlow or tflite-runtime in the environments that have them.
 
 Either may abort its process, so go through an environment: `MAIN.call(litert.run, model, samples)`.
 """
@@ -20,7 +20,8 @@ Kernels = Literal["reference", "optimized", "xnnpack"]
 Details = dict[str, Any]
 KERNEL_SETS: tuple[Kernels, ...] = ("reference", "optimized", "xnnpack")
 
-_PACKAGE = "tensorflow.lite.python" if importlib.util.find_spec("tensorflow") else "ai_edge_litert"
+_PACKAGES = {"tensorflow": "tensorflow.lite.python", "tflite_runtime": "tflite_runtime"}
+_PACKAGE = next((package for top, package in _PACKAGES.items() if importlib.util.find_spec(top)), "ai_edge_litert")
 _RESOLVERS = {"reference": "BUILTIN_REF", "optimized": "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "xnnpack": "AUTO"}
 
 
@@ -51,15 +52,21 @@ def invoke(model: bytes, steps: list[list[Array]], kernels: Kernels = "reference
 
 
 def run(
-    model: Path | bytes, samples: Mapping[str, Array], kernels: Kernels = "reference", *, raw: bool = False
+    model: Path | bytes,
+    samples: Mapping[str, Array],
+    kernels: Kernels = "reference",
+    *,
+    raw: bool = False,
+    stateful: bool | None = None,
 ) -> Arrays:
     """Does what `qtool run` does: feeds real values by name, sample axis first, and returns the outputs likewise.
 
     Every signature whose inputs are all there is run. Resource variables carry over, and other state is reset.
+    tflite-runtime has no schema module, so it must be told whether the model has such state.
     """
     interpreter = load(model, kernels)
     keys = _signature_keys(interpreter)
-    stateful = _has_state_tensors(model)
+    stateful = has_state_tensors(model) if stateful is None else stateful
     if stateful:
         interpreter.allocate_tensors()
     results = defaultdict(list)
@@ -147,7 +154,7 @@ def _invoke(interpreter: Any, inputs: list[Array]) -> list[Array]:
     ]
 
 
-def _has_state_tensors(model: Path | bytes) -> bool:
+def has_state_tensors(model: Path | bytes) -> bool:
     schema = importlib.import_module(f"{_PACKAGE}.schema_py_generated")
     root = schema.Model.GetRootAs(_content(model))
     functions = [root.Subgraphs(i) for i in range(root.SubgraphsLength())]
