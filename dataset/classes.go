@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/qtool-dev/qtool/dataset/internal/sheet"
+	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/internal/suggest"
 )
 
@@ -34,6 +35,9 @@ func ReadClasses(file io.Reader) ([]string, error) {
 	}
 	return names, nil
 }
+
+// mostHinted bounds the missing classes that are each compared with the whole list.
+const mostHinted = 100
 
 // indexClasses turns class names into labels.
 func (l *loader) indexClasses(s *Set) error {
@@ -58,9 +62,15 @@ func (l *loader) indexClasses(s *Set) error {
 	names := slices.Sorted(maps.Keys(holders))
 	index, missing := indexIn(s.Classes, names)
 	switch {
-	case missing == "":
+	case missing == nil:
 	case len(l.Classes) > 0:
-		return fmt.Errorf("%s: its class %q is not in --classes%s", holders[missing], missing, cmp.Or(suggest.Hint(missing, l.Classes), "; add it"))
+		return inputfile.Join(each(missing, func(name string) error {
+			hint := "; add it"
+			if len(missing) <= mostHinted {
+				hint = cmp.Or(suggest.Hint(name, l.Classes), hint)
+			}
+			return inFile(holders[name], fmt.Errorf("its class %q is not in --classes%s", name, hint))
+		})...)
 	case !l.sortedOrderFits(s, names):
 		return nil
 	default:
@@ -85,9 +95,9 @@ func loose(name string) string {
 	return strings.ToLower(strings.TrimSpace(strings.ReplaceAll(norm.NFKC.String(name), "_", " ")))
 }
 
-// indexIn finds names in a list of classes, or returns the first that is missing. Lists often have
+// indexIn finds names in a list of classes, and returns those that are missing. Lists often have
 // lines such as "n01440764 tench" or "0 Cat", so a line also answers to its first word and to the rest.
-func indexIn(classes, names []string) (index map[string]int, missing string) {
+func indexIn(classes, names []string) (index map[string]int, missing []string) {
 	known, alike := map[string]int{}, map[string]int{}
 	for i, line := range slices.Backward(classes) {
 		first, rest, _ := strings.Cut(strings.Join(strings.Fields(line), " "), " ")
@@ -101,12 +111,12 @@ func indexIn(classes, names []string) (index map[string]int, missing string) {
 		i, ok := known[name]
 		if !ok {
 			if i, ok = alike[loose(name)]; !ok {
-				return nil, name
+				missing = append(missing, name)
 			}
 		}
 		index[name] = i
 	}
-	return index, ""
+	return index, missing
 }
 
 // shifted moves names up or down a list.

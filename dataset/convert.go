@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/x448/float16"
 
@@ -29,16 +30,20 @@ func convert(t ir.Tensor, to ir.DType) (ir.Tensor, error) {
 	if to == ir.Bool {
 		hi = 1
 	}
-	ints := t.Ints()
-	data := make([]byte, 0, len(ints)*to.Bits()/8+8)
-	for i, x := range doubles(t) {
-		if n := int64(ints[i]); float64(n) != x || n < lo || n > hi {
-			return t, fmt.Errorf("element %d is %v, but %s holds whole numbers from %d to %d; check the preprocessing", i, x, to, lo, hi)
+	const chunk = 1 << 12 // elements; the wide copies below would dwarf a large sample
+	data, width := make([]byte, 0, t.Shape.Elements()*to.Bits()/8+8), to.Bits()/8
+	for stored := range slices.Chunk(t.Data, chunk*t.DType.Bits()/8) {
+		part := ir.Tensor{Type: t.Type, Data: stored}
+		ints := part.Ints()
+		for i, x := range doubles(part) {
+			if n := int64(ints[i]); float64(n) != x || n < lo || n > hi {
+				return t, fmt.Errorf("element %d is %v, but %s holds whole numbers from %d to %d; check the preprocessing", len(data)/width, x, to, lo, hi)
+			}
+			if t.DType == ir.Float64 && math.Abs(x) >= 1<<53 {
+				return t, fmt.Errorf("element %d is about %v, which has lost digits as a float64; store it as an integer", len(data)/width, x)
+			}
+			data = binary.LittleEndian.AppendUint64(data, uint64(ints[i]))[:len(data)+width]
 		}
-		if t.DType == ir.Float64 && math.Abs(x) >= 1<<53 {
-			return t, fmt.Errorf("element %d is about %v, which has lost digits as a float64; store it as an integer", i, x)
-		}
-		data = binary.LittleEndian.AppendUint64(data, uint64(ints[i]))[:len(data)+to.Bits()/8]
 	}
 	return ir.Tensor{Type: ir.Type{DType: to, Shape: t.Shape}, Data: data}, nil
 }

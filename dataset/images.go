@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset/internal/picture"
+	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -74,9 +75,20 @@ func (l *loader) readImages(source string, entries []entry, inputs []input) (tab
 		return table{}, err
 	}
 	l.usedImages = true
-	t := table{path: source, name: func(row int) string { return entries[row].path }}
+	t := table{path: source, images: true, name: func(row int) string { return entries[row].path }}
+	files, errs := make([]inputfile.Version, len(entries)), make([]error, len(entries))
+	for i, e := range entries {
+		files[i], errs[i] = versionOf(e.path)
+	}
 	t.columns = columns{in.port: ready(computed{len(entries), func(row int, buffer []byte) (ir.Tensor, error) {
-		return r.read(entries[row].path, buffer)
+		if errs[row] != nil {
+			return ir.Tensor{}, errs[row]
+		}
+		img, err := r.frame.Decode(files[row].Section())
+		if err != nil {
+			return ir.Tensor{}, err
+		}
+		return r.tensor(img, buffer), nil
 	}})}
 	if slices.ContainsFunc(entries, func(e entry) bool { return e.label != label{} }) {
 		t.label = func(row int) label { return entries[row].label }
@@ -152,18 +164,6 @@ func levelsOf(norm ir.Normalization, channels int) ([][256]float32, error) {
 		}
 	}
 	return levels, nil
-}
-
-func (r *imageReader) read(path string, buffer []byte) (ir.Tensor, error) {
-	file, err := sectionOf(path)
-	if err != nil {
-		return ir.Tensor{}, err
-	}
-	img, err := r.frame.Decode(file)
-	if err != nil {
-		return ir.Tensor{}, err
-	}
-	return r.tensor(img, buffer), nil
 }
 
 func (r *imageReader) tensor(img *image.NRGBA, buffer []byte) ir.Tensor {

@@ -24,13 +24,14 @@ func (l *loader) readRecords(t *table, file *io.SectionReader, inputs []input) e
 	lines.Buffer(nil, maxLineBytes)
 	r := recordReader{loader: l, records: l.newRecords(t), inputs: inputs}
 	garbled := false
+	var bad badRows
 	for line := 1; lines.Scan(); line++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
 		r.records.begin(line)
-		if err := r.read(lines.Bytes()); err != nil {
-			return fmt.Errorf("line %d: %w", line, err)
+		if err := r.read(lines.Bytes()); err != nil && !bad.add(fmt.Sprint("line ", line), fmt.Errorf("line %d: %w", line, err)) {
+			break
 		}
 		if !garbled && bytes.ContainsRune(lines.Bytes(), utf8.RuneError) {
 			garbled = true
@@ -41,9 +42,9 @@ func (l *loader) readRecords(t *table, file *io.SectionReader, inputs []input) e
 		return fmt.Errorf("a line is over %d bytes; write one sample a line, and save samples so large as arrays", maxLineBytes)
 	}
 	if r.keys == nil {
-		return cmp.Or(lines.Err(), errNoSamples)
+		return cmp.Or(lines.Err(), bad.err(), errNoSamples)
 	}
-	return lines.Err()
+	return cmp.Or(lines.Err(), bad.err())
 }
 
 // recordReader reads lines by the keys of the first.
@@ -67,7 +68,11 @@ func (r *recordReader) read(line []byte) error {
 		if key == "" {
 			continue
 		}
-		tensor, err := tensorOf(record[key])
+		wanted := ir.Float64
+		if key != r.label {
+			wanted = r.inputs[i].dtype()
+		}
+		tensor, err := tensorOf(record[key], wanted)
 		switch {
 		case err != nil:
 			err = fmt.Errorf("%q %w", key, err)
@@ -99,82 +104,17 @@ func (r *recordReader) settleKeys(held []string) (err error) {
 	return err
 }
 
-func parseRecord(line []byte) (map[string]any, error) {
-	var value any
-	decoder := json.NewDecoder(bytes.NewReader(line))
-	decoder.UseNumber()
-	err := decoder.Decode(&value)
-	if rest := bytes.TrimSpace(line[decoder.InputOffset():]); err == nil && len(rest) > 0 {
-		err = fmt.Errorf("%.20q follows the value", rest)
+func parseRecord(line []byte) (record map[string]json.RawMessage, err error) {
+	if line = bytes.TrimSpace(line); line[0] == '{' {
+		err = json.Unmarshal(line, &record)
+	} else if record = (map[string]json.RawMessage{"value": line}); !json.Valid(line) {
+		err = json.Unmarshal(line, new(any))
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && json.Valid(line[:syntax.Offset-1]) {
+		err = fmt.Errorf("%.20q follows the value", line[syntax.Offset-1:])
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%.40q is not one whole JSON value (%w); write one sample a line, with no comments, NaN or list around them", line, err)
 	}
-	if record, ok := value.(map[string]any); ok {
-		return record, nil
-	}
-	return map[string]any{"value": value}, nil
-}
-
-// tensorOf converts a number, boolean or string, or nested lists of one of them.
-func tensorOf(value any) (ir.Tensor, error) {
-	shape, leaves, err := flatten(value)
-	if err != nil {
-		return ir.Tensor{}, err
-	}
-	var texts []string
-	var ints []int64 // kept while every number is whole, since a float64 cannot hold all of them
-	var reals []float64
-	for _, leaf := range leaves {
-		switch leaf := leaf.(type) {
-		case string:
-			texts = append(texts, leaf)
-		case bool:
-			n := map[bool]int64{true: 1}[leaf]
-			ints, reals = append(ints, n), append(reals, float64(n))
-		case json.Number:
-			if n, err := leaf.Int64(); err == nil {
-				ints = append(ints, n)
-			}
-			x, _ := leaf.Float64() // One out of range is infinite, and is refused as that.
-			reals = append(reals, x)
-		case nil:
-			return ir.Tensor{}, errors.New("is missing or holds null; fill it in or remove the line")
-		default:
-			return ir.Tensor{}, errors.New("holds objects, or lists of different depths; write one sample a line, as numbers or strings in lists")
-		}
-	}
-	switch len(leaves) {
-	case len(texts):
-		return ir.NewStrings(shape, texts), nil
-	case len(ints):
-		return ir.NewTensor(shape, ints), nil
-	case len(reals):
-		return ir.NewTensor(shape, reals), nil
-	}
-	return ir.Tensor{}, fmt.Errorf("has the text %.40q among numbers; mend or remove the line", texts[0])
-}
-
-// flatten gives the shape of nested lists, and their items in order.
-func flatten(value any) (ir.Shape, []any, error) {
-	shape, leaves := ir.Shape{}, []any{value}
-	for len(leaves) > 0 {
-		first, isList := leaves[0].([]any)
-		if !isList {
-			break
-		}
-		var next []any
-		for _, leaf := range leaves {
-			list, isList := leaf.([]any)
-			if !isList || len(list) != len(first) {
-				return nil, nil, errors.New("has lists of different lengths; pad them to one")
-			}
-			next = append(next, list...)
-		}
-		shape, leaves = append(shape, len(first)), next
-	}
-	if len(leaves) == 0 {
-		return nil, nil, errors.New("is empty; give it values or remove the line")
-	}
-	return shape, leaves, nil
+	return record, nil
 }

@@ -98,6 +98,7 @@ func (l *loader) settleLabels(s *Set) error {
 		return err
 	}
 	unlabelled := slices.IndexFunc(s.parts, func(p *part) bool { return p.labels == nil })
+	var negative badRows
 	for _, p := range s.parts {
 		if unlabelled >= 0 && p.labels != nil {
 			l.notef("%s has no class labels, so those of the other files are not used", s.parts[unlabelled].path)
@@ -105,9 +106,34 @@ func (l *loader) settleLabels(s *Set) error {
 		}
 		for row := range p.labels {
 			if p.labels[row] += l.LabelOffset; p.labels[row] < 0 {
-				return fmt.Errorf("%s: --label-offset %d makes label %d negative", p.sampleName(row), l.LabelOffset, p.labels[row]-l.LabelOffset)
+				name := p.sampleName(row)
+				negative.add(name, fmt.Errorf("%s: --label-offset %d makes label %d negative", name, l.LabelOffset, p.labels[row]-l.LabelOffset))
 			}
 		}
 	}
-	return nil
+	if l.Check {
+		l.noteUnscored(s)
+	}
+	return negative.err()
+}
+
+// noteUnscored names the samples whose class a classifier lacks, before a run ends without its accuracy.
+// It is no error, since an output may be a vector of something else.
+func (l *loader) noteUnscored(s *Set) {
+	widths := s.scoreWidths()
+	if len(widths) != 1 || len(s.Signature.Outputs) != 1 || s.Signature.Func.Outputs[s.Signature.Outputs[0].Index].Shape.Elements() < 2 {
+		return
+	}
+	var unscored places
+	for _, p := range s.parts {
+		for row, label := range p.labels {
+			if label >= widths[0] {
+				unscored.add(p.sampleName(row))
+			}
+		}
+	}
+	if unscored.count > 0 {
+		l.notef("the model scores classes 0 to %d, so no accuracy can be measured with the higher labels of %v; mend them, or see --label-offset",
+			widths[0]-1, unscored)
+	}
 }

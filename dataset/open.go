@@ -9,16 +9,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/qtool-dev/qtool/dataset/internal/picture"
+	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/ir"
 )
 
 // Open binds sources to the signatures of m. A source is PATH, which feeds every signature whose inputs it holds,
 // or SIGNATURE=PATH. A PATH is a file, a folder, a glob, or the word "random". The samples of several sources
-// follow each other.
+// follow each other. The error names every bad file that is found. A file that changes afterwards fails to read.
 func Open(m *ir.Module, sources []string, opts Options) (Data, error) {
-	return load(m, opts, func(l *loader) error {
+	return load(m, opts, func(l *loader) {
 		for _, source := range sources {
 			sets := l.sets
 			key, path, keyed := strings.Cut(source, "=")
@@ -33,11 +33,8 @@ func Open(m *ir.Module, sources []string, opts Options) (Data, error) {
 			if err == nil {
 				err = l.feed(sets, read)
 			}
-			if err != nil {
-				return err
-			}
+			l.faults = append(l.faults, err)
 		}
-		return nil
 	})
 }
 
@@ -48,8 +45,8 @@ func FromTensors(m *ir.Module, arrays map[string]ir.Tensor, opts Options) (Data,
 	for name, tensor := range arrays {
 		t.columns[name] = func() (column, error) { return npy.FromTensor(tensor) }
 	}
-	return load(m, opts, func(l *loader) error {
-		return l.feed(l.sets, func([]input) ([]table, error) { return []table{t}, nil })
+	return load(m, opts, func(l *loader) {
+		l.faults = append(l.faults, l.feed(l.sets, func([]input) []table { return []table{t} }))
 	})
 }
 
@@ -61,17 +58,19 @@ type loader struct {
 	sets   []*Set
 	// samples counts those of all sets so far.
 	samples int
+	// faults holds what is wrong so far, and may hold nil.
+	faults []error
 	// These say which options found a use.
 	usedSplit, usedImages, usedColumns bool
 }
 
 // reader reads a source for the inputs of one signature.
-type reader func([]input) ([]table, error)
+type reader func([]input) []table
 
 // unfit marks the error of a source that is not meant for a signature, and so may be for another.
 type unfit struct{ error }
 
-func load(m *ir.Module, opts Options, fill func(*loader) error) (Data, error) {
+func load(m *ir.Module, opts Options, fill func(*loader)) (Data, error) {
 	l := &loader{Options: opts, module: m, store: &store{sound: opts.Like.shared().sound}}
 	l.columnNames = map[*ir.Value]precedent[[]string]{}
 	maps.Copy(l.columnNames, opts.Like.shared().columnNames)
@@ -84,76 +83,65 @@ func load(m *ir.Module, opts Options, fill func(*loader) error) (Data, error) {
 			return nil, err
 		}
 	}
-	var data Data
-	err := fill(l)
-	if err == nil {
-		data, err = l.finish()
+	fill(l)
+	data := l.finish()
+	err := inputfile.Join(l.faults...)
+	switch {
+	case err != nil:
+	case len(data) == 0:
+		err = errors.New("no samples were given; name a file or a folder of them with --data")
+	default:
+		err = l.checkUnused(data[0].parts[0].path)
 	}
 	if err != nil {
 		l.close()
+		return nil, err
 	}
-	return data, withLimitFlag(err)
+	return data, nil
 }
 
-// withLimitFlag adds the remedy to an error that a limit caused.
-func withLimitFlag(err error) error {
-	switch {
-	case errors.Is(err, npy.ErrSpoolFull):
-		return fmt.Errorf("%w; raise --max-unpacked-bytes, or save the samples as arrays with numpy.savez, which need no unpacking", err)
-	case errors.Is(err, picture.ErrTooLarge):
-		return fmt.Errorf("%w; shrink it, or raise --max-pixels", err)
-	}
-	return err
-}
-
-// feed adds a source to each set that it fits.
+// feed adds a source to each set that it fits. Its first fault says whether it may be meant for another.
 func (l *loader) feed(sets []*Set, read reader) error {
-	var misfits []error
+	var misfits, faults []error
 	for _, s := range sets {
-		parts, err := l.bindAll(s.inputs(), read)
-		if _, mayFitAnother := errors.AsType[unfit](err); mayFitAnother && len(sets) > 1 {
-			misfits = append(misfits, fmt.Errorf("for signature %q: %w", s.Signature.Key, err))
-		} else if err != nil {
-			return err
+		parts, errs := l.bindAll(s.inputs(), read)
+		if _, mayFitAnother := errors.AsType[unfit](cmp.Or(errs...)); mayFitAnother && len(sets) > 1 {
+			misfits = append(misfits, fmt.Errorf("for signature %q: %w", s.Signature.Key, inputfile.Join(errs...)))
+			continue
 		}
-		s.parts = append(s.parts, parts...)
+		s.parts, faults = append(s.parts, parts...), append(faults, errs...)
 	}
 	if len(misfits) < len(sets) {
-		return nil
+		return inputfile.Join(faults...)
 	}
 	return errors.Join(misfits...)
 }
 
-func (l *loader) bindAll(inputs []input, read reader) ([]*part, error) {
+func (l *loader) bindAll(inputs []input, read reader) (parts []*part, faults []error) {
 	if i := slices.IndexFunc(inputs, func(in input) bool { return in.Bytes() > npy.MaxRowBytes }); i >= 0 {
-		return nil, unfit{fmt.Errorf("input %s takes %d bytes, but a sample may have at most %d", inputs[i], inputs[i].Bytes(), npy.MaxRowBytes)}
+		return nil, []error{unfit{fmt.Errorf("input %s takes %d bytes, but a sample may have at most %d", inputs[i], inputs[i].Bytes(), npy.MaxRowBytes)}}
 	}
-	tables, err := read(inputs)
-	if err == nil {
-		err = l.spool.Flush()
+	tables := read(inputs)
+	if err := l.spool.Flush(); err != nil {
+		culprit := slices.IndexFunc(tables, func(t table) bool { return errors.Is(t.err, err) })
+		return nil, []error{inFile(tables[max(culprit, 0)].path, withLimitFlag(err))}
 	}
-	if err != nil {
-		return nil, err
-	}
-	parts := make([]*part, len(tables))
-	for i, t := range tables {
-		if parts[i], err = l.bind(t, inputs); err != nil {
-			return nil, inFile(t.path, err)
+	for _, t := range tables {
+		var p *part
+		err := t.err
+		if err == nil {
+			p, err = l.bind(t, inputs)
+		}
+		if err != nil {
+			faults = append(faults, inFile(t.path, withLimitFlag(err)))
+		} else {
+			parts = append(parts, p)
 		}
 	}
-	return parts, nil
+	return parts, faults
 }
 
-// inFile names the file that an error is about, once.
-func inFile(path string, err error) error {
-	if failure, ok := err.(*fs.PathError); ok && failure.Path == path { //nolint:errorlint // A wrapped one has more to say.
-		err = failure.Err
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}
-
-func (l *loader) finish() (Data, error) {
-	var data Data
+func (l *loader) finish() (data Data) {
 	for _, s := range l.sets {
 		total := 0
 		for _, p := range s.parts {
@@ -162,20 +150,18 @@ func (l *loader) finish() (Data, error) {
 		if total == 0 {
 			continue
 		}
-		if err := l.settleLabels(s); err != nil {
-			return nil, err
-		}
+		l.faults = append(l.faults, l.settleLabels(s))
 		s.picks = count(total)
 		s.ordered = s.SequenceLength > 0 || len(s.FeedBack) > 0 || assignsVariable(s.Signature.Func, map[*ir.Func]bool{})
 		if s.ordered {
 			s.divide()
 		}
-		data = append(data, s.limited(l.Limit))
+		if s = s.limited(l.Limit); l.Check {
+			l.faults = append(l.faults, l.check(s)...)
+		}
+		data = append(data, s)
 	}
-	if len(data) == 0 {
-		return nil, errors.New("no samples were given; name a file or a folder of them with --data")
-	}
-	return data, l.checkUnused(data[0].parts[0].path)
+	return data
 }
 
 // checkUnused speaks of options that had no effect, since the user expects one.

@@ -33,6 +33,12 @@ type Options struct {
 	// those in the order of their named columns and in their sample rate, as they must with each other.
 	Like Data
 
+	// Check has [Open] read every sample once, so that its error also names the files that would only fail in use,
+	// such as an image that is cut short or an array with a NaN.
+	Check bool
+	// Progress, if not nil, is told how far that has come. Calls do not overlap.
+	Progress func(stage string, done, total int)
+
 	// MaxUnpackedBytes bounds the temporary file. If it is 0, [DefaultMaxUnpackedBytes] does.
 	MaxUnpackedBytes int64
 }

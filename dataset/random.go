@@ -14,14 +14,14 @@ func (s *Set) Random() bool {
 	return slices.ContainsFunc(s.parts, func(p *part) bool { return p.random })
 }
 
-func randomTables(inputs []input) ([]table, error) {
+func randomTables(inputs []input) []table {
 	t := table{path: "random", columns: columns{}, random: true}
 	for stream, in := range needed(inputs) {
 		t.columns[in.port] = ready(computed{randomSamples, func(i int, _ []byte) (ir.Tensor, error) {
 			return in.random(rand.New(rand.NewPCG(uint64(stream), uint64(i)))), nil
 		}})
 	}
-	return []table{t}, nil
+	return []table{t}
 }
 
 // random draws reals from -1 to 1, and any uint8. Other integers are 0 or 1, because they may be indices.

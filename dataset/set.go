@@ -123,7 +123,7 @@ func (s *Set) Read(i int, into *Sample) error {
 	p, row := s.locate(i)
 	into.Index, into.Name = s.picks[i], p.sampleName(row)
 	if err := p.read(row, into); err != nil {
-		return withLimitFlag(inFile(into.Name, err))
+		return inFile(into.Name, withLimitFlag(err))
 	}
 	return nil
 }

@@ -71,7 +71,7 @@ func (l *loader) locate(source string) (reader, error) {
 	if err != nil {
 		return nil, inFile(source, err)
 	}
-	return func(inputs []input) ([]table, error) { return l.readEntries(source, entries, inputs) }, nil
+	return func(inputs []input) []table { return l.readEntries(source, entries, inputs) }, nil
 }
 
 func (l *loader) listFolder(folder string) ([]entry, error) {
@@ -165,24 +165,24 @@ func (l *loader) commonest(source string, entries []entry) ([]entry, error) {
 }
 
 // readEntries reads files of one kind.
-func (l *loader) readEntries(source string, entries []entry, inputs []input) ([]table, error) {
+func (l *loader) readEntries(source string, entries []entry, inputs []input) []table {
 	l.files = append(l.files, each(entries, func(e entry) string { return e.path })...)
 	if kindOf(entries[0].path) == imageFiles {
 		t, err := l.readImages(source, entries, inputs)
 		if err != nil {
-			return nil, inFile(source, err)
+			t = table{path: source, err: err}
 		}
-		return []table{t}, nil
+		return []table{t}
 	}
 	var all []table
 	for _, e := range entries {
 		tables, err := l.readEntry(e, inputs)
 		if err != nil {
-			return nil, inFile(e.path, err)
+			tables = []table{{path: e.path, err: err}}
 		}
 		all = append(all, tables...)
 	}
-	return all, nil
+	return all
 }
 
 func (l *loader) readEntry(e entry, inputs []input) ([]table, error) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -40,29 +41,26 @@ func (s *store) notef(format string, args ...any) {
 	}
 }
 
-// sectionOf gives access to a file without holding it open.
-func sectionOf(path string) (*io.SectionReader, error) {
+func versionOf(path string) (inputfile.Version, error) {
 	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
+	if err == nil && !info.Mode().IsRegular() {
+		err = errors.New("not a regular file; samples are read more than once, so save them to one")
 	}
-	if !info.Mode().IsRegular() {
-		return nil, errors.New("not a regular file; samples are read more than once, so save them to one")
-	}
-	return io.NewSectionReader(reopened(path), 0, info.Size()), nil
+	return inputfile.Version{Path: path, Info: info}, err
 }
 
 func (s *store) open(path string) (*io.SectionReader, error) {
-	section, err := sectionOf(path)
-	if err != nil || len(s.held) == maxOpenFiles {
-		return section, err
-	}
-	file, err := os.Open(path)
+	file, err := versionOf(path)
 	if err != nil {
 		return nil, err
 	}
-	s.held = append(s.held, file)
-	return io.NewSectionReader(file, 0, section.Size()), nil
+	if len(s.held) < maxOpenFiles {
+		if file.Held, err = os.Open(path); err != nil {
+			return nil, err
+		}
+		s.held = append(s.held, file.Held)
+	}
+	return file.Section(), nil
 }
 
 func (s *store) close() error {
@@ -75,16 +73,4 @@ func (s *store) close() error {
 		err = cmp.Or(err, file.Close())
 	}
 	return err
-}
-
-// reopened is the path of a file that is open only during each read.
-type reopened string
-
-func (path reopened) ReadAt(data []byte, offset int64) (int, error) {
-	file, err := os.Open(string(path))
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	return file.ReadAt(data, offset)
 }

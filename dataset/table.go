@@ -16,8 +16,11 @@ type table struct {
 	// name, if not nil, says where a row came from.
 	name func(row int) string
 	// label, if not nil, stands in for a column of labels.
-	label  func(row int) label
-	random bool
+	label func(row int) label
+	// images says that each row is a file.
+	random, images bool
+	// err is why the file could not be read. The others are read all the same, so that one error can name every bad one.
+	err error
 }
 
 // columns are opened only if they are used.

@@ -41,7 +41,7 @@ func (l *loader) readSheet(t table, file io.Reader, inputs []input) ([]table, er
 		l.notef("%s: using the rows of every split; choose one with --split", t.path)
 	}
 	if paths := slices.IndexFunc(s.First.Cells, namesSamples); paths >= 0 && len(l.Columns) == 0 {
-		return r.readManifest(paths, inputs)
+		return r.readManifest(paths, inputs), nil
 	}
 	err = r.readNumbers(&t, inputs)
 	return []table{t}, err
@@ -107,15 +107,18 @@ func (r sheetReader) readNumbers(t *table, inputs []input) error {
 		return err
 	}
 	records := r.newRecords(t)
+	var bad badRows
 	for row, err := range r.rows() {
 		if err == nil {
 			err = r.addRow(records, row, fields)
 		}
-		if err != nil {
-			return err
+		if err != nil && row.Line == 0 { // It is about the whole table.
+			return cmp.Or(bad.err(), err)
+		} else if err != nil && !bad.add(fmt.Sprint("line ", row.Line), err) {
+			break
 		}
 	}
-	return nil
+	return bad.err()
 }
 
 func (r sheetReader) addRow(records *records, row sheet.Row, fields []field) (err error) {

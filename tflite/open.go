@@ -4,18 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"os"
 
+	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// ReadFile reads the model at path. Where the system allows, the file is mapped into memory, and stays so until the
-// program ends: replace such a file by renaming another over it, never by writing into it.
+// ReadFile reads the model at path into memory, so the file may change afterwards.
 func ReadFile(path string) (*ir.Module, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder; want a .tflite file", path)
-	}
-	data, err := mapFile(path)
+	data, err := inputfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

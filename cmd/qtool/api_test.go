@@ -8,7 +8,7 @@ import (
 )
 
 func TestCommandsKeepTheirPromises(t *testing.T) {
-	var lines []string
+	lines := fieldLines("failure json ", reflect.TypeFor[failure]())
 	for name, c := range commands {
 		lines = append(lines, name)
 		for _, flag := range c.visibleFlags() {

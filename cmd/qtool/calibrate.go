@@ -9,7 +9,6 @@ import (
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/qtool-dev/qtool/tflite"
 	"github.com/urfave/cli/v2"
 )
 
@@ -44,7 +43,7 @@ func runCalibrate(c *call) (err error) {
 	if err := c.checkOutputs("output"); err != nil {
 		return err
 	}
-	m, err := tflite.ReadFile(c.Args().First())
+	m, err := readModel(c.Args().First())
 	if err != nil {
 		return err
 	}

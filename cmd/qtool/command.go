@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -29,9 +30,14 @@ type command struct {
 // call is one run of a command.
 type call struct {
 	*cli.Context
-	ctx context.Context
-	bar progressBar
+	name string
+	ctx  context.Context
+	bar  progressBar
 	files
+	// lowered lists the flags whose defaults are lower for lack of memory.
+	lowered []string
+	// json is its result under --json, which waits for it to end well.
+	json []byte
 }
 
 var commands = map[string]command{}
@@ -73,10 +79,19 @@ func (c command) execute(ctx context.Context, args []string) error {
 		Flags: c.flags, HideHelp: true, DisableSliceFlagSeparator: true,
 		ExitErrHandler: func(*cli.Context, error) {}, // main reports errors.
 		Action: func(parsed *cli.Context) error {
-			call := &call{Context: parsed, ctx: ctx}
-			defer call.bar.clear()
-			return c.run(call)
+			return (&call{Context: parsed, name: c.name, ctx: ctx}).do(c.run)
 		},
 	}
 	return app.RunContext(ctx, append([]string{c.name}, args...))
+}
+
+func (c *call) do(run func(*call) error) error {
+	defer c.bar.clear()
+	c.measureMemory()
+	limitThreads(c.Int("threads"))
+	err := c.blameMemory(c.withOtherFaults(run(c)))
+	if c.json != nil && (err == nil || statusOf(err) == exitMissed) {
+		return cmp.Or(printResult(c.json), err)
+	}
+	return err
 }

@@ -1,14 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/urfave/cli/v2"
 )
@@ -38,7 +40,7 @@ var dataFlags = []cli.Flag{
 	&cli.StringFlag{Name: "std", Usage: "then divide by `VALUES`"},
 	&cli.BoolFlag{Name: "bgr", Usage: "put an image's blue channel first", DisableDefaultText: true},
 
-	countFlag("max-pixels", "refuse an image of more than `N` pixels", strconv.Itoa(dataset.DefaultMaxPixels)),
+	countFlag("max-pixels", "refuse an image of more than `N` pixels", strconv.Itoa(dataset.DefaultMaxPixels)+orLess),
 	countFlag("max-unpacked-bytes", "unpack at most `N` bytes of compressed or text samples", strconv.Itoa(dataset.DefaultMaxUnpackedBytes)),
 }
 
@@ -51,8 +53,39 @@ var conventions = map[string]dataset.ImageOptions{
 	"caffe":    {Mean: []float32{103.939, 116.779, 123.68}, BGR: true},
 }
 
-// openData opens the sources that a samplesFlag names, or returns nil if it names none. The caller closes the result.
+// openData gives the sources that --data or --eval names, or nil if it names none. The caller closes the result.
+// Asked for the first, it opens and checks both, so that one error names every bad file before any work.
 func (c *call) openData(m *ir.Module, flag string) (dataset.Data, error) {
+	if flag == "eval" {
+		return c.eval, nil
+	}
+	// Calibration begins by reading every sample, and these have little else to do. bench reads only a few.
+	trusting := c.String("effort") == "fast" || slices.Contains([]string{"calibrate", "bench"}, c.name)
+	data, err := c.openSamples(m, "data", nil, !trusting)
+	if statusOf(err) == exitUsage {
+		return nil, err
+	}
+	eval, evalErr := c.openSamples(m, "eval", data, true)
+	checkData := func() error {
+		if !trusting {
+			return err
+		}
+		checked, err := c.openSamples(m, "data", nil, true)
+		checked.Close()
+		return err
+	}
+	if err != nil || evalErr != nil {
+		data.Close()
+		eval.Close()
+		return nil, inputfile.Join(cmp.Or(checkData(), err), evalErr)
+	}
+	c.eval, c.checkData = eval, checkData
+	c.warn(slices.Concat(data.Notes(), eval.Notes())...)
+	c.fitThreads(slices.Concat(data, eval))
+	return data, nil
+}
+
+func (c *call) openSamples(m *ir.Module, flag string, like dataset.Data, check bool) (dataset.Data, error) {
 	sources := c.StringSlice(flag)
 	if len(sources) == 0 {
 		return nil, nil
@@ -61,7 +94,7 @@ func (c *call) openData(m *ir.Module, flag string) (dataset.Data, error) {
 	if err != nil {
 		return nil, err
 	}
-	opts.Like = c.samples
+	opts.Like, opts.Check, opts.Progress = like, check, c.progress()
 	data, err := dataset.Open(m, sources, opts)
 	if err != nil {
 		return nil, err
@@ -72,9 +105,15 @@ func (c *call) openData(m *ir.Module, flag string) (dataset.Data, error) {
 			return nil, err
 		}
 	}
-	c.samples = data
-	c.warn(data.Notes()...)
 	return data, nil
+}
+
+// withOtherFaults names all the bad files of --data, if it was taken on trust and one has ended the work.
+func (c *call) withOtherFaults(err error) error {
+	if _, bad := errors.AsType[inputfile.Fault](err); !bad || c.checkData == nil || errors.Is(err, inputfile.ErrChanged) {
+		return err
+	}
+	return cmp.Or(c.checkData(), err)
 }
 
 func (c *call) dataOptions(flag string) (opts dataset.Options, err error) {
@@ -91,18 +130,23 @@ func (c *call) dataOptions(flag string) (opts dataset.Options, err error) {
 	if opts.Split = dataSplit; flag == "eval" {
 		opts.Split = evalSplit
 	}
-	if opts.Images, err = c.imageOptions(); err != nil || !c.IsSet("classes") {
-		return opts, err
+	if opts.Images, err = c.imageOptions(); err == nil && c.IsSet("classes") && c.classes == nil {
+		c.classes, err = readClasses(c.String("classes"))
 	}
-	file, err := os.Open(c.String("classes"))
+	opts.Classes = c.classes
+	return opts, err
+}
+
+func readClasses(path string) ([]string, error) {
+	text, err := inputfile.Read(path)
 	if err != nil {
-		return opts, err
+		return nil, err
 	}
-	defer file.Close()
-	if opts.Classes, err = dataset.ReadClasses(file); err != nil {
-		return opts, fmt.Errorf("%s: %w", file.Name(), err)
+	classes, err := dataset.ReadClasses(bytes.NewReader(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return opts, nil
+	return classes, nil
 }
 
 func (c *call) imageOptions() (opts dataset.ImageOptions, err error) {
@@ -119,7 +163,7 @@ func (c *call) imageOptions() (opts dataset.ImageOptions, err error) {
 	if grey < 0 || grey > 255 {
 		return opts, usageError("--pad-value must be from 0 to 255, not %d", grey)
 	}
-	opts.Resize, opts.PadValue, opts.MaxPixels = c.String("resize"), uint8(grey), c.Int("max-pixels")
+	opts.Resize, opts.PadValue, opts.MaxPixels = c.String("resize"), uint8(grey), c.limit(pixelBound)
 	mean, meanErr := c.numbers("mean")
 	std, stdErr := c.numbers("std")
 	opts.Mean, opts.Std = appendFloats(opts.Mean, mean), appendFloats(opts.Std, std)

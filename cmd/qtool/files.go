@@ -17,8 +17,11 @@ import (
 type files struct {
 	// outputFlags names the flags that give its outputs.
 	outputFlags []string
-	// samples is the data that it opened last.
-	samples dataset.Data
+	// eval is the samples of --eval, once those of --data are open. checkData finds the faults in the latter.
+	eval      dataset.Data
+	checkData func() error
+	// classes is read once, since its file may be a pipe.
+	classes []string
 }
 
 // checkOutputs refuses, before any work starts, a file named by one of the given flags that cannot be written, or that

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/qtool-dev/qtool/ir"
-	"github.com/qtool-dev/qtool/tflite"
 	"github.com/urfave/cli/v2"
 )
 
@@ -12,7 +11,8 @@ import (
 var modelFlags = []cli.Flag{
 	limitFlag("max-ops", "refuse a function of more than `N` ops, with those that it calls", &ir.MaxOps),
 	limitFlag("max-nesting", "refuse functions nested more than `N` deep", &ir.MaxCallDepth),
-	limitFlag("max-appended-bytes", "refuse a model whose appended files inflate to more than `N` bytes", &tflite.MaxAppendedBytes),
+	countFlag("max-appended-bytes", "refuse a model whose appended files inflate to more than `N` bytes", "256 MiB"+orLess),
+	countFlag("max-memory-bytes", "work within `N` bytes of memory", "what the machine, container or ulimit allows"),
 }
 
 // limitFlag is a countFlag that sets a package's limit before the command runs.

@@ -2,24 +2,33 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/inputfile"
+	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/tflite"
 )
 
 // readSized reads a model, and gives the size of its file.
 func readSized(path string) (m *ir.Module, bytes int, err error) {
-	if m, err = tflite.ReadFile(path); err != nil {
-		return nil, 0, err
-	}
-	info, err := os.Stat(path)
+	data, err := inputfile.Map(path)
 	if err != nil {
 		return nil, 0, err
 	}
-	return m, int(info.Size()), nil
+	if allowed.Load().Cap { // ulimit -v counts the mapping.
+		allow(memory.Available())
+	}
+	if m, err = tflite.Read(data); err != nil {
+		return nil, 0, fmt.Errorf("%s: %w", path, err)
+	}
+	return m, len(data), nil
+}
+
+func readModel(path string) (*ir.Module, error) {
+	m, _, err := readSized(path)
+	return m, err
 }
 
 func isText(path string) bool { return strings.EqualFold(filepath.Ext(path), ".qir") }
@@ -27,9 +36,9 @@ func isText(path string) bool { return strings.EqualFold(filepath.Ext(path), ".q
 // readModelOrText reads IR text from a .qir file, and a TFLite model from any other.
 func readModelOrText(path string) (*ir.Module, error) {
 	if !isText(path) {
-		return tflite.ReadFile(path)
+		return readModel(path)
 	}
-	text, err := os.ReadFile(path)
+	text, err := inputfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

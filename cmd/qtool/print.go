@@ -10,17 +10,14 @@ import (
 	"golang.org/x/term"
 )
 
-// print writes a command's result to standard output, as its text or with --json as its fields.
-func (c *call) print(result fmt.Stringer) error {
+// print writes a command's result to standard output, as its text or, once the command ends, as the fields of --json.
+func (c *call) print(result fmt.Stringer) (err error) {
 	c.bar.clear()
 	if !c.Bool("json") {
 		return printText(result.String())
 	}
-	text, err := marshalJSON(result)
-	if err != nil {
-		return err
-	}
-	return printText(string(text))
+	c.json, err = marshalJSON(result)
+	return err
 }
 
 // printText writes lines to standard output, with control characters escaped.

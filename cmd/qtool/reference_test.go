@@ -27,12 +27,21 @@ progress and warnings go to standard error. An output file appears whole or not 
 ´--json´ prints one object, with the fields listed under each command and ´text´, which is what the command prints without
 the flag. A number that is unknown or not finite is ´null´. A field marked ? is left out when it has nothing to say.
 
+A missed budget or target rule prints its result all the same. Any other failure, wrong usage and Ctrl-C included, prints
+the object below instead, and its message still goes to standard error.
+
+%s
 ´NO_COLOR´ turns colour off. ´QTOOL_PROGRESS=lines´ replaces the progress bar by lines of the form ´progress: DONE/TOTAL STAGE´.
 `
 
+const fieldsHeading = "| JSON field | Type | Meaning |\n|---|---|---|\n"
+
 func TestReferenceIsCurrent(t *testing.T) {
 	r := reference{t: t, described: map[reflect.Type]string{}}
-	r.WriteString(strings.ReplaceAll(referenceIntro, "´", "`") + "\n| Command | What it does |\n|---|---|\n")
+	before, after, _ := strings.Cut(strings.ReplaceAll(referenceIntro, "´", "`"), "%s")
+	r.WriteString(before + fieldsHeading)
+	r.fields("failure", "", reflect.TypeFor[failure]())
+	r.WriteString(after + "\n| Command | What it does |\n|---|---|\n")
 	for _, name := range commandNames() {
 		r.row(link(name), commands[name].summary)
 	}
@@ -83,7 +92,7 @@ func (r *reference) command(c command) {
 		r.t.Errorf("%s must have both --json and a result, or neither", c.name)
 	}
 	if c.result != nil {
-		r.WriteString("\n| JSON field | Type | Meaning |\n|---|---|---|\n")
+		r.WriteString("\n" + fieldsHeading)
 		_, result := describeType(reflect.TypeOf(c.result))
 		r.fields(c.name, "", result)
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
-	"github.com/qtool-dev/qtool/tflite"
 	"github.com/urfave/cli/v2"
 )
 
@@ -133,7 +132,7 @@ func arrayName(data dataset.Data, set *dataset.Set, output ir.Port) string {
 }
 
 func (c *call) compile(path string) (*runtime.Program, error) {
-	m, err := tflite.ReadFile(path)
+	m, err := readModel(path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,32 +1,29 @@
 package main
 
 import (
-	goruntime "runtime"
-
 	"github.com/qtool-dev/qtool/runtime"
 	"github.com/urfave/cli/v2"
 )
 
 // runtimeFlags belong to every command that runs a model.
 var runtimeFlags = []cli.Flag{
-	countFlag("threads", "work on `N` cores", "all"),
+	countFlag("threads", "work on `N` cores", "all that fit in memory"),
 	choiceFlag("rounding", "the `MODE` of rounding in integer kernels, that of TFLite Micro or of newer LiteRT",
 		"double", "float"),
-	countFlag("max-tensor-bytes", "refuse a computed tensor of more than `N` bytes", "1 GiB"),
-	countFlag("max-arena-bytes", "refuse a model that needs more than `N` bytes of working memory in a thread", "4 GiB"),
+	countFlag("max-tensor-bytes", "refuse a computed tensor of more than `N` bytes", "1 GiB"+orLess),
+	countFlag("max-arena-bytes", "refuse a model that needs more than `N` bytes of working memory in a thread", "4 GiB"+orLess),
 	countFlag("max-loop-steps", "stop a sample after `N` loop steps", "100000"),
 }
 
-// runtimeOptions gives what runtimeFlags and --quiet say. It holds the whole process to --threads, reading included.
+// runtimeOptions gives what runtimeFlags and --quiet say.
 func (c *call) runtimeOptions() runtime.Options {
-	goruntime.GOMAXPROCS(min(c.Int("threads"), goruntime.GOMAXPROCS(0))) // Zero changes nothing.
 	return runtime.Options{
 		FloatRounding: c.String("rounding") == "float",
 		Threads:       c.Int("threads"),
 		Progress:      c.progress(),
 		Limits: runtime.Limits{
-			TensorBytes: c.Int("max-tensor-bytes"),
-			ArenaBytes:  c.Int("max-arena-bytes"),
+			TensorBytes: c.limit(tensorBound),
+			ArenaBytes:  c.limit(arenaBound),
 			LoopSteps:   c.Int("max-loop-steps"),
 		},
 	}

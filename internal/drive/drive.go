@@ -91,12 +91,14 @@ type run struct {
 	done     int
 }
 
+const leastBacklog = 4
+
 // backlog is how many samples a worker may hold: enough to load, compute and deliver at once and,
 // within a budget, to finish a sequence while an earlier one is being delivered.
 func (r *run) backlog(programs int) int {
-	const least, most, budget = 4, 1 << 12, 32 << 20
+	const most, budget = 1 << 12, 32 << 20
 	if r.Ordered == nil || !r.set.Ordered() {
-		return least
+		return leastBacklog
 	}
 	bytes := 1
 	for _, v := range r.set.Signature.Func.Inputs {
@@ -105,7 +107,7 @@ func (r *run) backlog(programs int) int {
 	for _, v := range r.set.Signature.Func.Outputs {
 		bytes += programs * v.Bytes()
 	}
-	return min(max(budget/bytes, least), most)
+	return min(max(budget/bytes, leastBacklog), most)
 }
 
 // claim gives the next sequence to w.

@@ -1,9 +1,9 @@
-// Package memory identifies bytes by where they lie, which is how constants share them.
+// Package memory knows how much memory the process may have, and identifies bytes by where they lie.
 package memory
 
 import "unsafe"
 
-// Span is a map key that is equal for two slices if they are the very same bytes.
+// Span is a map key that is equal for two slices if they are the very same bytes, which is how constants share them.
 type Span struct {
 	start *byte
 	size  int

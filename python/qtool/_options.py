@@ -44,6 +44,7 @@ class CalibrateOptions(TypedDict, total=False):
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
+    max_memory_bytes: int
 
 
 class CompareOptions(TypedDict, total=False):
@@ -77,6 +78,7 @@ class CompareOptions(TypedDict, total=False):
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
+    max_memory_bytes: int
 
 
 class InspectOptions(TypedDict, total=False):
@@ -84,6 +86,7 @@ class InspectOptions(TypedDict, total=False):
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
+    max_memory_bytes: int
 
 
 class MergeOptions(TypedDict, total=False):
@@ -146,6 +149,7 @@ class QuantizeOptions(TypedDict, total=False):
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
+    max_memory_bytes: int
 
 
 class RunOptions(TypedDict, total=False):
@@ -178,3 +182,4 @@ class RunOptions(TypedDict, total=False):
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
+    max_memory_bytes: int

@@ -4,6 +4,7 @@ package picture
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"image"
@@ -11,6 +12,10 @@ import (
 	_ "image/png"  // registers the format
 	"io"
 	"math"
+	"runtime/debug"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
 
 	_ "golang.org/x/image/bmp"  // registers the format
 	_ "golang.org/x/image/webp" // registers the format
@@ -42,7 +47,11 @@ var ErrTooLarge = errors.New("the image has too many pixels")
 
 // Decode turns a JPEG, PNG, WebP or BMP file upright and fits it to the frame.
 func (f Frame) Decode(r *io.SectionReader) (*image.NRGBA, error) {
-	config, format, err := image.DecodeConfig(bufio.NewReaderSize(io.NewSectionReader(r, 0, r.Size()), 64<<10))
+	start := bufio.NewReaderSize(io.NewSectionReader(r, 0, r.Size()), 64<<10)
+	if _, err := start.Peek(1); err != nil && err != io.EOF { // DecodeConfig would blame the format.
+		return nil, err
+	}
+	config, format, err := image.DecodeConfig(start)
 	if err != nil {
 		return nil, fmt.Errorf("not a JPEG, PNG, WebP or BMP image that qtool can read (%w); convert or remove it", err)
 	}
@@ -52,6 +61,7 @@ func (f Frame) Decode(r *io.SectionReader) (*image.NRGBA, error) {
 	if config.Width > f.MaxPixels/config.Height {
 		return nil, fmt.Errorf("%w: %dx%d is over %d", ErrTooLarge, config.Width, config.Height, f.MaxPixels)
 	}
+	defer takeTurn(int64(config.Width * config.Height))()
 	const mostPerPixel, mostMetadata = 16, 64 << 20 // bytes; what follows is no part of the image
 	file := make([]byte, min(r.Size(), min(r.Size(), int64(config.Width*config.Height))*mostPerPixel+mostMetadata))
 	if _, err := r.ReadAt(file, 0); err != nil {
@@ -62,6 +72,19 @@ func (f Frame) Decode(r *io.SectionReader) (*image.NRGBA, error) {
 		return nil, fmt.Errorf("the %s image is damaged (%v); replace or remove it", format, err) //nolint:errorlint // It may be nil.
 	}
 	return f.draw(split(decoded, format), decoded.Bounds().Size(), orientationOf(file, format)), nil
+}
+
+// decoding counts the pixels of all images in progress, at about 8 bytes each, against half of the collector's limit.
+var decoding = sync.OnceValues(func() (*semaphore.Weighted, int64) {
+	room := debug.SetMemoryLimit(-1) / 2 / 8
+	return semaphore.NewWeighted(room), room
+})
+
+// takeTurn waits until there is memory for an image, or else until it is the only one.
+func takeTurn(pixels int64) (done func()) {
+	turns, room := decoding()
+	_ = turns.Acquire(context.Background(), min(pixels, room)) // Only a context could fail it.
+	return func() { turns.Release(min(pixels, room)) }
 }
 
 func (f Frame) draw(source planes, stored image.Point, turn orientation) *image.NRGBA {

@@ -1,6 +1,7 @@
 package sheet
 
 import (
+	"bufio"
 	"bytes"
 	"slices"
 	"strconv"
@@ -11,9 +12,8 @@ import (
 func separatorOf(sample []byte) rune {
 	candidates := []rune{'\t', ';', ','}
 	divided := func(separator rune) (count, of int) {
-		s := Sheet{reader: newReader(bytes.NewReader(sample), separator)}
-		s.reader.LazyQuotes = true
-		rows, _ := s.take(sampleRows)
+		reader := rowReader{text: bufio.NewReader(bytes.NewReader(sample)), separator: separator, lazyQuotes: true}
+		rows, _ := reader.take(sampleRows)
 		return len(rows) - countFunc(rows, func(r Row) bool { return len(r.Cells) == 1 }), len(rows)
 	}
 	counts := make([]int, len(candidates))
@@ -42,7 +42,7 @@ func (s *Sheet) findData(rows []Row, isValue func(string) bool) {
 	filled := func(r Row) int { return countFunc(r.Cells, func(cell string) bool { return cell != "" }) }
 	for i, row := range rows {
 		if s.Header.Cells == nil && !slices.ContainsFunc(row.Cells, isValue) {
-			row.uncomment(s.reader.Comma)
+			row.uncomment(s.reader.separator)
 		}
 		values, wide, headed := countFunc(row.Cells, isValue), len(row.Cells) >= s.Width, s.Header.Cells != nil
 		switch {

@@ -4,7 +4,6 @@ package sheet
 import (
 	"bufio"
 	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 const (
 	sampleBytes = 1 << 20
 	sampleRows  = 50
+	sampleCells = 1 << 19
 )
 
 // Row is a line that is not blank. Its cells have no spaces around them, and the last is not empty.
@@ -42,7 +42,7 @@ type Sheet struct {
 	// GuessedHeader says that the header is 0, 1, 2 and so on, as pandas writes it, and so could be data.
 	GuessedHeader bool
 
-	reader  *csv.Reader
+	reader  rowReader
 	pending []Row
 	marks   marks
 }
@@ -54,8 +54,8 @@ func Open(file io.Reader, isValue func(cell string) bool) (*Sheet, error) {
 	if bytes.IndexByte(sample, 0) >= 0 {
 		return nil, errors.New("not text in UTF-8, or in UTF-16 with a byte-order mark; save it as CSV UTF-8")
 	}
-	s := &Sheet{reader: newReader(text, separatorOf(sample))}
-	rows, err := s.take(sampleRows)
+	s := &Sheet{reader: rowReader{text: text, separator: separatorOf(sample)}}
+	rows, err := s.reader.take(sampleRows)
 	if err != nil {
 		return nil, err
 	}
@@ -66,40 +66,11 @@ func Open(file io.Reader, isValue func(cell string) bool) (*Sheet, error) {
 	return s, nil
 }
 
-func newReader(text io.Reader, separator rune) *csv.Reader {
-	r := csv.NewReader(text)
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = separator, -1, separator != '\t'
-	return r
-}
-
-// take reads up to n rows.
-func (s *Sheet) take(n int) (rows []Row, err error) {
-	for len(rows) < n {
-		cells, err := s.reader.Read()
-		if err == io.EOF {
-			break
-		}
-		if err != nil {
-			return rows, fmt.Errorf("%w; put a cell that has a quote in quotes, and double its own", err)
-		}
-		width := 0
-		for i := range cells {
-			if cells[i] = strings.TrimSpace(cells[i]); cells[i] != "" {
-				width = i + 1
-			}
-		}
-		if line, _ := s.reader.FieldPos(0); width > 0 {
-			rows = append(rows, Row{line, cells[:width]})
-		}
-	}
-	return rows, nil
-}
-
 // Rows yields the rows of data, once. It ends with an error if their numbers could be read in two ways.
 func (s *Sheet) Rows() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		var err error
-		for rows := s.pending; len(rows) > 0 && err == nil; rows, err = s.take(sampleRows) {
+		for rows := s.pending; len(rows) > 0 && err == nil; rows, err = s.reader.take(1) {
 			for _, row := range rows {
 				if !yield(row, s.checkWidth(row)) {
 					return
@@ -107,7 +78,7 @@ func (s *Sheet) Rows() iter.Seq2[Row, error] {
 			}
 		}
 		if err == nil {
-			err = s.marks.check(s.reader.Comma)
+			err = s.marks.check(s.reader.separator)
 		}
 		if err != nil {
 			yield(Row{}, err)
