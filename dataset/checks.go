@@ -19,8 +19,8 @@ const (
 	notablePercent = 10
 )
 
-// Warnings says why the data may calibrate badly: samples are too few, repeated or constant. It reads a bounded
-// part of each set, and leaves any error in that to the first use of the sample.
+// Warnings says why the data may calibrate badly: samples are too few, repeated, constant or unscaled pixels. It reads
+// a bounded part of each set, and leaves any error in that to the first use of the sample.
 func (d Data) Warnings() []string {
 	var warnings []string
 	for _, s := range d {
@@ -48,11 +48,12 @@ func (s *Set) warnings() (warnings []string) {
 	checked := min(s.Len(), mostChecked, max(leastChecked, checkedBytes/sampleBytes))
 	var repeated, constant []string
 	var sample Sample
-	seen := map[digest]string{}
+	seen, raw := map[digest]string{}, map[int]rawPixels{}
 	for i := range checked {
 		if s.Read(i*s.Len()/checked, &sample) != nil {
 			return warnings
 		}
+		s.addRawPixels(raw, i*s.Len()/checked, &sample)
 		key := digestOf(sample.Inputs)
 		if isConstant(sample.Inputs) {
 			constant = append(constant, sample.Name)
@@ -60,6 +61,12 @@ func (s *Set) warnings() (warnings []string) {
 			repeated = append(repeated, sample.Name+" equals "+first)
 		} else {
 			seen[key] = sample.Name
+		}
+	}
+	for i, in := range s.inputs() {
+		if r := raw[i]; r.hi > 1 { // Zeros and ones are a mask.
+			warnings = append(warnings, fmt.Sprintf("input %q takes float32, but its samples are %s, from %s: scale them as in training "+
+				"(most models take 0..1 or -1..1), or save them as floats if the model does take raw pixels", in.port, r.stored, display.Span(r.lo, r.hi)))
 		}
 	}
 	if 100*len(repeated) >= notablePercent*checked && checked > 0 {
@@ -71,6 +78,34 @@ func (s *Set) warnings() (warnings []string) {
 			"check the preprocessing", len(constant), checked, constant[0]))
 	}
 	return warnings
+}
+
+// rawPixels is the range of the integers that feed a float image.
+type rawPixels struct {
+	stored string
+	lo, hi float32
+}
+
+// addRawPixels widens the ranges, by input, to those of a sample. An input whose metadata gives its range is left out.
+func (s *Set) addRawPixels(ranges map[int]rawPixels, index int, sample *Sample) {
+	p, _ := s.locate(index)
+	for i, in := range p.inputs {
+		stored := sample.read[i].DType.String()
+		if p.whole[in.port] {
+			stored = "integers"
+		} else if _, most := sample.read[i].DType.Limits(); most == 0 {
+			continue
+		}
+		layout, isImage := rasterOf(sample.Inputs[i].Shape)
+		if _, stated := statedNormalization(s.module, in); stated || in.DType != ir.Float32 || !isImage || min(layout.size.X, layout.size.Y) < leastImageSide {
+			continue
+		}
+		r := rawPixels{stored, slices.Min(sample.Inputs[i].Floats()), slices.Max(sample.Inputs[i].Floats())}
+		if before, ok := ranges[i]; ok {
+			r.lo, r.hi = min(r.lo, before.lo), max(r.hi, before.hi)
+		}
+		ranges[i] = r
+	}
 }
 
 // digest joins two checksums that processors compute at the speed of memory.

@@ -135,11 +135,19 @@ func (l *loader) normalization(in input) (ir.Normalization, error) {
 	if _, hi := in.dtype().Limits(); hi >= 255 {
 		return ir.Normalization{}, nil
 	}
-	if i := slices.Index(l.module.Funcs[0].Inputs, in.Value); i >= 0 && i < len(l.module.Normalization) && len(l.module.Normalization[i].Std) > 0 {
-		return l.module.Normalization[i], nil
+	if norm, stated := statedNormalization(l.module, in); stated {
+		return norm, nil
 	}
 	return ir.Normalization{}, fmt.Errorf("the model does not say what pixel values input %q takes, and a wrong guess would ruin it; "+
 		"give those of its training, with --normalize 0..1, -1..1, 0..255, imagenet or caffe, or with --mean and --std", in.port)
+}
+
+// statedNormalization is that of the model's metadata.
+func statedNormalization(m *ir.Module, in input) (norm ir.Normalization, stated bool) {
+	if i := slices.Index(m.Funcs[0].Inputs, in.Value); i >= 0 && i < len(m.Normalization) {
+		norm = m.Normalization[i]
+	}
+	return norm, len(norm.Std) > 0
 }
 
 func levelsOf(norm ir.Normalization, channels int) ([][256]float32, error) {

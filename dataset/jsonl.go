@@ -23,6 +23,7 @@ func (l *loader) readRecords(t *table, file *io.SectionReader, inputs []input) e
 	lines := bufio.NewScanner(sheet.Text(file))
 	lines.Buffer(nil, maxLineBytes)
 	r := recordReader{loader: l, records: l.newRecords(t), inputs: inputs}
+	t.whole = map[string]bool{}
 	garbled := false
 	var bad badRows
 	for line := 1; lines.Scan(); line++ {
@@ -79,7 +80,9 @@ func (r *recordReader) read(line []byte) error {
 		case key == r.label:
 			err = r.records.add(labelsName, tensor)
 		default:
-			err = r.records.addInput(r.inputs[i], r.inputs[i].folded(tensor))
+			in, whole := r.inputs[i], r.records.table.whole
+			whole[in.port] = (whole[in.port] || len(r.records.lines) == 1) && !bytes.ContainsAny(record[key], ".eE")
+			err = r.records.addInput(in, in.folded(tensor))
 		}
 		if err != nil {
 			return err

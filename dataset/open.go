@@ -76,7 +76,7 @@ func load(m *ir.Module, opts Options, fill func(*loader)) (Data, error) {
 	maps.Copy(l.columnNames, opts.Like.shared().columnNames)
 	l.spool.Limit = cmp.Or(opts.MaxUnpackedBytes, DefaultMaxUnpackedBytes)
 	for _, entry := range m.Entries() {
-		l.sets = append(l.sets, &Set{Signature: entry, SequenceLength: max(0, opts.SequenceLength), store: l.store, bgr: opts.Images.BGR})
+		l.sets = append(l.sets, &Set{Signature: entry, SequenceLength: max(0, opts.SequenceLength), module: m, store: l.store, bgr: opts.Images.BGR})
 	}
 	for _, pair := range opts.FeedBack {
 		if err := feedBack(l.sets, pair); err != nil {

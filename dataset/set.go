@@ -43,6 +43,7 @@ type Set struct {
 	// SequenceLength is that of [Options]. If it is positive, the state of fused recurrent ops carries over too.
 	SequenceLength int
 
+	module  *ir.Module
 	store   *store
 	parts   []*part
 	picks   []int // for each sample, its index among those of all parts
@@ -71,7 +72,8 @@ type Sample struct {
 	// Name tells a user where to find the sample.
 	Name string
 
-	buffers [][]byte
+	// read holds each input as its source has it, and lends its buffer to the next sample.
+	read []ir.Tensor
 }
 
 // Len is the number of samples.

@@ -19,6 +19,8 @@ type table struct {
 	label func(row int) label
 	// images says that each row is a file.
 	random, images bool
+	// whole says, by port, that JSON gave only integers. They are kept in the input's type.
+	whole map[string]bool
 	// err is why the file could not be read. The others are read all the same, so that one error can name every bad one.
 	err error
 }
@@ -68,19 +70,19 @@ func (p *part) sampleName(row int) string {
 }
 
 func (p *part) read(row int, into *Sample) error {
-	if len(into.Inputs) != len(p.inputs) || len(into.buffers) != len(p.inputs) {
-		into.Inputs, into.buffers = make([]ir.Tensor, len(p.inputs)), make([][]byte, len(p.inputs))
+	if len(into.Inputs) != len(p.inputs) || len(into.read) != len(p.inputs) {
+		into.Inputs, into.read = make([]ir.Tensor, len(p.inputs)), make([]ir.Tensor, len(p.inputs))
 	}
 	for i, in := range p.inputs {
 		if p.feeds[i] == nil {
 			into.Inputs[i] = in.zero()
 			continue
 		}
-		t, err := p.feeds[i].Row(row, into.buffers[i])
+		t, err := p.feeds[i].Row(row, into.read[i].Data)
 		if err != nil {
 			return err
 		}
-		into.buffers[i] = t.Data
+		into.read[i] = t
 		if into.Inputs[i], err = in.conform(t); err != nil {
 			return err
 		}
