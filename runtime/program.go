@@ -67,6 +67,8 @@ func missingKernels(missing []*ir.Op) error {
 
 func remedy(op *ir.Op) string {
 	switch {
+	case graph.CompiledFor(op) != "":
+		return "it was compiled for " + graph.CompiledFor(op) + "; use the model from before compiling"
 	case strings.HasPrefix(op.Custom, "Flex"):
 		return "it needs TensorFlow itself; convert the model again with builtin ops only"
 	case op.Kind == "CUSTOM":
