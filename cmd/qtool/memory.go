@@ -30,8 +30,8 @@ func allow(limit memory.Limit) {
 }
 
 func (c *call) measureMemory() {
-	if c.IsSet("max-memory-bytes") {
-		allow(memory.Limit{Bytes: c.Int("max-memory-bytes"), Source: "--max-memory-bytes"})
+	if bytes := c.Int("max-memory-bytes"); bytes > 0 {
+		allow(memory.Limit{Bytes: bytes, Whole: bytes, Source: "--max-memory-bytes"})
 	} else {
 		allow(memory.Available())
 	}
@@ -54,14 +54,15 @@ func watchMemory(args []string) error {
 	}
 }
 
-// savings lists ways to need less memory, for the commands that have the flag.
+// savings lists ways to run samples in less memory, for the commands that have the flag.
 var savings = []struct{ flag, advice string }{{"effort", "--effort fast"}, {"threads", "--threads 1"}}
 
 func outOfMemory(limit memory.Limit, args []string) error {
 	var advice []string
+	line := strings.ReplaceAll(strings.Join(args, " "), "=", " ") + " "
+	has := func(words string) bool { return strings.Contains(line, words+" ") }
 	for _, s := range savings {
-		given := strings.Contains(strings.ReplaceAll(strings.Join(args, " "), "=", " ")+" ", s.advice+" ")
-		if len(args) > 0 && commands[args[0]].flag(s.flag) != nil && !given {
+		if (has("--data") || has("--eval")) && commands[args[0]].flag(s.flag) != nil && !has(s.advice) {
 			advice = append(advice, s.advice)
 		}
 	}
@@ -73,7 +74,7 @@ func outOfMemory(limit memory.Limit, args []string) error {
 }
 
 func describeMemory(limit memory.Limit) string {
-	return fmt.Sprintf("%s leaves %s to work in", limit.Source, display.Bytes(limit.Bytes))
+	return fmt.Sprintf("%s allows %s", limit.Source, display.Bytes(limit.Whole))
 }
 
 // memoryBound is a limit whose default is lower where memory is short.

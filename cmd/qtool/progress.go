@@ -3,22 +3,23 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/schollz/progressbar/v3"
 )
 
 const redrawAfter = 100 * time.Millisecond
 
 // progressBar shows one stage at a time on standard error. Its zero value shows nothing yet.
 type progressBar struct {
-	mutex       sync.Mutex
-	bar         *progressbar.ProgressBar
-	stage       string
-	done, total int
-	printed     time.Time
+	mutex   sync.Mutex
+	stage   string
+	printed time.Time
+	// drawn is the length of the line on the terminal.
+	drawn int
 }
 
 // progress returns the callback that moves the bar, or nil off a terminal and with --quiet.
@@ -44,29 +45,30 @@ func (p *progressBar) printLine(stage string, done, total int) {
 	}
 }
 
+// show draws the bar by hand: a library for it links net, and with that glibc, whose threads fail under a ulimit.
 func (p *progressBar) show(stage string, done, total int) {
+	const width = 20
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.bar == nil || stage != p.stage || total != p.total || done < p.done {
-		p.erase()
-		p.bar = progressbar.NewOptions(max(total, 1),
-			progressbar.OptionSetDescription(display.Short(stage, 30)), progressbar.OptionSetWriter(os.Stderr),
-			progressbar.OptionSetWidth(20), progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(),
-			progressbar.OptionThrottle(redrawAfter))
+	switch {
+	case done >= total:
+		p.draw("")
+	case stage != p.stage || p.drawn == 0 || time.Since(p.printed) >= redrawAfter:
+		p.draw(fmt.Sprintf("%s %3d%% |%-*s| %d/%d", display.Short(stage, 30), 100*done/total, width, strings.Repeat("█", width*done/total), done, total))
+		p.stage, p.printed = stage, time.Now()
 	}
-	p.stage, p.done, p.total = stage, done, total
-	_ = p.bar.Set(done) // A bar that cannot be drawn is no reason to stop the work.
 }
 
 func (p *progressBar) clear() {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	p.erase()
+	p.draw("")
 }
 
-func (p *progressBar) erase() {
-	if p.bar != nil {
-		_ = p.bar.Clear()
-		p.bar = nil
+// draw replaces the line, and leaves the cursor at its start.
+func (p *progressBar) draw(line string) {
+	if p.drawn > 0 || line != "" {
+		fmt.Fprintf(os.Stderr, "\r%-*s\r", p.drawn, line)
 	}
+	p.drawn = utf8.RuneCountInString(line)
 }

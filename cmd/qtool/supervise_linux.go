@@ -19,8 +19,8 @@ import (
 // Its own leads to the supervisor, since that is where Go writes its last words.
 const stderrVariable = "QTOOL_SUPERVISED_STDERR"
 
-// refusedMemory matches what Go says when the system refuses it memory, for the heap or for a thread.
-var refusedMemory = regexp.MustCompile(`(?m)^(fatal error|runtime(/cgo)?): .*(memory|pthread_create failed|failed to create new OS thread)`)
+// refusedMemory matches what Go says when the system refuses it memory.
+var refusedMemory = regexp.MustCompile(`(?m)^(fatal error|runtime): .*(out of memory|cannot allocate memory|failed to reserve)`)
 
 // supervise runs the command in a second process if memory is capped, and ends this one as that ends.
 // A Go program cannot outlive an allocation that the system refuses, so only another can put that in plain words.
@@ -61,8 +61,7 @@ func startWorker(lastWords *bytes.Buffer, signals []os.Signal) (*exec.Cmd, error
 	}
 	worker := &exec.Cmd{
 		Path: program, Args: os.Args, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: lastWords,
-		// A build that links glibc would reserve 64 MiB of addresses for each thread.
-		Env:         append(os.Environ(), fmt.Sprint(stderrVariable, "=", stderr), "MALLOC_ARENA_MAX=1"),
+		Env:         append(os.Environ(), fmt.Sprint(stderrVariable, "=", stderr)),
 		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 	}
 	runtime.LockOSThread() // Pdeathsig comes when the thread ends.

@@ -1,15 +1,18 @@
 package memory
 
 import (
+	"cmp"
 	"math"
 	"runtime/metrics"
+	"slices"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 // Limit is a bound on what the Go runtime can take from the system.
 type Limit struct {
-	Bytes int
+	// Bytes is the part of Whole that is left for it.
+	Bytes, Whole int
 	// Source says what sets it, such as "ulimit -v".
 	Source string
 	// Cap says that it is set on the process or its container, and is not simply the size of the machine.
@@ -18,20 +21,16 @@ type Limit struct {
 
 // Available returns the tightest of the bounds on this process.
 func Available() Limit {
-	tightest := Limit{Bytes: math.MaxInt, Source: "this machine"}
-	if bytes, err := memlimit.FromSystem(); err == nil {
-		tightest.Bytes = int(min(bytes, math.MaxInt))
+	limits := append([]Limit{from(memlimit.FromSystem, "this machine", false), from(memlimit.FromCgroup, "this container", true)}, ulimits()...)
+	return slices.MinFunc(limits, func(a, b Limit) int { return cmp.Compare(a.Bytes, b.Bytes) })
+}
+
+func from(provider memlimit.Provider, source string, isCap bool) Limit {
+	bytes, err := provider()
+	if err != nil || bytes > math.MaxInt {
+		bytes = math.MaxInt
 	}
-	caps := ulimits()
-	if bytes, err := memlimit.FromCgroup(); err == nil {
-		caps = append(caps, Limit{int(min(bytes, math.MaxInt)), "this container", true})
-	}
-	for _, limit := range caps {
-		if limit.Bytes < tightest.Bytes {
-			tightest = limit
-		}
-	}
-	return tightest
+	return Limit{int(bytes), int(bytes), source, isCap}
 }
 
 // Held is what the Go runtime has taken and not given back.

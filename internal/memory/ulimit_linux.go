@@ -20,7 +20,8 @@ func ulimits() (limits []Limit) {
 	}{{unix.RLIMIT_AS, size, "ulimit -v"}, {unix.RLIMIT_DATA, data, "ulimit -d"}} {
 		var limit unix.Rlimit
 		if unix.Getrlimit(u.resource, &limit) == nil && limit.Cur < math.MaxInt {
-			limits = append(limits, Limit{int(limit.Cur) - max(u.pages*os.Getpagesize()-mapped(), 0), u.source, true})
+			whole, taken := int(limit.Cur), max(u.pages*os.Getpagesize()-mapped(), 0)
+			limits = append(limits, Limit{whole - taken, whole, u.source, true})
 		}
 	}
 	return limits
