@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -92,7 +91,7 @@ func (t *accuracyTally) report(r *Report, outputs []Output, names []string) {
 	output.classifies = output.classifies || best.metrics[0] == top1
 	for i, name := range best.metrics {
 		if name != top5 || best.classes > 5 {
-			r.Metrics = append(r.Metrics, metricOf(name, output.Name, best.sums[i]))
+			r.Metrics = append(r.Metrics, best.metric(i, output.Name))
 		}
 	}
 	for _, label := range slices.Sorted(maps.Keys(best.byClass)) {
@@ -105,10 +104,16 @@ func (t *accuracyTally) report(r *Report, outputs []Output, names []string) {
 		}
 		r.Classes = append(r.Classes, class)
 	}
-	r.Warnings = append(r.Warnings, best.doubts()...)
+	if m := best.metric(0, output.Name); m.Name != mae && best.sums[0].Count >= enoughForChance && m.nearChance() {
+		r.Warnings = append(r.Warnings, m.chanceText())
+	}
 }
 
-func metricOf(name, output string, sums score.Paired) Metric {
+func (a *attempt) metric(i int, output string) Metric {
+	name, sums, chance := a.metrics[i], a.sums[i], 0.0
+	if a.classes > 0 {
+		chance = map[string]float64{top1: 100, top5: 500}[name] / float64(a.classes)
+	}
 	low, high := sums.Interval(name == top1 || name == top5)
 	unit, n := 100.0, float64(sums.Count)
 	if name == mae {
@@ -116,17 +121,23 @@ func metricOf(name, output string, sums score.Paired) Metric {
 	}
 	return Metric{
 		Name: name, Output: output, Float: unit * sums.Float / n, Quantized: unit * sums.Quantized / n,
-		Low: unit * low, High: unit * high,
+		Low: unit * low, High: unit * high, Chance: chance,
 	}
 }
 
-func (a *attempt) doubts() []string {
-	sums := a.sums[0]
-	accuracy, chance := sums.Float/float64(sums.Count), 1/float64(a.classes)
-	if a.classes == 0 || sums.Count < enoughForChance || accuracy >= chance+nearChance*(1-chance) {
-		return nil
+// nearChance reports whether the float model does little better than guessing.
+func (m Metric) nearChance() bool { return m.Float < m.Chance+nearChance*(100-m.Chance) }
+
+func (m Metric) chanceText() string {
+	text := "the float model scores " + display.Percent(m.Float/100)
+	if m.Chance > 0 {
+		text += " where guessing scores " + display.Percent(m.Chance/100)
 	}
-	return []string{fmt.Sprintf("the float model scores %s where guessing scores %s, so the samples or labels are "+
-		"probably not what it was trained on: check --normalize (or --mean and --std), --bgr, the order of the classes and --label-offset",
-		display.Percent(accuracy), display.Percent(chance))}
+	return text + ", so the samples or labels are probably not what it was trained on: " +
+		"check --normalize (or --mean and --std), --bgr, the order of the classes and --label-offset"
+}
+
+// expects reports whether the labels bear out most of so many answers of one class.
+func (t *accuracyTally) expects(class, answers int) bool {
+	return slices.ContainsFunc(t.attempts, func(a *attempt) bool { return 2*a.byClass[class].Count > answers })
 }

@@ -1,6 +1,9 @@
 package compare
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Budget bounds what a quantized model may lose. A nil field sets no bound.
 type Budget struct {
@@ -8,12 +11,20 @@ type Budget struct {
 	MaxDrop, MinSQNR *float64
 }
 
-// Shortfall says how the report misses a budget, and is empty if it does not. A figure that is not known misses.
+// Shortfall says how the report misses a budget, and is empty if it does not. A figure that is not known misses,
+// and so does one that could not fall. A report with a [Report.NonFinite] value misses even the zero budget.
 func (r *Report) Shortfall(b Budget) string {
 	const rounding = 1e-9 // A drop of exactly the limit passes.
+	guessing := slices.IndexFunc(r.Metrics, func(m Metric) bool { return m.gated() && m.nearChance() })
 	switch drop, known := r.Drop(); {
+	case len(r.NonFinite) > 0:
+		return r.nonFiniteText()
 	case b.MaxDrop != nil && !known:
 		return "the drop in accuracy is not known, since there are no classes or masks as labels that fit an output"
+	case b.MaxDrop != nil && guessing >= 0:
+		return "--max-drop has nothing to measure: " + r.Metrics[guessing].chanceText()
+	case b.MinSQNR != nil && !slices.ContainsFunc(r.Outputs, func(o Output) bool { return o.ShareEqual == nil }):
+		return "--min-sqnr has nothing to measure, since no output holds real numbers; use --max-drop"
 	case b.MaxDrop != nil && !(drop <= *b.MaxDrop+rounding):
 		return fmt.Sprintf("accuracy fell by %.2f points, and --max-drop allows %g", drop, *b.MaxDrop)
 	case b.MinSQNR != nil && !(r.WorstSQNR() >= *b.MinSQNR):
@@ -21,3 +32,6 @@ func (r *Report) Shortfall(b Budget) string {
 	}
 	return ""
 }
+
+// gated reports whether [Budget.MaxDrop] bounds the metric.
+func (m Metric) gated() bool { return m.Name == top1 || m.Name == meanIoU }

@@ -80,8 +80,14 @@ func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*ru
 			return err
 		}
 	}
+	watch := func(instances []*runtime.Instance) func(drive.Result) error {
+		for i, t := range tallies {
+			t.nonFinite.watch(instances[i+1])
+		}
+		return nil
+	}
 	// Sums are made in the order of the samples, so that their rounding does not depend on the threads.
-	err := drive.Run(ctx, set, programs, drive.Job{Stage: "comparing", Ordered: func(r drive.Result) error {
+	err := drive.Run(ctx, set, programs, drive.Job{Stage: "comparing", Start: watch, Ordered: func(r drive.Result) error {
 		want := resultsOf(r.Outputs[0])
 		for i, t := range tallies {
 			t.add(r.Index, r.Sample, want, resultsOf(r.Outputs[i+1]))
@@ -92,7 +98,11 @@ func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*ru
 		return err
 	}
 	for i, t := range tallies {
-		if opts.Layers {
+		names, err := t.nonFinite.unlike(ctx, set, programs[0], programs[i+1])
+		if err != nil {
+			return err
+		}
+		if reports[i].NonFinite = append(reports[i].NonFinite, names...); opts.Layers {
 			err := reports[i].addLayers(ctx, set, programs[0], programs[i+1], t.worstSQNR(), opts.Effort)
 			if err := cmp.Or(err, t.addPictures()); err != nil {
 				return err

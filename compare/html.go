@@ -53,7 +53,7 @@ func (r *Report) figures() []page.Figure {
 	if slices.ContainsFunc(r.Outputs, func(o Output) bool { return o.ShareEqual == nil }) {
 		figures = append(figures, page.Figure{
 			Label: "worst signal to noise", Value: display.Decibels(r.WorstSQNR()), Bad: r.WorstSQNR() < poorSQNR,
-			Note: "on " + display.Count(r.Samples, "sample"),
+			Note: display.Interval(r.WorstInterval()) + " dB, on " + display.Count(r.Samples, "sample"),
 		})
 	}
 	var float, quantized int

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"math"
-	"slices"
 
 	"github.com/qtool-dev/qtool/internal/score"
 	"github.com/qtool-dev/qtool/ir"
@@ -35,18 +34,6 @@ func (r result) width() int {
 	return r.Shape[len(r.Shape)-1]
 }
 
-// probabilities reports whether all values lie in 0..1 and, if there are several columns, the first row sums to 1.
-func (r result) probabilities() bool {
-	if len(r.values) == 0 || slices.ContainsFunc(r.values, func(x float32) bool { return !(x >= 0 && x <= 1) }) {
-		return false
-	}
-	var sum float64
-	for _, x := range r.values[:r.width()] {
-		sum += float64(x)
-	}
-	return r.width() == 1 || math.Abs(sum-1) < 0.01
-}
-
 // mean is a ratio of sums.
 type mean struct{ sum, count float64 }
 
@@ -69,13 +56,13 @@ type outputTally struct {
 	equal     mean
 	agreement mean
 	maskIoU   mean
-	// distributions counts the samples on which the output was one row of probabilities.
-	distributions int
+	answers   answerTally
 }
 
 // add takes in one sample, and returns its SQNR.
 func (t *outputTally) add(want, got result) float64 {
 	t.samples++
+	t.answers.add(want)
 	if !t.real {
 		if want.DType == ir.String {
 			t.equal.add(countEqual(want.Strings(), got.Strings()))
@@ -95,10 +82,7 @@ func (t *outputTally) addChoices(want, got result) {
 	switch shape := want.Shape; {
 	case want.width() == len(want.values) && want.width() > 1:
 		t.agreement.add(score.Agreement(want.values, got.values), 1)
-		if want.probabilities() {
-			t.distributions++
-		}
-	case len(shape) == 4 && min(shape[1], shape[2]) >= smallestMask && want.probabilities():
+	case len(shape) == 4 && min(shape[1], shape[2]) >= smallestMask && score.Probabilities(want.values, want.width()):
 		pixels := len(want.values) / want.width()
 		t.maskIoU.add(score.MeanIoU(score.Mask(shape, want.values, pixels, 0.5), score.Mask(shape, got.values, pixels, 0.5)), 1)
 	}
@@ -119,17 +103,22 @@ func (t *outputTally) output() Output {
 		if t.equal.count > 0 {
 			share = t.equal.sum / t.equal.count
 		}
-		return Output{Name: t.name, SQNR: none, Cosine: none, MaxError: none, RMSE: none, ShareEqual: &share}
+		return Output{Name: t.name, SQNR: none, SQNRLow: none, SQNRHigh: none, Cosine: none, MaxError: none, RMSE: none, ShareEqual: &share}
 	}
+	whole := t.errors.Estimate()
 	o := Output{
-		Name: t.name, SQNR: t.errors.SQNR(), Cosine: t.errors.Cosine(), MaxError: t.errors.MaxError, RMSE: t.errors.RMSE(),
-		Agreement: t.agreement.over(t.samples), MaskIoU: t.maskIoU.over(t.samples), classifies: t.distributions == t.samples,
+		Name: t.name, SQNR: t.errors.SQNR(), SQNRLow: whole.Low, SQNRHigh: whole.High,
+		Cosine: t.errors.Cosine(), MaxError: t.errors.MaxError, RMSE: t.errors.RMSE(),
+		Agreement: t.agreement.over(t.samples), MaskIoU: t.maskIoU.over(t.samples), classifies: t.errors.Distributions(),
+	}
+	if v := t.errors.Variation(); v != nil {
+		o.Variation = &Variation{v.SQNR, v.Low, v.High}
 	}
 	if columns := t.errors.Columns(); len(columns) > 1 && len(columns) <= mostColumns {
 		o.Columns = columns
 	}
 	for _, g := range t.errors.Groups() {
-		o.Groups = append(o.Groups, Group{Axis: g.Axis, Columns: g.Columns, Peak: g.Peak, SQNR: g.SQNR()})
+		o.Groups = append(o.Groups, Group{Axis: g.Axis, Columns: g.Columns, Peak: g.Peak, SQNR: g.SQNR, SQNRLow: g.Low, SQNRHigh: g.High})
 	}
 	return o
 }

@@ -8,12 +8,14 @@ import (
 
 // Report says how a quantized model differs from its float original on some samples.
 type Report struct {
-	Samples  int      `json:"samples" doc:"how many samples were run, over all signatures"`
-	Outputs  []Output `json:"outputs" doc:"each output against the float model's"`
-	Metrics  []Metric `json:"metrics" doc:"both models against the labels; empty without labels"`
-	Classes  []Class  `json:"classes,omitempty" doc:"top-1 accuracy by class"`
-	Changes  []Change `json:"changed_most" doc:"the samples with the lowest SQNR, the worst first"`
-	Warnings []string `json:"warnings" doc:"doubts about the data or the float model"`
+	Samples   int      `json:"samples" doc:"how many samples were run, over all signatures"`
+	Inputs    []Input  `json:"inputs" doc:"what the samples gave each input of numbers"`
+	Outputs   []Output `json:"outputs" doc:"each output against the float model's"`
+	Metrics   []Metric `json:"metrics" doc:"both models against the labels; empty without labels"`
+	Classes   []Class  `json:"classes,omitempty" doc:"top-1 accuracy by class"`
+	Changes   []Change `json:"changed_most" doc:"the samples with the lowest SQNR, the worst first"`
+	Warnings  []string `json:"warnings" doc:"doubts about the data or the float model"`
+	NonFinite []string `json:"non_finite,omitempty" doc:"the values that held NaN or infinity in the quantized model alone; any of them fails it"`
 
 	// These need [Options.Layers].
 	Findings     []Finding `json:"findings,omitempty" doc:"with --layers: the causes of the loss, the gravest first; none from 30 dB up"`
@@ -21,31 +23,50 @@ type Report struct {
 	LayerSamples int       `json:"layer_samples,omitempty" doc:"with --layers: how many samples the layers were measured on"`
 }
 
+// Input is the range of an input's samples.
+type Input struct {
+	Name string  `json:"name" doc:"the input's name, after SIGNATURE/ if several signatures were run"`
+	Min  float32 `json:"min" doc:"its least value"`
+	Max  float32 `json:"max" doc:"its greatest value"`
+}
+
 // Output holds the figures of one output. One of ids, truth values or text has only Name and ShareEqual;
 // its SQNR and Cosine are NaN.
 type Output struct {
-	Name       string    `json:"name" doc:"the output's name, after SIGNATURE/ if several signatures were run"`
-	SQNR       float64   `json:"sqnr" doc:"signal to noise in dB, within ±99; null unless the output holds real numbers"`
-	Cosine     float64   `json:"cosine" doc:"cosine similarity, averaged over the samples"`
-	MaxError   float64   `json:"max_error" doc:"the largest absolute error"`
-	RMSE       float64   `json:"rmse" doc:"the root of the mean squared error"`
-	ShareEqual *float64  `json:"share_equal,omitempty" doc:"for ids, truth values and text: the share of equal elements, 0 to 1"`
-	Agreement  *float64  `json:"top1_agreement,omitempty" doc:"for one row of scores: the share of samples with the same highest score, 0 to 1"`
-	MaskIoU    *float64  `json:"mask_iou,omitempty" doc:"for an image of probabilities: mean IoU with the float model's mask, 0 to 1"`
-	Columns    []float64 `json:"column_sqnr,omitempty" doc:"the SQNR of each index of the last axis, if it has 2 to 256"`
-	Groups     []Group   `json:"groups,omitempty" doc:"groups of columns of very different size, such as boxes and scores"`
+	Name       string     `json:"name" doc:"the output's name, after SIGNATURE/ if several signatures were run"`
+	SQNR       float64    `json:"sqnr" doc:"signal to noise in dB, within ±99; null unless the output holds real numbers"`
+	SQNRLow    float64    `json:"sqnr_low" doc:"the lower end of its 95% confidence interval"`
+	SQNRHigh   float64    `json:"sqnr_high" doc:"the upper end of that interval"`
+	Variation  *Variation `json:"variation,omitempty" doc:"for an output with an offset: its score if that does not count as signal"`
+	Cosine     float64    `json:"cosine" doc:"cosine similarity, averaged over the samples"`
+	MaxError   float64    `json:"max_error" doc:"the largest absolute error"`
+	RMSE       float64    `json:"rmse" doc:"the root of the mean squared error"`
+	ShareEqual *float64   `json:"share_equal,omitempty" doc:"for ids, truth values and text: the share of equal elements, 0 to 1"`
+	Agreement  *float64   `json:"top1_agreement,omitempty" doc:"for one row of scores: the share of samples with the same highest score, 0 to 1"`
+	MaskIoU    *float64   `json:"mask_iou,omitempty" doc:"for an image of probabilities: mean IoU with the float model's mask, 0 to 1"`
+	Columns    []float64  `json:"column_sqnr,omitempty" doc:"the SQNR of each index of the last axis, if it has 2 to 256"`
+	Groups     []Group    `json:"groups,omitempty" doc:"groups of columns of very different size, such as boxes and scores"`
 
 	// classifies is whether the output is known to hold class scores, so that Agreement means something.
 	classifies bool
 }
 
+// Variation scores an output, or its worst group, about the mean of each column.
+type Variation struct {
+	SQNR     float64 `json:"sqnr" doc:"variation to noise in dB; 0 for a constant at the mean"`
+	SQNRLow  float64 `json:"sqnr_low" doc:"the lower end of its 95% confidence interval"`
+	SQNRHigh float64 `json:"sqnr_high" doc:"the upper end of that interval"`
+}
+
 // Group is columns of like size, in an output whose other columns are far larger or smaller.
 // Columns that stay near zero, and a few stragglers, never form a group of their own.
 type Group struct {
-	Axis    int     `json:"axis" doc:"the axis that counts the columns"`
-	Columns []int   `json:"columns" doc:"the indices along that axis"`
-	Peak    float64 `json:"peak" doc:"their largest magnitude in the float model"`
-	SQNR    float64 `json:"sqnr" doc:"their signal to noise in dB"`
+	Axis     int     `json:"axis" doc:"the axis that counts the columns"`
+	Columns  []int   `json:"columns" doc:"the indices along that axis"`
+	Peak     float64 `json:"peak" doc:"their largest magnitude in the float model"`
+	SQNR     float64 `json:"sqnr" doc:"their signal to noise in dB"`
+	SQNRLow  float64 `json:"sqnr_low" doc:"the lower end of its 95% confidence interval"`
+	SQNRHigh float64 `json:"sqnr_high" doc:"the upper end of that interval"`
 }
 
 // Metric is a figure that each model earns against the labels.
@@ -56,6 +77,7 @@ type Metric struct {
 	Quantized float64 `json:"quantized" doc:"the quantized model's figure"`
 	Low       float64 `json:"low" doc:"the lower end of the paired 95% confidence interval of quantized minus float"`
 	High      float64 `json:"high" doc:"the upper end of that interval"`
+	Chance    float64 `json:"chance" doc:"what guessing scores, in percent; 0 where that is not known"`
 }
 
 // Class holds the top-1 accuracy on the samples of one class.
@@ -78,32 +100,49 @@ type Change struct {
 	picture  image.Image
 }
 
-// WorstSQNR is the lowest SQNR of the output and its groups of columns. It is 99 for one that holds no real numbers.
-func (o Output) WorstSQNR() float64 {
+// WorstSQNR is the lowest SQNR of the output, its groups of columns and its variation.
+// It is 99 for one that holds no real numbers.
+func (o Output) WorstSQNR() float64 { return o.worst().SQNR }
+
+// worst holds the lowest of the output's figures, and the lowest of each end of their intervals.
+func (o Output) worst() score.Estimate {
 	if o.ShareEqual != nil {
-		return score.MaxSQNR
+		return flawless
 	}
-	worst := o.SQNR
-	for _, group := range o.Groups {
-		worst = min(worst, group.SQNR)
+	worst := score.Estimate{SQNR: o.SQNR, Low: o.SQNRLow, High: o.SQNRHigh}
+	for _, g := range o.Groups {
+		worst = worst.Min(score.Estimate{SQNR: g.SQNR, Low: g.SQNRLow, High: g.SQNRHigh})
+	}
+	if v := o.Variation; v != nil {
+		worst = worst.Min(score.Estimate{SQNR: v.SQNR, Low: v.SQNRLow, High: v.SQNRHigh})
 	}
 	return worst
 }
 
-// WorstSQNR is the lowest SQNR of any output or group of columns, in dB.
-func (r *Report) WorstSQNR() float64 {
-	worst := float64(score.MaxSQNR)
+var flawless = score.Estimate{SQNR: score.MaxSQNR, Low: score.MaxSQNR, High: score.MaxSQNR}
+
+func (r *Report) worst() score.Estimate {
+	worst := flawless
+	if len(r.NonFinite) > 0 {
+		worst = score.Estimate{SQNR: -score.MaxSQNR, Low: -score.MaxSQNR, High: -score.MaxSQNR}
+	}
 	for _, output := range r.Outputs {
-		worst = min(worst, output.WorstSQNR())
+		worst = worst.Min(output.worst())
 	}
 	return worst
 }
+
+// WorstSQNR is the lowest [Output.WorstSQNR], in dB. It is −99 if the report has a [Report.NonFinite] value.
+func (r *Report) WorstSQNR() float64 { return r.worst().SQNR }
+
+// WorstInterval is the 95% confidence interval of [Report.WorstSQNR].
+func (r *Report) WorstInterval() (low, high float64) { return r.worst().Low, r.worst().High }
 
 // Drop is how many points of top-1 accuracy or mean IoU were lost, in the signature that lost most.
 // It is negative for a gain, and known only with labels.
 func (r *Report) Drop() (points float64, known bool) {
 	for _, m := range r.Metrics {
-		if drop := m.Float - m.Quantized; (m.Name == top1 || m.Name == meanIoU) && (!known || drop > points) {
+		if drop := m.Float - m.Quantized; m.gated() && (!known || drop > points) {
 			points, known = drop, true
 		}
 	}

@@ -15,11 +15,12 @@ const mostChanges = 8
 
 // tally adds up one quantized model against the float one, on the samples of one signature.
 type tally struct {
-	set      *dataset.Set
-	inputs   []*inputTally
-	outputs  []*outputTally
-	accuracy accuracyTally
-	changes  []Change
+	set       *dataset.Set
+	inputs    []*inputTally
+	outputs   []*outputTally
+	accuracy  accuracyTally
+	changes   []Change
+	nonFinite nonFinite
 }
 
 func newTally(set *dataset.Set, prefix string, float, quantized *runtime.Program) (*tally, error) {
@@ -31,7 +32,7 @@ func newTally(set *dataset.Set, prefix string, float, quantized *runtime.Program
 	if err != nil {
 		return nil, err
 	}
-	t := &tally{set: set, inputs: newInputTallies(set, prefix, got), accuracy: newAccuracyTally(len(want.Outputs))}
+	t := &tally{set: set, inputs: newInputTallies(set, prefix, float.Module(), want, got), accuracy: newAccuracyTally(len(want.Outputs))}
 	for i, f := range want.Outputs {
 		name, q := prefix+set.Signature.Outputs[i].Name, got.Outputs[i]
 		sized := f.Dynamic == nil && q.Dynamic == nil && len(f.Shape) > 0 && len(q.Shape) > 0
@@ -39,7 +40,11 @@ func newTally(set *dataset.Set, prefix string, float, quantized *runtime.Program
 			return nil, fmt.Errorf("output %q is %s%v in the float model but %s%v in the quantized one; "+
 				"they must be two versions of one model", name, f.DType, f.Shape, q.DType, q.Shape)
 		}
-		t.outputs = append(t.outputs, &outputTally{name: name, real: score.IsReal(f.Type)})
+		output := &outputTally{name: name, real: score.IsReal(f.Type)}
+		if set.Ordered() {
+			output.errors.Stream = set.Len()
+		}
+		t.outputs = append(t.outputs, output)
 	}
 	return t, nil
 }
@@ -93,13 +98,18 @@ func (t *tally) report(r *Report) {
 				"check that the samples are what it was trained on", output.name, n))
 		}
 	}
+	t.accuracy.report(r, outputs, t.set.Classes)
+	worst := t.worstSQNR()
 	for _, input := range t.inputs {
-		r.Warnings = append(r.Warnings, input.doubts(t.worstSQNR())...)
+		if input.count > 0 {
+			r.Inputs, r.Warnings = append(r.Inputs, input.Input), append(r.Warnings, input.doubts(worst)...)
+		}
 	}
 	if t.set.Random() {
 		r.Warnings = append(r.Warnings, "the samples are random, so these figures say nothing about accuracy")
+	} else {
+		r.Warnings = append(r.Warnings, t.scalingDoubts(outputs)...)
 	}
-	t.accuracy.report(r, outputs, t.set.Classes)
 	r.Samples += t.set.Len()
 	r.Outputs = append(r.Outputs, outputs...)
 	r.Changes = worstChanges(r.Changes, t.changes...)

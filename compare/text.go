@@ -14,19 +14,27 @@ import (
 const (
 	nameWidth   = 40
 	mostOutputs = 12
+	mostInputs  = 6
 	mostLayers  = 10
 	mostRuns    = 4
 )
 
 var metricTitles = map[string]string{top1: "top-1", top5: "top-5", meanIoU: "mean IoU", mae: "mean error"}
 
-// String gives the outputs and the accuracy as short tables. It leaves out the warnings.
+// String gives the range of the inputs, and the outputs and the accuracy as short tables. It leaves out the warnings.
 func (r *Report) String() string {
 	text := display.Table(r.outputRows(mostOutputs))
 	if len(r.Metrics) > 0 {
 		text += "\n" + display.Table(r.metricRows())
 	}
+	if len(r.Inputs) > 0 {
+		text += "\n" + display.Wrap("", "In these samples, "+display.List(r.Inputs, mostInputs)+".")
+	}
 	return text
+}
+
+func (in Input) String() string {
+	return fmt.Sprintf(`"%s" spans %s`, display.Short(in.Name, nameWidth), display.Span(in.Min, in.Max))
 }
 
 // Diagnosis gives the findings and the layers that do most harm as text. It needs [Options.Layers].
@@ -68,16 +76,22 @@ func (r *Report) outputRows(limit int) [][]string {
 	if len(outputs) > limit {
 		outputs = sortedBy(outputs, Output.WorstSQNR)[:limit]
 	}
-	rows := [][]string{{"output", "SQNR", "cosine", "max error", ""}}
+	rows := [][]string{{"output", "SQNR", "95% interval", "cosine", "max error", ""}}
 	for _, o := range outputs {
 		name := display.Short(o.Name, nameWidth)
 		if o.ShareEqual != nil {
-			rows = append(rows, []string{name, "", "", "", display.Percent(*o.ShareEqual) + " equal"})
+			rows = append(rows, []string{name, "", "", "", "", display.Percent(*o.ShareEqual) + " equal"})
 			continue
 		}
-		rows = append(rows, []string{name, display.Decibels(o.SQNR), fmt.Sprintf("%.4f", o.Cosine), display.Number(o.MaxError), o.remark()})
+		add := func(title string, sqnr, low, high float64, rest ...string) {
+			rows = append(rows, append([]string{title, display.Decibels(sqnr), display.Interval(low, high)}, rest...))
+		}
+		add(name, o.SQNR, o.SQNRLow, o.SQNRHigh, fmt.Sprintf("%.4f", o.Cosine), display.Number(o.MaxError), o.remark())
 		for _, g := range o.Groups {
-			rows = append(rows, []string{"  " + g.title(), display.Decibels(g.SQNR), "", "", "values up to " + display.Number(g.Peak)})
+			add("  "+g.title(), g.SQNR, g.SQNRLow, g.SQNRHigh, "", "", "values up to "+display.Number(g.Peak))
+		}
+		if v := o.Variation; v != nil {
+			add("  about the mean", v.SQNR, v.SQNRLow, v.SQNRHigh, "", "", "")
 		}
 	}
 	if hidden := len(r.Outputs) - len(outputs); hidden > 0 {

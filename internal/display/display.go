@@ -40,17 +40,6 @@ func Short(s string, width int) string {
 	return string(name[:head]) + "…" + string(name[len(name)-(width-head-1):])
 }
 
-// Label shortens a value's name to at most width characters. Converters join the names of fused ops with semicolons,
-// so it keeps the first of those, and of that the end.
-func Label(s string, width int) string {
-	first, _, _ := strings.Cut(strings.TrimLeft(s, ";"), ";")
-	name := []rune(Name(first))
-	if len(name) <= width {
-		return string(name)
-	}
-	return "…" + string(name[len(name)-width+1:])
-}
-
 var trailingSpace = regexp.MustCompile(` +\n`)
 
 // Table aligns rows in columns. Each cell passes through [Name], and each row ends its line.
@@ -129,4 +118,21 @@ func Wrap(prefix, paragraph string) string {
 // Decibels gives a level such as "23.4 dB", and no minus sign to one that rounds to zero.
 func Decibels(level float64) string {
 	return strings.Replace(fmt.Sprintf("%.1f dB", level), "-0.0", "0.0", 1)
+}
+
+// Interval gives the ends of an interval in dB, such as "21.0 to 25.5".
+func Interval(low, high float64) string {
+	return strings.ReplaceAll(Decibels(low)+" to "+Decibels(high), " dB", "")
+}
+
+// List joins the first few items with commas, and counts the rest.
+func List[T any](items []T, most int) string {
+	var texts []string
+	for _, item := range items[:min(len(items), most)] {
+		texts = append(texts, fmt.Sprint(item))
+	}
+	if more := len(items) - len(texts); more > 0 {
+		texts = append(texts, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(texts, ", ")
 }

@@ -2,10 +2,23 @@ package score
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/ir"
 )
+
+// Probabilities reports whether all values lie in 0..1 and, if rows are wider than one, the first sums to 1.
+func Probabilities(values []float32, width int) bool {
+	if len(values) == 0 || slices.ContainsFunc(values, func(x float32) bool { return !(x >= 0 && x <= 1) }) {
+		return false
+	}
+	var sum float64
+	for _, x := range values[:width] {
+		sum += float64(x)
+	}
+	return width == 1 || math.Abs(sum-1) < 0.01
+}
 
 // TopK is the chance that label is among the k highest scores, if ties are broken at random.
 func TopK(scores []float32, label, k int) float64 {

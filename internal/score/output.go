@@ -13,11 +13,22 @@ type Output struct {
 	MaxError float64
 	// NonFinite counts the float model's values that are NaN or infinite.
 	NonFinite int
+	// Stream is how many samples there will be, if each depends on the one before. Folds are then runs of them.
+	Stream int
 
-	samples, elements int
-	cosines           float64
-	// rows and columns hold sums for each index of the last two axes, while those keep their sizes.
-	rows, columns axis
+	samples, distributions, elements, folds int
+	cosines                                 float64
+	// rows and columns hold sums for each index of the last two axes, while those keep their sizes. whole has one line.
+	rows, columns, whole axis
+}
+
+// nextFold deals the samples to the folds that intervals are drawn from. A very wide output has fewer, to bound memory.
+func (o *Output) nextFold() int {
+	const least, most, lines = 8, 32, 1 << 18
+	if o.samples++; o.folds == 0 {
+		o.folds = min(max(lines/(o.rows.size+o.columns.size+1), least), most)
+	}
+	return (o.samples - 1) / (o.Stream/o.folds + 1) % o.folds
 }
 
 // Add takes in one sample and returns its sums. Where one model gave fewer values, the rest count as zero.
@@ -25,26 +36,32 @@ func (o *Output) Add(shape ir.Shape, want, got []float32) Sums {
 	if n := max(len(want), len(got)); len(want) != len(got) {
 		want, got, shape = padded(want, n), padded(got, n), ir.Shape{n}
 	}
-	o.samples++
 	o.elements += len(want)
 	o.rows.fit(shape, len(shape)-2)
 	o.columns.fit(shape, len(shape)-1)
-	var sample Sums
+	o.whole.fit(nil, -1)
+	fold := o.nextFold()
+	rows, columns := o.rows.lines(fold), o.columns.lines(fold)
+	var sample line
 	var power float64
-	for start, row, width := 0, 0, len(o.columns.lines); start < len(want); start, row = start+width, row+1 {
-		sums, rowPower := o.addRow(want[start:start+width], got[start:start+width])
-		o.rows.lines[row%len(o.rows.lines)].add(sums)
-		sample.Add(sums.Sums)
+	for start, row, width := 0, 0, len(columns); start < len(want); start, row = start+width, row+1 {
+		sums, rowPower := o.addRow(columns, want[start:start+width], got[start:start+width])
+		rows[row%len(rows)].add(sums)
+		sample.add(sums)
 		power += rowPower
 	}
-	o.Sums.Add(sample)
-	o.cosines += cosine(sample, power)
-	return sample
+	if len(columns) > 1 && Probabilities(want, len(columns)) {
+		o.distributions++
+	}
+	o.whole.lines(fold)[0].add(sample)
+	o.Sums.Add(sample.Sums)
+	o.cosines += cosine(sample.Sums, power)
+	return sample.Sums
 }
 
 // addRow returns the row's sums, and the summed squares of got.
-func (o *Output) addRow(want, got []float32) (row line, power float64) {
-	for i := range o.columns.lines {
+func (o *Output) addRow(columns []line, want, got []float32) (row line, power float64) {
+	for i := range columns {
 		x, y := float64(want[i]), float64(got[i])
 		if !Finite(x) {
 			o.NonFinite++
@@ -53,8 +70,8 @@ func (o *Output) addRow(want, got []float32) (row line, power float64) {
 			}
 			x, y = 0, math.Inf(1)
 		}
-		one := line{Sums{x * x, (x - y) * (x - y)}, math.Abs(x)}
-		o.columns.lines[i].add(one)
+		one := line{Sums{x * x, (x - y) * (x - y)}, x, 1, math.Abs(x)}
+		columns[i].add(one)
 		row.add(one)
 		power += y * y
 		if distance := math.Abs(x - y); !(distance <= o.MaxError) {
@@ -84,11 +101,39 @@ func (o *Output) Cosine() float64 { return o.cosines / float64(max(o.samples, 1)
 // RMSE is the root of the mean squared error.
 func (o *Output) RMSE() float64 { return math.Sqrt(o.Noise / float64(max(o.elements, 1))) }
 
-// WorstSQNR is the lowest SQNR of the whole output and its groups of columns.
+// Estimate is the SQNR of the whole output.
+func (o *Output) Estimate() Estimate { return estimate(o.whole.sums(o.whole.indices(), nil)) }
+
+// Variation is the lowest SQNR, of the whole output and its groups, if each column's mean does not count as signal.
+// It is nil where that changes little, and for probabilities, whose size matters however little they vary.
+func (o *Output) Variation() *Estimate {
+	if o.Distributions() {
+		return nil
+	}
+	columns := &o.columns
+	if columns.changed {
+		columns = &o.whole
+	}
+	worst := columns.variation(columns.indices())
+	for _, g := range o.Groups() {
+		if worst == nil || g.variation != nil && g.variation.SQNR < worst.SQNR {
+			worst = g.variation
+		}
+	}
+	return worst
+}
+
+// Distributions reports whether every sample was rows of probabilities that sum to 1.
+func (o *Output) Distributions() bool { return o.distributions == o.samples }
+
+// WorstSQNR is the lowest SQNR of the whole output, its groups of columns and its variation.
 func (o *Output) WorstSQNR() float64 {
 	worst := o.SQNR()
 	for _, group := range o.Groups() {
-		worst = min(worst, group.SQNR())
+		worst = min(worst, group.SQNR)
+	}
+	if variation := o.Variation(); variation != nil {
+		worst = min(worst, variation.SQNR)
 	}
 	return worst
 }

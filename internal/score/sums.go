@@ -1,11 +1,7 @@
 // Package score adds up how far a quantized model's outputs lie from a float model's, in constant memory.
 package score
 
-import (
-	"math"
-
-	"gonum.org/v1/gonum/stat/distuv"
-)
+import "math"
 
 // MaxSQNR is the SQNR of equal values, in dB. Its negative is that of an error that is not finite.
 const MaxSQNR = 99
@@ -73,6 +69,6 @@ func (p Paired) Interval(hits bool) (low, high float64) {
 	}
 	mean := (p.Quantized - p.Float) / n
 	variance := max(squares-n*mean*mean, 0) / (n - 1)
-	margin := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * math.Sqrt(variance/n)
+	margin := studentsT(n) * math.Sqrt(variance/n)
 	return mean - margin, mean + margin
 }
