@@ -70,7 +70,7 @@ func TestLabels(t *testing.T) {
 	} {
 		shape := append(ir.Shape{1}, c.inputs.Shape[1:]...)
 		r := run(t, identity(t, shape), rounder(t, shape, 1), map[string]ir.Tensor{"y": c.inputs, "labels": c.labels}, compare.Options{})
-		ignored := cmpopts.IgnoreFields(compare.Metric{}, "Output", "Low", "High")
+		ignored := cmpopts.IgnoreFields(compare.Metric{}, "Output", "Low", "High", "Chance")
 		if diff := cmp.Diff([]compare.Metric{c.want}, r.Metrics, ignored, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
@@ -84,7 +84,7 @@ func TestDoubtsAboutLabels(t *testing.T) {
 	shape := ir.Shape{1, 2}
 	for label, want := range []string{"", "the float model scores 0.0% where guessing scores 50.0%", "the labels fit no output"} {
 		r := run(t, identity(t, shape), identity(t, shape), map[string]ir.Tensor{
-			"y":      floats(ir.Shape{20, 2}, slices.Repeat([]float32{1, 0}, 20)...),
+			"y":      floats(ir.Shape{20, 2}, slices.Repeat([]float32{1, 0, 0.9, 0.1}, 10)...),
 			"labels": floats(ir.Shape{20}, slices.Repeat([]float32{float32(label)}, 20)...),
 		}, compare.Options{})
 		if got := strings.Join(r.Warnings, "\n"); !strings.HasPrefix(got, want) || want == "" && got != "" {
@@ -105,11 +105,13 @@ func TestSignaturesAndIntegerOutputs(t *testing.T) {
 	signature copy @b(x=0) returns (y=0)`
 	as := func(form string) *ir.Module { return golden.Parse(t, strings.ReplaceAll(model, "TYPE", form)) }
 	r := run(t, as("float32[1,2]"), as("int8[1,2]<1>"), map[string]ir.Tensor{"x": floats(ir.Shape{2, 2}, 3, 3.25, 0, 100)}, compare.Options{})
-	want := `output      SQNR     cosine  max error
-pick/class                              50.0% equal
-copy/y      52.0 dB  0.9996  0.25
-  column 1  52.0 dB                     values up to 100
-  column 0  99.0 dB                     values up to 3
+	want := `output      SQNR     95% interval   cosine  max error
+pick/class                                             50.0% equal
+copy/y      52.0 dB  -99.0 to 99.0  0.9996  0.25
+  column 1  52.0 dB  -99.0 to 99.0                     values up to 100
+  column 0  99.0 dB  99.0 to 99.0                      values up to 3
+
+In these samples, "pick/x" spans 0 to 100, "copy/x" spans 0 to 100.
 `
 	if got := r.String(); got != want || r.Samples != 4 || r.WorstSQNR() != r.Outputs[1].Groups[0].SQNR {
 		t.Errorf("on %d samples, with a worst SQNR of %v, got\n%s", r.Samples, r.WorstSQNR(), got)

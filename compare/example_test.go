@@ -39,6 +39,8 @@ func ExampleRun() {
 	}
 	fmt.Print(report)
 	// Output:
-	// output  SQNR     cosine  max error
-	// y       39.3 dB  0.9999  0.00758    same top-1 on 100.0%
+	// output  SQNR     95% interval   cosine  max error
+	// y       39.3 dB  -17.1 to 93.3  0.9999  0.00758    same top-1 on 100.0%
+	//
+	// In these samples, "x" spans -1 to 2.04.
 }

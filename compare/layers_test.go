@@ -17,7 +17,7 @@ var firstCause = map[string]string{
 	"clipped": "clipped x", "loose_range": "loose_range x", "joined": "joined scores", "mask": "mask masked",
 	"uneven_columns": "uneven_channels x", "harmless_clipping": "uneven_channels x",
 	"uneven_channels": "uneven_channels wide", "small_values": "small_values power",
-	"weights": "weights coarse;fused", "loop": "loose_range squashed", "sensitive": "sensitive x", "mask_cut": "", "origin": "",
+	"weights": "weights coarse;fused", "loop": "loose_range squashed", "sensitive": "sensitive x", "offset": "offset x", "mask_cut": "", "origin": "",
 }
 
 func TestFindings(t *testing.T) {

@@ -102,7 +102,7 @@ func pixelRange(n ir.Normalization) (lo, hi float32, known bool) {
 			return 0, 0, false
 		}
 		mean, std := n.Mean[c%len(n.Mean)], n.Std[c%len(n.Std)]
-		ends = append(ends, -mean/std, (255-mean)/std)
+		ends = append(ends, (0-mean)/std, (255-mean)/std)
 	}
 	if ends == nil {
 		return 0, 0, false

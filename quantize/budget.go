@@ -19,17 +19,32 @@ func (j *job) shortfall(report *compare.Report) string {
 	return report.Shortfall(compare.Budget{MaxDrop: j.MaxDrop, MinSQNR: j.MinSQNR})
 }
 
+// settles reports whether the search may stop. Beyond the budget it buys a margin for the interval, but no large one.
+func (j *job) settles(report *compare.Report) bool {
+	const mostMargin = 3 // dB
+	low, _ := report.WorstInterval()
+	return j.shortfall(report) == "" && (j.MinSQNR == nil || low >= *j.MinSQNR-tolerance || report.WorstSQNR() >= *j.MinSQNR+mostMargin)
+}
+
 // meetBudget applies the fewest remedies, in their order, with which the budget holds on the held-out samples.
 // If none do, it returns the most accurate recipe that it tried.
 func (j *job) meetBudget(start candidate) (candidate, error) {
 	if _, known := start.report.Drop(); j.MaxDrop != nil && !known {
 		return start, errors.New("--max-drop needs classes or masks as labels, and these fit no output; use --min-sqnr")
-	} else if j.MaxDrop != nil && *j.MaxDrop*float64(start.report.Samples) < 200 {
-		j.warn("one of the %d held-out samples is worth %.1f points, so --max-drop is judged coarsely; more samples would help",
-			start.report.Samples, 100/float64(start.report.Samples))
+	}
+	// No widening mends a budget that has nothing to measure, which even the loosest one then misses.
+	loosest := compare.Budget{MaxDrop: new(100.0), MinSQNR: new(math.Inf(-1))}
+	if j.MaxDrop == nil {
+		loosest.MaxDrop = nil
+	}
+	if j.MinSQNR == nil {
+		loosest.MinSQNR = nil
+	}
+	if reason := start.report.Shortfall(loosest); reason != "" && len(start.report.NonFinite) == 0 {
+		return start, errors.New(reason)
 	}
 	j.result.Widening = &Widening{}
-	if j.shortfall(start.report) == "" {
+	if j.settles(start.report) {
 		return start, nil
 	}
 	remedies, err := j.rankRemedies(start)
@@ -39,13 +54,6 @@ func (j *job) meetBudget(start candidate) (candidate, error) {
 	winner, err := j.searchRemedies(start, remedies)
 	if err != nil {
 		return start, err
-	}
-	if shortfall := j.shortfall(winner.report); shortfall != "" {
-		if r := j.Recipe; r.portType(r.InputType).Bits() == 8 || r.portType(r.OutputType).Bits() == 8 {
-			shortfall += "; 8-bit inputs and outputs are never widened, so a wider --io may help"
-		}
-		j.result.Missed = append(j.result.Missed,
-			"the budget cannot be met, and the best model found was written: on held-out samples "+shortfall)
 	}
 	j.result.Widening = widening(start.built, winner.built)
 	j.result.Widening.Bytes = winner.bytes - start.bytes
@@ -65,7 +73,7 @@ func (j *job) searchRemedies(start candidate, remedies []remedy) (candidate, err
 		if err != nil {
 			return start, err
 		}
-		if j.shortfall(tried.report) == "" {
+		if j.settles(tried.report) {
 			closest, enough = tried, count
 		} else if tooFew = count; enough > len(remedies) && tried.sqnr() > closest.sqnr() {
 			closest = tried
@@ -93,6 +101,9 @@ func (j *job) leastLikely(start candidate, remedies []remedy) int {
 // withRemedies puts the widest rule last, so that it wins. The user's own rules come later still.
 func withRemedies(r Recipe, remedies []remedy) Recipe {
 	rules := []Rule{{WeightBits: 8}, {Precision: "int16"}, {Precision: "float"}}
+	if r.BlockSize > 0 {
+		rules[0].Granularity = "channel" // Blocks of 8 bits have no kernel.
+	}
 	for i := range rules {
 		for _, remedy := range remedies {
 			if remedy.precision == rules[i].Precision {

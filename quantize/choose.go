@@ -41,12 +41,15 @@ func (j *job) choose() (candidate, error) {
 func (j *job) search(start Recipe, guarded bool) (winner candidate, err error) {
 	j.stage = "trial: "
 	defer func() { j.stage = "" }()
-	if j.Stats != nil {
+	if j.Stats != nil && start.calibrated() {
 		j.note("The ranges come from the statistics, which may include the samples that were held out.")
 	}
-	if guarded {
+	switch {
+	case guarded && start.calibrated():
 		winner, err = j.guard(start)
-	} else {
+	case guarded:
+		winner, err = j.guardEdges(start)
+	default:
 		winner, err = j.tryOne(start)
 	}
 	if err != nil || !j.hasBudget() {
@@ -59,7 +62,11 @@ func (j *job) search(start Recipe, guarded bool) (winner candidate, err error) {
 func (j *job) firstRecipe() Recipe {
 	r := j.Recipe
 	switch {
-	case !r.calibrated() || r.Methods == nil && j.Effort == "fast":
+	case r.Methods == nil && j.Effort == "fast", !r.calibrated() && len(j.raw.data) == 0:
+		return r.with()
+	case !r.calibrated() && (r.Methods == nil || r.uses(floatEdges)):
+		return r.with(floatEdges).without(j.Without...)
+	case !r.calibrated():
 		return r.with()
 	case r.Methods == nil:
 		r = r.with(allMethods...)

@@ -22,6 +22,10 @@ func (j *job) addFloatEdges(r Recipe) (Recipe, error) {
 	}
 	r = r.without(floatEdges)
 	f, err := j.measuredForm(r, j.samplesFor(r).fitted)
+	if err == nil && !r.calibrated() {
+		const enough = 64 // The statistics serve only to find the edges.
+		f.stats, err = j.measure(f.module, j.raw.fitted.some(enough), false)
+	}
 	if err != nil {
 		return r, err
 	}
@@ -41,13 +45,28 @@ func (j *job) addFloatEdges(r Recipe) (Recipe, error) {
 	return r, nil
 }
 
+// guardEdges is the guard of the schemes that round only weights, whose one choice is the layers to spare.
+func (j *job) guardEdges(start Recipe) (candidate, error) {
+	r, err := j.addFloatEdges(start)
+	if err != nil {
+		return candidate{}, err
+	}
+	for _, rule := range r.Rules[:len(r.Rules)-len(start.Rules)] {
+		j.note("The weights of a head or tail stay float: %s.", rule.Reason)
+	}
+	if !r.uses(floatEdges) && !j.hasBudget() {
+		return candidate{recipe: r}, nil
+	}
+	return j.tryOne(r)
+}
+
 func (j *job) warnOfHead(heads []edges.Edge) {
-	if len(heads) == 0 || !heads[0].Certain {
+	if len(heads) == 0 || !heads[0].Certain || j.hasBudget() {
 		return
 	}
 	remedy := "with --input-type float32, qtool can leave this part in float"
 	if j.Recipe.integerOnly() {
-		remedy = "this part has to stay float (--keep-float), or move out of the model"
+		remedy = "in integers, this part has to move out of the model"
 	}
 	j.warn("%s; %s", heads[0].Reason, remedy)
 }

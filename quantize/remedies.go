@@ -51,7 +51,7 @@ func (j *job) rankRemedies(start candidate) ([]remedy, error) {
 
 // widerThan lists the steps up from a rounding that the target allows.
 func (j *job) widerThan(r plan.Rounding) (precisions []string) {
-	allowed := j.Recipe.target().Activations
+	allowed := j.Recipe.widerTypes()
 	if r.Format.DType == ir.Int4 {
 		precisions = append(precisions, "")
 	}
@@ -59,7 +59,7 @@ func (j *job) widerThan(r plan.Rounding) (precisions []string) {
 	if r.Format.DType.Bits() == 8 && !isWeights && slices.Contains(allowed, ir.Int16) {
 		precisions = append(precisions, "int16")
 	}
-	if !j.Recipe.FullInteger && slices.Contains(allowed, ir.Float32) {
+	if slices.Contains(allowed, ir.Float32) {
 		precisions = append(precisions, "float")
 	}
 	return precisions

@@ -23,16 +23,19 @@ type Result struct {
 	Exceptions []Exception     `json:"exceptions" doc:"those of them that are not in the scheme's type, such as ops left in float"`
 	Weights    []Weights       `json:"weights" doc:"how many weights are stored in each type"`
 	Ports      []Port          `json:"ports" doc:"the inputs and outputs"`
+	Inputs     []compare.Input `json:"calibration_inputs" doc:"the range of each input in the calibration samples"`
 	ScoredOn   string          `json:"scored_on,omitempty" doc:"the samples behind accuracy: evaluation, held-out (calibration samples, before the final fit) or calibration"`
 	Accuracy   *compare.Report `json:"accuracy,omitempty" doc:"the quantized model against the float one; absent with no samples"`
 	Guard      *Guard          `json:"guard,omitempty" doc:"how the recipe was chosen; absent if there was only one"`
 	Widening   *Widening       `json:"widening,omitempty" doc:"what meeting a budget cost; absent with no budget"`
-	Missed     []string        `json:"missed" doc:"the budgets and target rules that the model does not meet"`
+	Missed     []string        `json:"missed" doc:"the budgets, target rules and checks that the model does not meet"`
 	Notes      []string        `json:"notes" doc:"what else a user of the model should know"`
 	Warnings   []string        `json:"warnings" doc:"doubts about the model, the data or the options"`
 
 	// changesInterface says that a note tells of something that an app must do differently.
 	changesInterface bool
+	// sound says that the accuracy was measured, and gave no cause for doubt.
+	sound bool
 }
 
 // Exception is an op that does not compute in the scheme's type.
@@ -68,7 +71,8 @@ type Trial struct {
 
 // Widening is the price of an accuracy budget.
 type Widening struct {
-	Ops          []Exception `json:"ops" doc:"the ops that were widened; where only the weights were, precision is theirs"`
-	Bytes        int         `json:"bytes" doc:"how much larger the file became"`
-	MultiplyAdds float64     `json:"multiply_adds" doc:"the widened ops' share of all multiply-adds, 0 to 1"`
+	Ops           []Exception `json:"ops" doc:"the ops that were widened; where only the weights were, precision is theirs"`
+	Bytes         int         `json:"bytes" doc:"how much larger the file became"`
+	MultiplyAdds  float64     `json:"multiply_adds" doc:"the widened ops' share of all multiply-adds, 0 to 1"`
+	SamplesNeeded int         `json:"samples_needed,omitempty" doc:"if the samples are too few to tell whether the budget holds: about how many it takes"`
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/compare"
-	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -21,38 +20,51 @@ func affordableSamples(f form) int {
 // score runs the model as it was read back, and reports on the best samples at hand.
 func (j *job) score(written *ir.Module, final *built, winner candidate) (err error) {
 	result := j.result
-	run := func(m *ir.Module, data dataset.Data, layers bool) (*compare.Report, error) {
-		return compare.Run(j.ctx, j.reference, m, data, compare.Options{Runtime: j.Runtime, Layers: layers, Effort: cmp.Or(j.Effort, "standard")})
+	run := func(m *ir.Module, on *samples, layers bool) (*compare.Report, error) {
+		return compare.Run(j.ctx, j.reference, m, on.data, compare.Options{Runtime: j.Runtime, Layers: layers, Effort: cmp.Or(j.Effort, "standard")})
+	}
+	// The check is of the written file on calibration samples, whatever else is scored.
+	scored, check := j.samplesFor(result.Recipe).some(affordableSamples(final.form)), &compare.Report{}
+	if len(scored.data) > 0 {
+		if check, err = run(written, scored, j.Layers && len(j.Eval) == 0 && winner.report == nil); err != nil {
+			return err
+		}
 	}
 	switch {
 	case len(j.Eval) > 0:
-		result.ScoredOn = "evaluation"
-		result.Accuracy, err = run(written, j.Eval, j.Layers)
+		result.ScoredOn, scored = "evaluation", &samples{data: j.Eval}
+		result.Accuracy, err = run(written, scored, j.Layers)
 	case winner.report != nil:
-		result.ScoredOn, result.Accuracy = "held-out", winner.report
-		if _, err = run(written, j.raw.some(2).data, false); err == nil && j.Layers {
-			result.Accuracy, err = run(winner.built.quantized, j.raw.heldOut.data, true)
+		result.ScoredOn, scored, result.Accuracy = "held-out", j.raw.heldOut, winner.report
+		if j.Layers {
+			result.Accuracy, err = run(winner.built.quantized, scored, true)
 		}
-	case len(j.raw.data) > 0:
-		result.ScoredOn = "calibration"
-		result.Accuracy, err = run(written, j.samplesFor(result.Recipe).some(affordableSamples(final.form)).data, j.Layers)
+	case len(scored.data) > 0:
+		result.ScoredOn, result.Accuracy = "calibration", check
 	default:
-		j.note("With no samples the model was read back and checked, but not run; --eval measures it.")
+		j.note("Its accuracy is unknown: with no samples the model was not run. Some models lose much in this scheme, " +
+			"so give --data, which lets qtool protect the layers that need it and measure the result.")
 		return nil
 	}
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(j.raw.data, (*dataset.Set).Random) {
-		j.note("The samples are random, so this file only shows that the model converts: its accuracy means nothing.")
-		return nil
+	result.Inputs = final.inputRanges(check.Inputs)
+	j.judge(winner, check, scored)
+	return j.ctx.Err()
+}
+
+// inputRanges widens the ranges that some samples gave the inputs to those of all, where statistics have them.
+func (f form) inputRanges(inputs []compare.Input) []compare.Input {
+	inputs = slices.Clone(inputs)
+	for _, port := range ports(f.module) {
+		at := slices.IndexFunc(inputs, func(in compare.Input) bool { return in.Name == port.Name || in.Name == port.Signature+"/"+port.Name })
+		if f.stats == nil || !port.Input || at < 0 || port.value.Origin != nil {
+			continue
+		}
+		if s := f.stats.Of(port.value); s != nil {
+			inputs[at].Min, inputs[at].Max = min(inputs[at].Min, s.Min), max(inputs[at].Max, s.Max)
+		}
 	}
-	for _, warning := range result.Accuracy.Warnings {
-		j.warn("%s", warning)
-	}
-	if shortfall := j.shortfall(result.Accuracy); shortfall != "" && len(result.Missed) == 0 {
-		j.warn("the budget held on held-out calibration samples, but on the evaluation samples %s", shortfall)
-	}
-	j.warnOfLoss()
-	return nil
+	return inputs
 }

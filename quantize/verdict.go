@@ -75,13 +75,10 @@ func tableOfReasons(all []Exception) (text string) {
 
 func nameSome(all []Exception) string {
 	var names []string
-	for _, e := range all[:min(len(all), mostNamed)] {
+	for _, e := range all {
 		names = append(names, strconv.Quote(display.Label(e.Name, 36)))
 	}
-	if more := len(all) - len(names); more > 0 {
-		names = append(names, fmt.Sprintf("and %d more", more))
-	}
-	return strings.Join(names, ", ")
+	return display.List(names, mostNamed)
 }
 
 // weightsText serves the schemes that are about weights.
@@ -113,7 +110,11 @@ func (r *Result) accuracyText() string {
 	if r.Samples == 0 && r.ScoredOn != "evaluation" {
 		heading = "Against float, on %s:" // Nothing was fitted to them.
 	}
-	return fmt.Sprintf(heading+"\n%v", display.Count(r.Accuracy.Samples, "sample"), r.Accuracy)
+	text := fmt.Sprintf(heading+"\n%v", display.Count(r.Accuracy.Samples, "sample"), r.Accuracy)
+	if r.ScoredOn == "evaluation" && len(r.Inputs) > 0 {
+		text += display.Wrap("", "In the calibration samples, "+display.List(r.Inputs, mostNamed)+".")
+	}
+	return text
 }
 
 func (r *Result) guardText() string {
@@ -182,7 +183,7 @@ func (r *Result) portsText() string {
 	switch {
 	case len(rows) > 0:
 		return display.Table(rows)
-	case r.changesInterface:
+	case r.changesInterface || !r.sound:
 		return "Inputs and outputs keep their types."
 	}
 	return "Inputs and outputs keep their types, so the file drops into an app unchanged."

@@ -3,7 +3,6 @@ package quantize
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/graph"
@@ -96,31 +95,5 @@ func (j *job) offerFeedBack() {
 		if a, b := entry.Func.Outputs[out.Index], entry.Func.Inputs[in.Index]; graph.IsFloat(a) && graph.IsFloat(b) && slices.Equal(a.Shape, b.Shape) {
 			j.note("If %q is state that an app passes back in, give --feed-back %s=%s.", out.Name, out.Name, in.Name)
 		}
-	}
-}
-
-// warnOfLoss says what to do about outputs that came out badly.
-func (j *job) warnOfLoss() {
-	const ruined = 10 // dB
-	r := j.result.Recipe
-	var damaged []string
-	for _, output := range j.result.Accuracy.Outputs {
-		switch worst := output.WorstSQNR(); {
-		case worst >= ruined:
-		case output.SQNR >= worst+ruined && r.portType(r.OutputType) != ir.Float32 && !r.SplitOutputs:
-			j.warn("output %q joins values of very different size, and one scale loses the small ones (%s); "+
-				"use --split-outputs, or --output-type float32", output.Name, display.Decibels(worst))
-		default:
-			damaged = append(damaged, fmt.Sprintf("%q (%s)", output.Name, display.Decibels(worst)))
-		}
-	}
-	remedy := "`qtool compare --layers` shows the ops to blame"
-	if len(r.methods()) == 0 && j.Effort == "fast" && r.calibrated() {
-		remedy = "--effort standard often mends that"
-	} else if !j.hasBudget() {
-		remedy += ", and --min-sqnr 20 widens them"
-	}
-	if len(damaged) > 0 {
-		j.warn("quantization badly damaged the output %s; %s", strings.Join(damaged, " and "), remedy)
 	}
 }

@@ -38,8 +38,10 @@ func init() {
 }
 
 type comparison struct {
-	FloatBytes     int `json:"float_bytes" doc:"the size of the float file"`
-	QuantizedBytes int `json:"quantized_bytes" doc:"the size of the quantized file"`
+	FloatBytes     int      `json:"float_bytes" doc:"the size of the float file"`
+	QuantizedBytes int      `json:"quantized_bytes" doc:"the size of the quantized file"`
+	Passed         bool     `json:"passed" doc:"whether missed is empty, so that the exit status is 0"`
+	Missed         []string `json:"missed" doc:"how the quantized model fails --max-drop or --min-sqnr, or the check for NaN and infinity"`
 	*compare.Report
 }
 
@@ -75,8 +77,18 @@ func runCompare(c *call) error {
 		}
 	}
 	c.warn(result.Warnings...)
-	return cmp.Or(c.print(result), c.checkGates(result.Report))
+	shortfall := result.Shortfall(c.budget())
+	if result.Passed = shortfall == ""; result.Passed {
+		return c.print(result)
+	}
+	result.Missed = []string{shortfall}
+	if _, known := result.Drop(); c.IsSet("max-drop") && !known {
+		return cmp.Or(c.print(result), errNoLabels)
+	}
+	return cmp.Or(c.print(result), missedError("%s", shortfall))
 }
+
+var errNoLabels = errors.New("--max-drop needs classes or masks as labels, and the samples have none that fit; add them, or use --min-sqnr")
 
 func (c *call) compareFiles(floatPath, quantizedPath string) (result comparison, err error) {
 	var float, quantized *ir.Module
@@ -94,18 +106,6 @@ func (c *call) compareFiles(floatPath, quantizedPath string) (result comparison,
 	opts := compare.Options{Runtime: c.runtimeOptions(), Layers: c.Bool("layers") || c.IsSet("csv") || c.IsSet("html")}
 	result.Report, err = compare.Run(c.ctx, float, quantized, data, opts)
 	return result, err
-}
-
-// checkGates holds a report to --max-drop and --min-sqnr.
-func (c *call) checkGates(report *compare.Report) error {
-	budget := c.budget()
-	if _, known := report.Drop(); budget.MaxDrop != nil && !known {
-		return errors.New("--max-drop needs classes or masks as labels, and the samples have none that fit; add them, or use --min-sqnr")
-	}
-	if shortfall := report.Shortfall(budget); shortfall != "" {
-		return missedError("%s", shortfall)
-	}
-	return nil
 }
 
 // budget reads --max-drop and --min-sqnr.

@@ -53,6 +53,7 @@ func init() {
 type verdict struct {
 	Output     string `json:"output" doc:"the file that was written"`
 	FloatBytes int    `json:"float_bytes" doc:"the size of the float file"`
+	Passed     bool   `json:"passed" doc:"whether missed is empty, so that the exit status is 0"`
 	*quantize.Result
 }
 
@@ -100,7 +101,7 @@ func runQuantize(c *call) error {
 	if c.IsSet("dump-after") && !dumped {
 		c.warn("--dump-after printed nothing: the recipe had no use for the pass " + c.String("dump-after"))
 	}
-	return c.deliver(verdict{c.String("output"), floatBytes, result})
+	return c.deliver(verdict{c.String("output"), floatBytes, len(result.Missed) == 0, result})
 }
 
 func (c *call) quantizeOptions() (opts quantize.Options, err error) {

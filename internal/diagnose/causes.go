@@ -36,10 +36,13 @@ type cause struct {
 // causes is tried in order. The first fits every layer whose result is not quantized, and the last every other.
 var causes = []cause{
 	{"weights", coarseWeights},
+	{"decision", decision},
 	{"mask", mask},
+	{"fixed_range", fixedRange},
 	{"clipped", clipped},
 	{"joined", joined},
 	{"loose_range", looseRange},
+	{"offset", offset},
 	{"uneven_channels", unevenChannels},
 	{"small_values", smallValues},
 	{"sensitive", sensitive},
@@ -54,13 +57,23 @@ func coarseWeights(d *Diagnosis, l *Layer) (text, fix string) {
 		if uneven, _ := unevenChannels(d, l); uneven != "" {
 			return "", "" // A constant with an entry for each of such channels is as uneven as they are.
 		}
-		return fmt.Sprintf("loses most in rounding its constant to %s", l.weights.DType), d.widen(l)
+		return fmt.Sprintf("loses most in rounding its constant to %s", l.weights.DType), d.keepFloat(l)
 	}
 	text = fmt.Sprintf("loses most in rounding its weights to %s", l.weights.DType)
 	if q := l.weights.Quant; q != nil && len(q.Scales) == 1 && row.Has(ops.PerChannel) {
 		text += ", with one scale for all channels"
 	}
-	return text, anyOf(d.atEffort("standard", "fits the rounding to the samples"), d.widen(l))
+	return text, anyOf(d.atEffort("standard", "fits the rounding to the samples"), d.keepFloat(l))
+}
+
+// decision finds an error that no rounding of the layer's own makes: it came in with truth values or indices.
+func decision(d *Diagnosis, l *Layer) (text, fix string) {
+	op := d.matching.float.Producer[l.float]
+	decided := func(v *ir.Value) bool { return v != nil && !v.Const() && !score.IsReal(v.Type) }
+	if op == nil || !slices.ContainsFunc(op.Inputs, decided) || l.Own.Noise < 3*(l.roundingNoise+l.clippingNoise) {
+		return "", ""
+	}
+	return "follows a comparison or an index that comes out differently on rounded values", d.budget()
 }
 
 func mask(d *Diagnosis, l *Layer) (text, fix string) {
@@ -73,15 +86,38 @@ func mask(d *Diagnosis, l *Layer) (text, fix string) {
 	return text, anyOf(d.atEffort("standard", "cuts the mask to what the softmax can see"), "mask with a small number, such as -20, in the model")
 }
 
-func clipped(_ *Diagnosis, l *Layer) (text, fix string) {
+// fixedRange finds a range that no samples and no estimator can change.
+func fixedRange(d *Diagnosis, l *Layer) (text, fix string) {
+	op := d.matching.quantized.Producer[d.matching.toQuantized[l.float]]
+	if op == nil || op.Outputs[0].Quant == nil || ops.Named(op.Kind).Fixed == nil || !l.clippingHarms && !l.loose() {
+		return "", ""
+	}
+	return l.rangeAgainstSamples() + ", and its integer kernel allows no other range", d.widen(l)
+}
+
+func clipped(d *Diagnosis, l *Layer) (text, fix string) {
 	if !l.clippingHarms {
 		return "", ""
 	}
 	text = fmt.Sprintf("%s, so %s of its values are clipped", l.rangeAgainstSamples(), display.Share(l.Clipped, l.Count))
-	if l.Kind == inputKind && float64(l.Clipped) > StrayShare*float64(l.Count) {
+	const moreSamples = "calibrate on more samples, and on ones like these (--data)"
+	// No estimator cuts the range of a port, but a user may have pinned it.
+	switch {
+	case l.Kind == inputKind && float64(l.Clipped) > StrayShare*float64(l.Count):
 		return text, fixInputRange
+	case l.Kind == inputKind:
+		return text, anyOf(moreSamples, "--input-range "+l.pin(l.Name))
+	case d.outputNames[l.float] != "":
+		return text, anyOf(moreSamples, "--output-range "+l.pin(d.outputNames[l.float]))
+	case d.Effort == "fast" || d.downstreamOutput(l.float):
+		return text, moreSamples
 	}
-	return text, "calibrate on more samples, and on ones like these (--data); or --ranges minmax"
+	return text, anyOf(moreSamples, "--ranges minmax (if not yet used)")
+}
+
+// pin words the values, with zero, as the range of a port.
+func (l *Layer) pin(port string) string {
+	return fmt.Sprintf("'%s=%.3g,%.3g'", display.Name(port), min(l.Min, 0), max(l.Max, 0))
 }
 
 // joined finds a value that shares its scale with far larger ones: a join itself, or a part of one.
@@ -103,10 +139,10 @@ func joined(d *Diagnosis, l *Layer) (text, fix string) {
 	}
 	text = fmt.Sprintf("has one scale for joined parts of very different size: one reaches %s and another only %s, "+
 		"but a step is %s", display.Number(large), display.Number(small), l.step())
-	if d.downstreamOutput(join.Outputs[0]) {
+	if d.splits(join.Outputs[0]) {
 		return text, anyOf("--split-outputs gives each part its own scale", d.atFloatPorts("joins them in float"))
 	}
-	return text, anyOf(d.widen(l), "--scheme int16x8")
+	return text, d.budget()
 }
 
 var joins = ops.Kinds(ops.Joins)
@@ -120,7 +156,15 @@ func looseRange(d *Diagnosis, l *Layer) (text, fix string) {
 	if l.Kind == inputKind {
 		return text, anyOf(setAside, fixInputRange)
 	}
-	return text, anyOf(setAside, "--ranges percentile")
+	return text, anyOf(setAside, "calibrate on samples like these (--data)", d.widen(l))
+}
+
+func offset(d *Diagnosis, l *Layer) (text, fix string) {
+	if farApart*(l.Max-l.Min) > max(l.Max, -l.Min) {
+		return "", ""
+	}
+	return fmt.Sprintf("spans only %s, but its range must include zero, so a step is %s", display.Span(l.Min, l.Max), l.step()),
+		anyOf(d.widen(l), "take the offset out of the model, and apply it in the app")
 }
 
 func unevenChannels(d *Diagnosis, l *Layer) (text, fix string) {
@@ -139,7 +183,7 @@ func unevenChannels(d *Diagnosis, l *Layer) (text, fix string) {
 		"and %d of its %d %[1]s vary by less than %[6]d steps"
 	if l.Kind == inputKind {
 		return fmt.Sprintf(form, "columns", display.Span(l.Min, l.Max), l.step(), starved, len(l.channels), starvedSteps),
-			anyOf(d.atFloatPorts("keeps it in float until the model has scaled the columns"), "scale the columns before they reach the model")
+			anyOf(d.atFloatPorts("keeps it in float until the model has scaled the columns"), d.budget(), "scale the columns before they reach the model")
 	}
 	return fmt.Sprintf(form, "channels", display.Span(l.Min, l.Max), l.step(), starved, len(l.channels), starvedSteps),
 		anyOf(d.atEffort("standard", "equalizes the channels"), d.widen(l))
@@ -151,12 +195,12 @@ func smallValues(d *Diagnosis, l *Layer) (text, fix string) {
 	}
 	text = fmt.Sprintf("spans %s, so a step is %s, but its small values matter and %s of them round to zero",
 		display.Span(l.Min, l.Max), l.step(), display.Share(l.erased, l.nonzero))
-	return text, anyOf(d.atFloatPorts("keeps such a head or tail in float"), "--min-sqnr DB", d.widen(l))
+	return text, anyOf(d.atFloatPorts("keeps such a head or tail in float"), d.budget(), d.widen(l))
 }
 
 func sensitive(d *Diagnosis, l *Layer) (text, fix string) {
 	text = fmt.Sprintf("has an SQNR of %s by itself, which is too coarse for what follows it", display.Decibels(l.Own.SQNR()))
-	return text, anyOf("--min-sqnr DB or --max-drop POINTS widens the layers that need it", d.widen(l))
+	return text, anyOf(d.budget(), d.widen(l))
 }
 
 func (l *Layer) roundsWeights() bool { return l.weights != nil && l.weights.DType != ir.Float32 }

@@ -25,9 +25,13 @@ type Diagnosis struct {
 	// Effort may be set to the one that made the quantized model, so that findings do not suggest it.
 	Effort string
 
+	// sqnr is that of the worst output.
+	sqnr         float64
 	integerPorts bool
+	float        *ir.Module
 	matching     *matching
 	peaks        map[*ir.Value]float64
+	outputNames  map[*ir.Value]string
 }
 
 // Run measures the layers that a set reaches. The float module should be in canonical form, which most resembles
@@ -45,7 +49,11 @@ func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Progra
 	m.pairAll(f.Inputs, q.Inputs)
 	m.pairAll(f.Outputs, q.Outputs)
 	m.matchFuncs(f.Func, q.Func)
-	d := &Diagnosis{matching: m, Layers: m.layers(f.Inputs, set.Signature.Inputs), peaks: map[*ir.Value]float64{}}
+	d := &Diagnosis{float: float.Module(), matching: m, Layers: m.layers(f.Inputs, set.Signature.Inputs), peaks: map[*ir.Value]float64{}}
+	d.outputNames = map[*ir.Value]string{}
+	for i, v := range f.Outputs {
+		d.outputNames[v] = set.Signature.Outputs[i].Name
+	}
 	d.integerPorts = slices.ContainsFunc(slices.Concat(q.Inputs, q.Outputs), func(v *ir.Value) bool { return v.Quant != nil })
 
 	measured, probed, err := d.chooseSamples(ctx, set, float)

@@ -28,9 +28,12 @@ func (d *Diagnosis) Findings(sqnr float64) []Finding {
 	if sqnr >= SoundSQNR {
 		return nil
 	}
+	d.sqnr = sqnr
 	blamed := map[string][]*Layer{}
 	for _, l := range d.Layers {
-		if l.Effect < max(sqnr, 0)+blameMargin && (l.Type.Quant != nil || l.roundsWeights()) {
+		// A layer that was fitted to cancel earlier errors is better in the model than alone.
+		cancels := l.roundsWeights() && 2*l.Accumulated.Noise < l.Own.Noise
+		if l.Effect < max(sqnr, 0)+blameMargin && !cancels && (l.Type.Quant != nil || l.roundsWeights()) {
 			name := d.causeOf(l).name
 			blamed[name] = append(blamed[name], l)
 		}
@@ -43,7 +46,7 @@ func (d *Diagnosis) Findings(sqnr float64) []Finding {
 	}
 	if findings == nil {
 		return []Finding{{
-			Cause: "spread", Effect: sqnr, Fix: anyOf(d.atEffort("thorough", "tries more recipes"), "--min-sqnr DB", "--scheme int16x8"),
+			Cause: "spread", Effect: sqnr, Fix: anyOf(d.atEffort("thorough", "tries more recipes"), d.budget(), "--scheme int16x8"),
 			Text: fmt.Sprintf("None of the %s explains the loss by itself: many small errors add up, "+
 				"or the loss lies in a part that could not be matched.", display.Count(len(d.Layers), "layer")),
 		}}
@@ -63,6 +66,7 @@ func (d *Diagnosis) causeOf(l *Layer) cause {
 func (d *Diagnosis) finding(c cause, layers []*Layer) Finding {
 	worst := slices.MinFunc(layers, func(a, b *Layer) int { return cmp.Compare(a.Effect, b.Effect) }).Effect
 	l := layers[slices.IndexFunc(layers, func(l *Layer) bool { return l.Kind == inputKind || l.Effect == worst })]
+	l.peers = layers
 	text, fix := c.explain(d, l)
 	text = fmt.Sprintf(`The %s "%s" %s. This alone leaves the outputs at %s.`,
 		l.Kind, display.Label(l.Name, nameWidth), text, display.Decibels(l.Effect))

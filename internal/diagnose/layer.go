@@ -29,6 +29,8 @@ type Layer struct {
 	weights *ir.Value
 	// clippingHarms says that most of the effect is due to clipping.
 	clippingHarms bool
+	// peers lists the layers that a finding about this one stands for, itself among them.
+	peers []*Layer
 }
 
 const inputKind = "input"

@@ -59,6 +59,9 @@ func newMatching(float, quantized *ir.Module) *matching {
 	}
 }
 
+// original gives the float value that a value of the quantized model stands for, or nil.
+func (m *matching) original(q *ir.Value) *ir.Value { return m.toFloat[m.quantized.source(q)] }
+
 // pair records a match, unless either value has one already or they cannot hold the same numbers.
 func (m *matching) pair(f, q *ir.Value) {
 	q = m.quantized.source(q)

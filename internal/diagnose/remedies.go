@@ -1,16 +1,21 @@
 package diagnose
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
 )
 
 const fixInputRange = "calibrate on samples that are prepared like these (--normalize, or --mean and --std); or --input-range"
 
-// anyOf joins the remedies that are not empty.
+// anyOf joins the remedies that are not empty, each once.
 func anyOf(remedies ...string) string {
-	return strings.Join(slices.DeleteFunc(remedies, func(remedy string) bool { return remedy == "" }), "; or ")
+	return strings.Join(slices.Compact(slices.DeleteFunc(remedies, func(remedy string) bool { return remedy == "" })), "; or ")
 }
 
 // atEffort words what an effort would do, and is empty if the model was made with that or more.
@@ -27,31 +32,104 @@ func (d *Diagnosis) atEffort(effort, effect string) string {
 
 // atFloatPorts is atEffort for what the standard effort does only between inputs and outputs that are float.
 func (d *Diagnosis) atFloatPorts(effect string) string {
-	standard := d.atEffort("standard", effect)
-	switch {
-	case !d.integerPorts:
-		return standard
-	case standard == "":
-		return "--io float32 " + effect
+	if d.integerPorts {
+		return ""
 	}
-	return "--io float32 with --effort standard " + effect
+	return d.atEffort("standard", effect)
 }
 
-// widen gives the flag that takes a layer out of int8. It names the layer by the first part of its name that
-// no other layer has, since converters join the names of fused ops with semicolons.
-func (d *Diagnosis) widen(l *Layer) string {
-	if l.Kind == inputKind || l.Name == "" {
-		return "--scheme int16x8"
+// budget asks for a sound result or, where that is near, for a third of the error. It never widens a port.
+func (d *Diagnosis) budget() string {
+	text := fmt.Sprintf("--min-sqnr %.0f widens the layers that need it", min(max(d.sqnr+10, 20), SoundSQNR))
+	if d.integerPorts {
+		return "--io float32 " + text + ", if the target runs float"
 	}
-	pattern := l.Name
-	for part := range strings.SplitSeq(l.Name, ";") {
-		shared := func(other *Layer) bool { return other != l && strings.Contains(other.Name, part) }
+	return text
+}
+
+// widen gives the flags with which the values of a layer and its peers are not rounded, or a budget if that takes many.
+func (d *Diagnosis) widen(l *Layer) string {
+	const most = 6
+	var flags []string
+	add := func(flag string) {
+		if !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
+	}
+	for _, peer := range l.peers {
+		around, atPort := d.around(peer)
+		if atPort {
+			add("--io float32")
+		}
+		for _, op := range around {
+			original := d.matching.original(op.Outputs[0])
+			if original == nil || original.Name == "" || len(flags) > most {
+				return d.budget()
+			}
+			add(d.keepFloatFlag(original.Name))
+		}
+	}
+	if flags == nil {
+		return d.budget()
+	}
+	return strings.Join(flags, " ")
+}
+
+// around lists the integer ops that make and read a layer's value, which is rounded as long as any is left,
+// and says whether an integer port holds it. Reshapes are left out, since they follow their neighbours.
+func (d *Diagnosis) around(l *Layer) (around []*ir.Op, atPort bool) {
+	q := d.matching.quantized
+	if op := q.Producer[d.matching.toQuantized[l.float]]; op != nil && op.Outputs[0].Quant != nil {
+		around = append(around, op)
+	}
+	for values := []*ir.Value{l.quantized}; len(values) > 0 && len(around) < nearby; values = values[1:] {
+		v := values[0]
+		atPort = atPort || d.integerPorts && v.Quant != nil && (q.Producer[v] == nil || q.IsOutput(v))
+		for _, use := range q.Uses[v] {
+			if use.Op == nil || len(use.Op.Outputs) == 0 {
+				continue
+			}
+			row := ops.Named(use.Op.Kind)
+			if v.Quant != nil && !converts(use.Op) && !row.Has(ops.Reshapes) {
+				around = append(around, use.Op)
+			}
+			if converts(use.Op) || v.Quant != nil && row.Has(ops.Moves) {
+				values = append(values, use.Op.Outputs...)
+			}
+		}
+	}
+	return around, atPort
+}
+
+// keepFloat gives the flag with which a layer's weights are not rounded.
+func (d *Diagnosis) keepFloat(l *Layer) string {
+	if l.Name == "" {
+		return d.budget()
+	}
+	return d.keepFloatFlag(l.Name)
+}
+
+// keepFloatFlag names a value by the first part of its name that no other has, since converters join the names of
+// fused ops with semicolons.
+func (d *Diagnosis) keepFloatFlag(name string) string {
+	pattern := name
+	for part := range strings.SplitSeq(name, ";") {
+		shared := func(other *Layer) bool { return other.Name != name && strings.Contains(other.Name, part) }
 		if part != "" && !slices.ContainsFunc(d.Layers, shared) {
 			pattern = part
 			break
 		}
 	}
 	return "--keep-float '" + strings.Map(wildcardIfUnsafe, pattern) + "'"
+}
+
+// splits reports whether a value becomes an output that --split-outputs can divide.
+func (d *Diagnosis) splits(v *ir.Value) bool {
+	becomes := d.follow(v, ops.Moves)
+	chosen := func(output *ir.Value) bool {
+		return slices.ContainsFunc(becomes, func(v *ir.Value) bool { return v.ID == output.ID })
+	}
+	return len(rewrite.SplitOutputs(d.float.Clone(), chosen)) > 0
 }
 
 // wildcardIfUnsafe replaces what would not survive being printed and pasted between a shell's quotes.

@@ -16,8 +16,10 @@ type Output struct {
 	// Stream is how many samples there will be, if each depends on the one before. Folds are then runs of them.
 	Stream int
 
-	samples, distributions, elements, folds int
+	samples, probabilities, elements, folds int
 	cosines                                 float64
+	// slopes adds up the squared slope, p(1−p), of probabilities against their logits.
+	slopes float64
 	// rows and columns hold sums for each index of the last two axes, while those keep their sizes. whole has one line.
 	rows, columns, whole axis
 }
@@ -50,8 +52,11 @@ func (o *Output) Add(shape ir.Shape, want, got []float32) Sums {
 		sample.add(sums)
 		power += rowPower
 	}
-	if len(columns) > 1 && Probabilities(want, len(columns)) {
-		o.distributions++
+	if o.probabilities == o.samples-1 && Probabilities(want, len(columns)) {
+		o.probabilities++
+		for _, p := range want {
+			o.slopes += float64(p * p * (1 - p) * (1 - p))
+		}
 	}
 	o.whole.lines(fold)[0].add(sample)
 	o.Sums.Add(sample.Sums)
@@ -102,7 +107,20 @@ func (o *Output) Cosine() float64 { return o.cosines / float64(max(o.samples, 1)
 func (o *Output) RMSE() float64 { return math.Sqrt(o.Noise / float64(max(o.elements, 1))) }
 
 // Estimate is the SQNR of the whole output.
-func (o *Output) Estimate() Estimate { return estimate(o.whole.sums(o.whole.indices(), nil)) }
+func (o *Output) Estimate() Estimate {
+	return o.undecided(estimate(o.whole.sums(o.whole.indices(), nil)))
+}
+
+// undecided lowers the interval of probabilities, whose error shows only on samples that the model is unsure of.
+// It allows for one more sample, at even odds, that errs as much for its slope as the others did for theirs.
+func (o *Output) undecided(e Estimate) Estimate {
+	const slopesAtEvenOdds, greatestNoise = 1.0 / 8, 0.5
+	if o.probabilities == o.samples && o.Noise > 0 {
+		more := min(slopesAtEvenOdds/o.slopes, greatestNoise/o.Noise)
+		e.Low = max(e.Low-10*math.Log10(1+more), -MaxSQNR)
+	}
+	return e
+}
 
 // Variation is the lowest SQNR, of the whole output and its groups, if each column's mean does not count as signal.
 // It is nil where that changes little, and for probabilities, whose size matters however little they vary.
@@ -120,11 +138,14 @@ func (o *Output) Variation() *Estimate {
 			worst = g.variation
 		}
 	}
-	return worst
+	if worst == nil {
+		return nil
+	}
+	return new(o.undecided(*worst))
 }
 
 // Distributions reports whether every sample was rows of probabilities that sum to 1.
-func (o *Output) Distributions() bool { return o.distributions == o.samples }
+func (o *Output) Distributions() bool { return o.probabilities == o.samples && o.columns.size > 1 }
 
 // WorstSQNR is the lowest SQNR of the whole output, its groups of columns and its variation.
 func (o *Output) WorstSQNR() float64 {

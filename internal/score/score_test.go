@@ -3,6 +3,7 @@ package score
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -113,5 +114,66 @@ func TestInterval(t *testing.T) {
 	near(t, "high", high, 3+2.776*math.Sqrt(2.5/5))
 	if low, high := (Paired{Count: 20, Float: 20, Quantized: 20}).Interval(true); low > -0.05 || high < 0.05 {
 		t.Errorf("20 agreeing samples gave the interval %v to %v", low, high)
+	}
+}
+
+func TestAnOffsetIsNoSignal(t *testing.T) {
+	var offset, centred, constant, probabilities Output
+	for i := range 64 {
+		x := float32(5 - i%2*10)
+		offset.Add(ir.Shape{2}, []float32{1013 + x, 700 - x}, []float32{1013, 700})
+		centred.Add(ir.Shape{2}, []float32{x, -x}, []float32{0.9 * x, -0.9 * x})
+		constant.Add(ir.Shape{1}, []float32{10}, []float32{9})
+		probabilities.Add(ir.Shape{2}, []float32{0.99 + x/1e4, 0.01 - x/1e4}, []float32{1, 0})
+	}
+	near(t, "a constant for 1013 ± 5", offset.WorstSQNR(), 0)
+	for _, o := range []*Output{&centred, &constant, &probabilities} {
+		if v := o.Variation(); v != nil || o.WorstSQNR() < 19.99 {
+			t.Errorf("got the variation %v, and %v dB", v, o.WorstSQNR())
+		}
+	}
+}
+
+// Each kind of output has a known long-run SQNR, which the interval from a few samples must hold nine times in ten.
+func TestSQNRIntervalCovers(t *testing.T) {
+	sigmoid := func(x float64) []float32 {
+		return []float32{float32(1 / (1 + math.Exp(-x))), float32(1 / (1 + math.Exp(x)))}
+	}
+	for name, draw := range map[string]func(r *rand.Rand) (want, got []float32){
+		"even errors": func(r *rand.Rand) (want, got []float32) {
+			x := r.NormFloat64()
+			return []float32{float32(x)}, []float32{float32(x + 0.01*r.NormFloat64())}
+		},
+		"a confident classifier": func(r *rand.Rand) (want, got []float32) {
+			logit := 20 * r.NormFloat64()
+			want, got = sigmoid(logit), sigmoid(logit+0.5*r.NormFloat64())
+			got[0], got[1] = min(got[0], 255.0/256), min(got[1], 255.0/256)
+			return want, got
+		},
+	} {
+		r := rand.New(rand.NewPCG(1, 2))
+		estimateOf := func(n int) Estimate {
+			var o Output
+			for range n {
+				want, got := draw(r)
+				o.Add(ir.Shape{len(want)}, want, got)
+			}
+			return o.Estimate()
+		}
+		truth := estimateOf(100_000)
+		if truth.High-truth.Low > 1 {
+			t.Errorf("%s: many samples gave the wide interval %v", name, truth)
+		}
+		for _, n := range []int{8, 25, 100} {
+			held := 0
+			for range 200 {
+				if e := estimateOf(n); e.Low <= truth.SQNR && truth.SQNR <= e.High {
+					held++
+				}
+			}
+			if held < 180 {
+				t.Errorf("%s: the interval of %d samples held %.1f dB in %d of 200 draws", name, n, truth.SQNR, held)
+			}
+		}
 	}
 }

@@ -24,17 +24,36 @@ class StatsResult:
 
 
 @dataclass(frozen=True)
+class CompareInput:
+    name: str
+    min: Real
+    max: Real
+
+
+@dataclass(frozen=True)
+class CompareVariation:
+    sqnr: Real
+    sqnr_low: Real
+    sqnr_high: Real
+
+
+@dataclass(frozen=True)
 class CompareGroup:
     axis: int
     columns: list[int]
     peak: Real
     sqnr: Real
+    sqnr_low: Real
+    sqnr_high: Real
 
 
 @dataclass(frozen=True)
 class CompareOutput:
     name: str
     sqnr: Real
+    sqnr_low: Real
+    sqnr_high: Real
+    variation: CompareVariation | None
     cosine: Real
     max_error: Real
     rmse: Real
@@ -53,6 +72,7 @@ class CompareMetric:
     quantized: Real
     low: Real
     high: Real
+    chance: Real
 
 
 @dataclass(frozen=True)
@@ -103,12 +123,16 @@ class CompareLayer:
 class Comparison:
     float_bytes: int
     quantized_bytes: int
+    passed: bool
+    missed: list[str]
     samples: int
+    inputs: list[CompareInput]
     outputs: list[CompareOutput]
     metrics: list[CompareMetric]
     classes: list[CompareClass]
     changed_most: list[CompareChange]
     warnings: list[str]
+    non_finite: list[str]
     findings: list[CompareFinding]
     layers: list[CompareLayer]
     layer_samples: int | None
@@ -202,11 +226,13 @@ class QuantizePort:
 @dataclass(frozen=True)
 class CompareReport:
     samples: int
+    inputs: list[CompareInput]
     outputs: list[CompareOutput]
     metrics: list[CompareMetric]
     classes: list[CompareClass]
     changed_most: list[CompareChange]
     warnings: list[str]
+    non_finite: list[str]
     findings: list[CompareFinding]
     layers: list[CompareLayer]
     layer_samples: int | None
@@ -234,12 +260,14 @@ class QuantizeWidening:
     ops: list[QuantizeException]
     bytes: int
     multiply_adds: Real
+    samples_needed: int | None
 
 
 @dataclass(frozen=True)
 class Verdict:
     output: str
     float_bytes: int
+    passed: bool
     scheme: str
     target: str
     quantized_bytes: int
@@ -249,6 +277,7 @@ class Verdict:
     exceptions: list[QuantizeException]
     weights: list[QuantizeWeights]
     ports: list[QuantizePort]
+    calibration_inputs: list[CompareInput]
     scored_on: str | None
     accuracy: CompareReport | None
     guard: QuantizeGuard | None
