@@ -59,6 +59,7 @@ func (j *job) build(r Recipe, on *samples, watch watcher) (*built, error) {
 }
 
 func (j *job) plan(r Recipe, m *ir.Module, stats *calibrate.Stats) *plan.Plan {
+	r.Rules = append(j.rulesForTarget(m), r.Rules...)
 	choices := r.choices(m)
 	pins, _ := r.pins(m) // The names were checked at the start.
 	return plan.Make(m, stats, plan.Options{

@@ -17,6 +17,9 @@ func (j *job) finish(final *built, winner candidate) error {
 	if err := j.refuseFloat(); err != nil {
 		return err
 	}
+	if err := j.Recipe.target().Mend(final.quantized); err != nil {
+		return err
+	}
 	if err := j.addSaveRestore(final.quantized); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -47,6 +48,17 @@ func firstShapes(data dataset.Data) (map[*ir.Value]ir.Shape, error) {
 		}
 	}
 	return shapes, nil
+}
+
+// rulesForTarget keeps in float the ops whose integer kernels would lose their state. A user's rule can undo that.
+func (j *job) rulesForTarget(m *ir.Module) (rules []Rule) {
+	stream := slices.ContainsFunc(j.raw.data, func(set *dataset.Set) bool { return set.SequenceLength > 1 })
+	for _, op := range graph.Ops(m) {
+		if j.Recipe.target().ForgetsState(op, stream) {
+			rules = append(rules, Rule{IDs: []int{op.Outputs[0].ID}, Precision: "float", Reason: "CMSIS-NN's integer LSTM forgets its state between calls"})
+		}
+	}
+	return rules
 }
 
 // checkAgainstTarget reports what the target would refuse as missed, and warns of what it would leave to the CPU.

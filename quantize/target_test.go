@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
@@ -43,6 +44,33 @@ func TestAccuracyCostsNoOpItsTarget(t *testing.T) {
 		result := mustRun(t, m, samplesOf(t, m, 32, 1, uniform), quantize.Options{Recipe: recipe, MinSQNR: c.minSQNR})
 		if found := target.Named(c.target).Check(reread(t, result)); found != nil {
 			t.Errorf("%s on %s: %v", c.body, c.target, found)
+		}
+	}
+}
+
+func TestMicroFilesSuitCMSIS(t *testing.T) {
+	const lstm = `h: float32[1,1] state
+		c: float32[1,1] state
+		y: $T = UNIDIRECTIONAL_SEQUENCE_LSTM(x, $W, $W, $W, $W, $W, $W, $W, $W, _, _, _, $B, $B, $B, $B, _, _, h, c, _, _, _, _,
+			fused_activation_function=TANH)`
+	for _, c := range []struct {
+		scheme, shape, body, want string
+		sequence                  int
+	}{
+		{"int16x8", "[1,2]", "y: $T = FULLY_CONNECTED(x, float32[2,2]{1, 2, 0.001, 0.003})", "CONV_2D", 0},
+		{"int8", "[2,2,2,2,2]", "y: $T = TRANSPOSE(x, int32[5]{0, 3, 1, 2, 4})", "int8[2,2,4,2]", 0},
+		{"int4", "[1,2,2,3]", "y: $T = DEPTHWISE_CONV_2D(x, float32[1,1,1,3]{1, 2, 3}, stride_w=1, stride_h=1, depth_multiplier=1)", "int8[1,1,1,3]", 0},
+		{"int4", "[1,2,2,2]", "y: $T = DEPTHWISE_CONV_2D(x, float32[1,1,1,2]{1, 2}, stride_w=1, stride_h=1, depth_multiplier=1)", "int4[1,1,1,2]", 0},
+		{"int8", "[1,3,1]", lstm, "cell_clip=", 0},
+		{"int8", "[1,3,1]", lstm, "c: float32[1,1] state", 4},
+		{"int8", "[1,1,1]", lstm, "c: float32[1,1] state", 0},
+	} {
+		fill := strings.NewReplacer("$T", "float32"+c.shape, "$W", "float32[1,1]{1}", "$B", "float32[1]{0}")
+		m := golden.Parse(t, fill.Replace("func main(x: $T) {\n"+c.body+"\nreturn y }"))
+		data := bind(t, m, drawn(t, m, 32, 1, uniform), dataset.Options{SequenceLength: c.sequence})
+		result := mustRun(t, m, data, quantize.Options{Recipe: quantize.Recipe{Target: "micro", Scheme: c.scheme}})
+		if text := ir.Format(reread(t, result)); result.Missed != nil || !strings.Contains(text, c.want) || result.Accuracy.WorstSQNR() < 30 {
+			t.Errorf("got %q, %.1f dB and\n%s\nwant %q in it", result.Missed, result.Accuracy.WorstSQNR(), text, c.want)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/kernels/detect"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
@@ -20,7 +21,7 @@ const (
 	bytesPerCurve   = 1040 // a function of an int16
 )
 
-// Arena estimates the bytes of working memory that TFLite Micro's portable kernels need for a model.
+// Arena estimates the bytes of working memory that TFLite Micro needs for a model, with its portable kernels or CMSIS-NN.
 func Arena(m *ir.Module) int {
 	called := map[*ir.Func]int{}
 	size := bytesPerArena + workingBytes(m.Funcs[0], called)
@@ -41,6 +42,8 @@ func Arena(m *ir.Module) int {
 // keptBytes is what a kernel holds for the life of the model, beyond the allowance for each op.
 func keptBytes(op *ir.Op) int {
 	switch {
+	case op.Kind == ops.SequenceLSTM: // CMSIS-NN sums the rows of eight matrices.
+		return 8 * 8 * graph.Channels(op.Outputs[0])
 	case weights(op) != nil:
 		_, _, _, channels := nhwc(op.Outputs[0])
 		return bytesPerChannel * channels
@@ -92,7 +95,7 @@ func workingBytes(f *ir.Func, known map[*ir.Func]int) int {
 	touch(0, f.Inputs)
 	for step, op := range f.Ops {
 		touch(step, slices.Concat(op.Inputs, op.Outputs))
-		extra := scratchBytes(op)
+		extra := max(scratchBytes(op), cmsisScratchBytes(op))
 		for _, callee := range op.Calls {
 			extra += workingBytes(callee, known)
 		}

@@ -8,7 +8,7 @@ import (
 )
 
 var micro = &Target{
-	Name: "micro", Source: "the portable kernels of TFLite Micro, October 2026",
+	Name: "micro", Source: "TFLite Micro of October 2026, with its portable kernels or CMSIS-NN",
 	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true, Int4: true,
 	respelled: strings.Fields("CONCATENATION GELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 TILE " + respelledForHost),
 	customs: strings.Fields(`CIRCULAR_BUFFER TFLM_DECODE SignalDelay SignalEnergy SignalFftAutoScale SignalFilterBank SignalFilterBankLog
@@ -39,7 +39,7 @@ var micro = &Target{
 		"float32 int8 int16 int32 int64 bool uint8 resource": `ASSIGN_VARIABLE BROADCAST_TO CALL_ONCE IF READ_VARIABLE RESHAPE SHAPE
 			SQUEEZE VAR_HANDLE WHILE`,
 	}),
-	rules: []rule{
+	rules: append([]rule{
 		{"", notHybrid, "float activations need float weights", useInt8},
 		{layers, int4Fits, "4-bit weights need int8 activations, and a convolution or a dense layer with one scale", useInt8},
 		{"", rankAtMost(6), "tensors may have at most 6 dimensions", redesign},
@@ -52,7 +52,7 @@ var micro = &Target{
 		{"L2_NORMALIZATION STRIDED_SLICE", rankAtMost(4), "tensors may have at most 4 dimensions", redesign},
 		{"PRELU", func(op *ir.Op) bool { return data(op).Quant != nil || rankAtMost(4)(op) }, "floats may have at most 4 dimensions", useInt8},
 		onlyPlainLSTM,
-	},
+	}, cmsisRules...),
 	uncalled: []rule{{"", func(op *ir.Op) bool { return scratchBytes(op) == 0 },
 		"it needs scratch memory, which crashes micro outside the first signature", "export each signature as a model of its own"}},
 }
@@ -72,8 +72,7 @@ func notHybrid(op *ir.Op) bool {
 
 func int4Fits(op *ir.Op) bool {
 	w := weights(op)
-	perChannel := w.Quant != nil && len(w.Quant.Scales) > 1
-	return w.DType != ir.Int4 || data(op).DType == ir.Int8 && op.Kind != "TRANSPOSE_CONV" && (op.Kind != "FULLY_CONNECTED" || !perChannel)
+	return w.DType != ir.Int4 || data(op).DType == ir.Int8 && op.Kind != "TRANSPOSE_CONV" && (op.Kind != "FULLY_CONNECTED" || !perChannel(w))
 }
 
 func hasInt32Output(op *ir.Op) bool { return op.Outputs[0].DType == ir.Int32 }

@@ -8,7 +8,7 @@
 
 #define MODEL_2ND_MODEL_SIZE 17
 // An estimate. After AllocateTensors(), arena_used_bytes() tells what your kernels need.
-#define MODEL_2ND_MODEL_ARENA_SIZE 4176
+#define MODEL_2ND_MODEL_ARENA_SIZE 12112
 // The sizes for MicroMutableOpResolver and for MicroResourceVariables::Create.
 #define MODEL_2ND_MODEL_OP_COUNT 5
 #define MODEL_2ND_MODEL_VARIABLE_COUNT 1

@@ -1,0 +1,229 @@
+package target
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// mends holds, by kind, the ways to spell a quantized op with others that give the same integers.
+// Each leaves alone an op that it does not suit.
+var mends = map[string]func(speller){
+	"BATCH_MATMUL":    func(s speller) { s.mergeAxes(2) },
+	"CONV_2D":         speller.convolution,
+	"FULLY_CONNECTED": speller.dense,
+	"MAXIMUM":         func(s speller) { s.mergeAxes(0) },
+	"MINIMUM":         func(s speller) { s.mergeAxes(0) },
+	"PAD":             speller.padByAxis,
+	"PADV2":           speller.padByAxis,
+	"TRANSPOSE":       speller.transposeByRuns,
+	"TRANSPOSE_CONV":  speller.growThenCut,
+	ops.SequenceLSTM:  speller.clipCell,
+}
+
+// Mend respells, in place, the ops of a quantized module that the target would refuse for their shapes or options.
+// It comes last, when types are known, and so costs no accuracy and needs no statistics.
+func (t *Target) Mend(m *ir.Module) error {
+	if !t.Embedded {
+		return nil
+	}
+	open := func(v *ir.Value) bool { return v != nil && (v.Dynamic != nil || v.Unranked || v.Shape.Elements() == 0) }
+	mend := func(e *graph.Editor, op *ir.Op) {
+		if _, refused := t.judge(op); refused && mends[op.Kind] != nil && !slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), open) {
+			mends[op.Kind](speller{e, op, data(op), op.Outputs[0]})
+		}
+	}
+	return rewrite.Run(m, []rewrite.Pass{{Name: "mend-for-target", Run: rewrite.Rules(mend)}}, nil)
+}
+
+// shaped returns a new value that is stored like v.
+func (s speller) shaped(v *ir.Value, name string, shape ...int) *ir.Value {
+	return graph.Reshaped(graph.Like(v, s.y, name), func(ir.Shape) ir.Shape { return slices.Clone(shape) })
+}
+
+// view returns the elements of v in another shape.
+func (s speller) view(v *ir.Value, name string, shape ...int) *ir.Value {
+	viewed := s.shaped(v, name, shape...)
+	if viewed.Data = v.Data; v.Const() {
+		return viewed
+	}
+	return s.Add(viewed, "RESHAPE", nil, v, graph.Indices(viewed, "shape", shape...))
+}
+
+func (s speller) finishAsView(v *ir.Value) {
+	s.finish("RESHAPE", v, graph.Indices(s.y, "shape", s.y.Shape...))
+}
+
+func (s speller) options(changes ir.Options) ir.Options {
+	options := ir.Options{}
+	maps.Copy(options, s.op.Options)
+	maps.Copy(options, changes)
+	return options
+}
+
+// dense works on a matrix of rows. With int16 activations, a 1×1 convolution keeps the scale of each channel.
+func (s speller) dense() {
+	w, b := weights(s.op), bias(s.op)
+	units, depth := w.Shape[0], graph.Channels(w)
+	rows := s.y.Shape.Elements() / units
+	if s.x.DType != ir.Int16 || !perChannel(w) {
+		options := s.options(ir.Options{"keep_num_dims": false})
+		s.finishAsView(s.Add(s.shaped(s.y, "rows", rows, units), s.op.Kind, options, s.op.Inputs...))
+		return
+	}
+	if b == nil {
+		b = graph.Constant(s.y, "bias", ir.Shape{units}, make([]int64, units)...)
+		b.Quant = &ir.Quant{ZeroPoints: w.Quant.ZeroPoints}
+		for _, scale := range w.Quant.Scales {
+			b.Quant.Scales = append(b.Quant.Scales, scale*s.x.Scale())
+		}
+	}
+	options := graph.Activated(ir.Options{"padding": "VALID", "stride_w": 1, "stride_h": 1}, graph.Activation(s.op))
+	x, filter := s.view(s.x, "column", 1, rows, 1, depth), s.view(w, "filter", units, 1, 1, depth)
+	s.finishAsView(s.Add(s.shaped(s.y, "rows", 1, rows, 1, units), "CONV_2D", options, x, filter, b))
+}
+
+func (s speller) convolution() {
+	if groups(s.op) > 1 && weights(s.op).DType == ir.Int8 && weights(s.op).Const() && bias(s.op).Const() {
+		s.splitGroups()
+	} else if !rowFits(s.op) {
+		s.rowAsColumn()
+	}
+}
+
+func (s speller) splitGroups() {
+	count := groups(s.op)
+	share := func(v *ir.Value, name string, i int) *ir.Value {
+		part := s.shaped(v, name, slices.Concat([]int{v.Shape[0] / count}, v.Shape[1:])...)
+		part.Data = nth(v.Data, i, count)
+		if perChannel(v) {
+			part.Quant = &ir.Quant{Scales: nth(v.Quant.Scales, i, count), ZeroPoints: nth(v.Quant.ZeroPoints, i, count)}
+		}
+		return part
+	}
+	narrowed := func(v *ir.Value, name string) *ir.Value {
+		n, h, w, c := nhwc(v)
+		return s.shaped(v, name, n, h, w, c/count)
+	}
+	var parts []*ir.Value
+	for i := range count {
+		name := "group_" + strconv.Itoa(i)
+		x := narrowed(s.x, name+"/input")
+		s.Add(x, "SLICE", nil, s.x, graph.Indices(x, "begin", 0, 0, 0, i*x.Shape[3]), graph.Indices(x, "size", x.Shape...))
+		parts = append(parts, s.Add(narrowed(s.y, name), s.op.Kind, s.op.Options,
+			x, share(weights(s.op), name+"/filter", i), share(bias(s.op), name+"/bias", i)))
+	}
+	s.Become(s.op, "CONCATENATION", ir.Options{"axis": 3}, s.shorten("groups", 3, parts)...)
+}
+
+// nth returns part i of a list that is cut into count equal parts.
+func nth[T any](list []T, i, count int) []T { return list[i*len(list)/count : (i+1)*len(list)/count] }
+
+func (s speller) rowAsColumn() {
+	upright := func(v *ir.Value) []int { n, h, w, c := nhwc(v); return []int{n, w, h, c} }
+	options := s.options(ir.Options{"stride_h": s.op.Int("stride_w"), "stride_w": 1, "dilation_h_factor": 1})
+	x, filter := s.view(s.x, "column", upright(s.x)...), s.view(weights(s.op), "filter", upright(weights(s.op))...)
+	s.finishAsView(s.Add(s.shaped(s.y, "upright", upright(s.y)...), s.op.Kind, options, x, filter, bias(s.op)))
+}
+
+// growThenCut has a transposed convolution make all that its windows cover, and cuts the padding off afterwards.
+func (s speller) growThenCut() {
+	h, w := extents(s.op)
+	if ringFits(s.op) || h.first+h.size > h.covered || w.first+w.size > w.covered {
+		return
+	}
+	n, _, _, c := nhwc(s.y)
+	whole := s.shaped(s.y, "uncut", n, h.covered, w.covered, c)
+	inputs := slices.Concat([]*ir.Value{graph.Indices(whole, "shape", whole.Shape...)}, s.op.Inputs[1:])
+	s.Add(whole, s.op.Kind, s.options(ir.Options{"padding": "VALID"}), inputs...)
+	s.finish("SLICE", whole, graph.Indices(s.y, "begin", 0, h.first, w.first, 0), graph.Indices(s.y, "size", s.y.Shape...))
+}
+
+// transposeByRuns brings each run of axes to its place by a swap of the middle two of four dimensions.
+func (s speller) transposeByRuns() {
+	order := graph.ConstantInts(s.op.Inputs[1])
+	if len(order) != len(s.x.Shape) {
+		return
+	}
+	for i := range order {
+		order[i] = (order[i] + len(order)) % len(order)
+	}
+	size := func(axes []int) int {
+		product := 1
+		for _, axis := range axes {
+			product *= s.x.Shape[axis]
+		}
+		return product
+	}
+	x, now := s.x, slices.Sorted(slices.Values(order))
+	for to := range order {
+		from := slices.Index(now, order[to])
+		end := from
+		for end < len(now) && now[end] == order[to+end-from] {
+			end++
+		}
+		before, passed, run, after := size(now[:to]), size(now[to:from]), size(now[from:end]), size(now[end:])
+		if name := "swap_" + strconv.Itoa(to); passed > 1 && run > 1 {
+			x = s.Add(s.shaped(s.y, name, before, run, passed, after), s.op.Kind, nil,
+				s.view(x, name+"/input", before, passed, run, after), graph.Indices(s.y, name+"/order", 0, 2, 1, 3))
+		}
+		now = slices.Concat(now[:to], now[from:end], now[to:from], now[end:])
+	}
+	s.finishAsView(x)
+}
+
+func (s speller) padByAxis() {
+	x, amounts := s.x, graph.ConstantInts(s.op.Inputs[1])
+	if len(amounts) != 2*len(x.Shape) {
+		return
+	}
+	for axis, size := range s.x.Shape {
+		if name := "axis_" + strconv.Itoa(axis); size != s.y.Shape[axis] {
+			before, after := s.y.Shape[:axis].Elements(), s.x.Shape[axis+1:].Elements()
+			middle := graph.Constant(s.y, name+"/amounts", ir.Shape{3, 2}, 0, 0, int32(amounts[2*axis]), int32(amounts[2*axis+1]), 0, 0)
+			inputs := append([]*ir.Value{s.view(x, name+"/input", before, size, after), middle}, s.op.Inputs[2:]...)
+			x = s.Add(s.shaped(s.y, name, before, s.y.Shape[axis], after), s.op.Kind, nil, inputs...)
+		}
+	}
+	s.finishAsView(x)
+}
+
+// mergeAxes makes one axis of neighbours that the two operands broadcast alike. It keeps the last few as they are.
+func (s speller) mergeAxes(kept int) {
+	values, rank := []*ir.Value{s.op.Inputs[0], s.op.Inputs[1], s.y}, len(s.y.Shape)
+	var full, merged [3][]int
+	for i, v := range values {
+		full[i] = slices.Concat(slices.Repeat([]int{1}, rank-len(v.Shape)), v.Shape)
+	}
+	var previous [2]bool
+	for axis, size := range s.y.Shape {
+		spans := [2]bool{full[0][axis] == size, full[1][axis] == size}
+		if axis < rank-kept && size == 1 {
+			continue
+		}
+		for i := range values {
+			if axis < rank-kept && spans == previous {
+				merged[i][len(merged[i])-1] *= full[i][axis]
+			} else {
+				merged[i] = append(merged[i], full[i][axis])
+			}
+		}
+		previous = spans
+	}
+	if len(merged[2]) <= 4 {
+		a, b := s.view(values[0], "first", merged[0]...), s.view(values[1], "second", merged[1]...)
+		s.finishAsView(s.Add(s.shaped(s.y, "merged", merged[2]...), s.op.Kind, s.op.Options, a, b))
+	}
+}
+
+// clipCell bounds the cell where its type does anyway.
+func (s speller) clipCell() {
+	if cell := s.op.Inputs[ops.LSTMCellState]; cell.Quant != nil && s.op.Float("cell_clip") <= 0 {
+		s.op.Options = s.options(ir.Options{"cell_clip": cell.Scale() * (1 << 15)})
+	}
+}
