@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from harness import embedded, litert
-from harness.builder import build, op
+from harness.builder import Function, build, node, op
 from harness.environments import MAIN, MICRO, TENSORFLOW
 from harness.measures import sqnr
 from harness.tensors import const, given, tensor
@@ -24,6 +24,8 @@ def cases():
     yield op("MAXIMUM", six, real(2, 1, 1, 1, 3), out=six, kernels="xnnpack")
     yield op("SOFTMAX", real(8, 8), out=real(8, 8), beta=-1.0)
     yield op("SOFTMAX", real(1, 1000, low=0, high=0.1), out=real(1, 1000), beta=1.0)
+    peaked_and_flat = np.float32([np.linspace(-300, 3, 600), np.zeros(600)])
+    yield op("SOFTMAX", given(peaked_and_flat), out=real(2, 600), beta=1.0)
     yield op("LOG_SOFTMAX", real(1, 5000, low=0, high=0.1), out=real(1, 5000))
     yield op("FULLY_CONNECTED", real(1, 2000, low=2.5), const(real(2, 2000, low=2.9)), None, out=real(1, 2))
     yield op("BATCH_MATMUL", real(1, 2, 70_000, low=2.5), real(1, 70_000, 2, low=2.9), out=real(1, 2, 2))
@@ -50,3 +52,23 @@ def test_result_is_right_in_every_runtime(qtool, case, scheme, tmp_path):
     for judge, kernels in itertools.product((MAIN, TENSORFLOW), kernel_sets):
         assert sqnr(want, judge.call(litert.invoke, model, steps, kernels)[0][0]) > 15, f"{judge.name}, {kernels}"
     assert sqnr(want, MICRO.call(embedded.invoke, quantized("micro"), steps, 1 << 23)[0][0]) > 15
+
+
+@pytest.mark.parametrize("between", [[], [("MUL", 2.0)]], ids=["float", "guarded"])
+def test_verdict_holds_in_micro_around_a_logarithm(qtool, between, tmp_path):
+    """An int8 1 + exp(x) is 0 for small x. One op before LOG stays float; two are rounded, and LOG is guarded."""
+    x = real(1, 64, low=-8, high=8)
+    steps = [("EXP",), *between, ("ADD", 1.0), ("LOG",), ("TANH",)]
+    nodes, y = [], x
+    for kind, *constants in steps:
+        nodes.append(node(kind, y, *constants, out=real(1, 64)))
+        [y] = nodes[-1].outputs
+    (source := tmp_path / "float.tflite").write_bytes(build(Function([x], nodes, [y])))
+    samples = np.stack([x.values(seed) for seed in range(16)])
+    np.savez(data := tmp_path / "samples.npz", t0=samples)
+    result = tmp_path / "result.tflite"
+    qtool("quantize", source, "--data", data, "--target", "micro", "--io", "float32", "-o", result)
+    [ours] = qtool.run(result, {"t0": samples}).values()
+    theirs = np.stack([y for [y] in MICRO.call(embedded.invoke, result.read_bytes(), [[x] for x in samples])])
+    assert theirs.min() >= 0
+    np.testing.assert_allclose(theirs, ours.reshape(theirs.shape), rtol=0, atol=1 / 64)

@@ -23,6 +23,11 @@ def fit(qtool, path, target):
     return found
 
 
+def stops_micro(found):
+    """The package has the portable kernels, which run what only CMSIS-NN gets wrong."""
+    return any(not finding["rule"].startswith("CMSIS-NN") for finding in found["findings"])
+
+
 def attempt(function, *arguments):
     """Returns None if the tool refuses the model, or crashes on it."""
     try:
@@ -41,7 +46,7 @@ def test_kernel_tables(qtool, kind, tmp_path):
         steps = attempt(embedded.invoke, path.read_bytes(), [specimen.inputs], 1 << 16)
         runs = steps is not None and specimen.is_right(steps[0])
         if (kind, dtype) != ("GREATER", "int16"):  # That kernel is right in some runs and wrong in others.
-            assert runs == (not fit(qtool, path, "micro")["findings"]), f"{dtype} in TFLite Micro"
+            assert runs == (not stops_micro(fit(qtool, path, "micro"))), f"{dtype} in TFLite Micro"
         if dtype in ("int8", "int16", "int32"):
             on_npu = attempt(embedded.left_on_cpu, path.read_bytes()) == Counter()
             assert on_npu == (not fit(qtool, path, "ethos-u")["findings"]), f"{dtype} in Vela"
@@ -120,13 +125,16 @@ def assert_vela_agrees(qtool, path):
 def test_rules(qtool, case, tmp_path):
     (path := tmp_path / "case.tflite").write_bytes(build(case.main))
     runs = attempt(embedded.invoke, path.read_bytes(), case.inputs(), 1 << 20) is not None
-    assert runs == (not fit(qtool, path, "micro")["findings"]), case
+    assert runs == (not stops_micro(fit(qtool, path, "micro"))), case
     assert_vela_agrees(qtool, path)
 
 
-def quantized(qtool, model, target, folder, *flags):
-    path, data = folder / f"{target}.tflite", model.write_samples("calibration", folder, 4)
-    arguments = ["quantize", model.path, "--data", data, "--effort", "fast", "--target", target, "-o", path, *flags]
+def quantized(qtool, model, target, folder, *flags, effort="fast"):
+    """With so few samples none is held out, so the default effort uses every method and compares nothing."""
+    path, data = folder / f"{target}-{effort}.tflite", model.write_samples("calibration", folder, 4)
+    if path.exists():
+        return path
+    arguments = ["quantize", model.path, "--data", data, "--effort", effort, "--target", target, "-o", path, *flags]
     assert qtool(*arguments, status=None).returncode in (0, 3)
     return path
 
@@ -134,10 +142,10 @@ def quantized(qtool, model, target, folder, *flags):
 def assert_micro_agrees(qtool, path, steps):
     """A model that fits must also get by with the estimated arena."""
     found = fit(qtool, path, "micro")
-    arena = [] if found["findings"] else [found["arena_bytes"]]
+    arena = [] if stops_micro(found) else [found["arena_bytes"]]
     if arena and arena[0] > 2_000_000:  # The portable kernels take seconds on such a model, so it is only loaded.
         steps = []
-    assert (attempt(embedded.invoke, path.read_bytes(), steps, *arena) is None) == bool(found["findings"]), found
+    assert (attempt(embedded.invoke, path.read_bytes(), steps, *arena) is None) == stops_micro(found), found
 
 
 def test_files_as_they_come(qtool, model):
@@ -146,18 +154,50 @@ def test_files_as_they_come(qtool, model):
         assert_vela_agrees(qtool, path)
 
 
-@pytest.mark.models(where=lambda model: model.has_samples)
-def test_our_files(qtool, model, tmp_path):
-    path = quantized(qtool, model, "micro", tmp_path)
+def assert_our_files_run(qtool, model, folder, effort):
+    path = quantized(qtool, model, "micro", folder, effort=effort)
     assert_micro_agrees(qtool, path, MAIN.call(embedded.steps_of_zeros, path.read_bytes()))
-    left = assert_vela_agrees(qtool, quantized(qtool, model, "ethos-u", tmp_path))
+    assert not [finding for finding in fit(qtool, path, "micro")["findings"] if "CMSIS-NN" in finding["rule"]]
+    left = assert_vela_agrees(qtool, quantized(qtool, model, "ethos-u", folder, effort=effort))
     assert model.name not in MLPERF or left == Counter()
+
+
+def is_small(model):
+    return model.path.stat().st_size < 400_000
+
+
+@pytest.mark.models(where=lambda model: model.has_samples and not is_small(model))
+def test_our_large_files(qtool, model, tmp_path):
+    assert_our_files_run(qtool, model, tmp_path, "fast")
+
+
+@pytest.mark.models(where=lambda model: model.has_samples and is_small(model))
+def test_our_files_at_the_default_effort(qtool, model, tmp_path):
+    assert_our_files_run(qtool, model, tmp_path, "standard")
+    for target in "micro", "ethos-u", "edgetpu":
+        plain, refined = (
+            Counter(
+                finding["op"]
+                for finding in fit(qtool, quantized(qtool, model, target, tmp_path, effort=effort), target)["findings"]
+            )
+            for effort in ("fast", "standard")
+        )
+        assert refined <= plain, f"the methods cost ops their place on {target}"
+
+
+def test_vela_takes_a_pool_with_a_long_stride(qtool, tmp_path):
+    window = {"filter_width": 4, "filter_height": 4, "stride_w": 4, "stride_h": 4, "padding": "VALID"}
+    case = op("AVERAGE_POOL_2D", tensor("float32", 1, 8, 8, 2), out=tensor("float32", 1, 2, 2, 2), **window)
+    (path := tmp_path / "pool.tflite").write_bytes(build(case.main))
+    np.savez(data := tmp_path / "samples.npz", t0=case.inputs()[0][0][None])
+    qtool("quantize", path, "--data", data, "--target", "ethos-u", "-o", result := tmp_path / "result.tflite")
+    assert MICRO.call(embedded.left_on_cpu, result.read_bytes()) == Counter()
 
 
 @pytest.mark.models(*MLPERF, "mnist-lstm", "streaming-conv")
 @pytest.mark.parametrize("scheme", ["int8", "int4", "int16x8"])
 def test_micro_computes_what_we_do(qtool, model, scheme, tmp_path):
-    path = quantized(qtool, model, "micro", tmp_path, "--scheme", scheme)
+    path = quantized(qtool, model, "micro", tmp_path, "--scheme", scheme, effort="standard")
     [signature] = qtool.json("inspect", path)["signatures"]
     [port] = signature["inputs"]
     samples = model.samples("test", 8)[port["name"]]
