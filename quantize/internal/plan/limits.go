@@ -53,7 +53,7 @@ func productOver(ratio float64) func(a, b float64) float64 {
 // settle gives all steps their precisions and scales. A step that no scales suit gets a wider type, which moves the others'.
 func (p *planner) settle() {
 	for changed := true; changed; {
-		p.groups, p.groupAt, p.peaks = map[holding]*group{}, map[Use]*group{}, map[*ir.Op][]float32{}
+		p.groups, p.groupAt, p.peaks = map[holding]*group{}, map[Use]*group{}, map[any][]float32{}
 		p.choosePrecisions()
 		p.tie()
 		p.alignGates()

@@ -101,7 +101,7 @@ type planner struct {
 	groupAt  map[Use]*group
 	// idleScale serves values that were always zero.
 	idleScale float64
-	peaks     map[*ir.Op][]float32
+	peaks     map[any][]float32
 }
 
 // Make plans the quantization of a canonical module. With no statistics, all activations stay float.
