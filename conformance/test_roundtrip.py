@@ -9,7 +9,7 @@ from harness import litert
 from harness.environments import MAIN, RemoteError
 from harness.measures import assert_identical
 
-STALE = {b"min_runtime_version", b"CONVERSION_METADATA", b"reduced_precision_support"}
+STALE = {b"min_runtime_version", b"CONVERSION_METADATA"}
 
 
 def plain(value):
@@ -24,6 +24,7 @@ def plain(value):
 def meaning(path):
     """What a file says, as LiteRT's own schema module reads it, without its tensor, buffer and operator numbers."""
     model = schema.ModelT.InitFromPackedBuf(path.read_bytes())
+    named = {entry.buffer for entry in model.metadata or []}
 
     def data(buffer):
         return b"" if model.buffers[buffer].data is None else model.buffers[buffer].data.tobytes()
@@ -41,7 +42,8 @@ def meaning(path):
         code = model.operatorCodes[op.opcodeIndex]
         lists = [tensors(graph, indices) for indices in (op.inputs, op.outputs, op.intermediates)]
         options = plain([op.builtinOptions, op.builtinOptions2, op.customOptions])
-        return max(code.builtinCode, code.deprecatedBuiltinCode), code.customCode or None, lists, options
+        custom = (code.customCode, code.version) if code.customCode else None
+        return max(code.builtinCode, code.deprecatedBuiltinCode), custom, lists, options
 
     def ports(signature, pairs):
         graph = model.subgraphs[signature.subgraphIndex]
@@ -52,6 +54,7 @@ def meaning(path):
         "ops": [operator(g, op) for g in model.subgraphs for op in g.operators or []],
         "signatures": [(s.signatureKey, ports(s, s.inputs), ports(s, s.outputs)) for s in model.signatureDefs or []],
         "metadata": [(entry.name, data(entry.buffer)) for entry in model.metadata or [] if entry.name not in STALE],
+        "nameless": [data(i) for i in plain(model.metadataBuffer) or [] if i not in named],
         "files": appended_files(path),
     }
 
