@@ -26,9 +26,15 @@ def quoted(data):
 class Classifier:
     """A dense layer, whose last four scores are multiplied by a gain. Its metadata may leave out the normalization."""
 
-    def __init__(self, qtool, folder, normalization=CENTRED, *, gain=1, stated=True, audio=False):
+    def __init__(self, qtool, folder, normalization=CENTRED, *, gain=1, stated=True, audio=False, calibration=""):
         self.qtool, self.folder, self.path = qtool, folder, folder / "float.tflite"
-        metadata = MEDIAPIPE.call(tasks.describe, normalization if stated else None, "labels.txt", audio=audio)
+        metadata = MEDIAPIPE.call(
+            tasks.describe,
+            normalization if stated else None,
+            "labels.txt",
+            audio=audio,
+            calibration=calibration and "curves.csv",
+        )
         shape, labels = [1, 48] if audio else [1, 4, 4, 3], "\n".join(LABELS).encode()
         (folder / "float.qir").write_text(f"""
             func main(x: float32{shape}) {{
@@ -38,6 +44,7 @@ class Classifier:
               return y
             }}
             metadata "TFLITE_METADATA" {quoted(metadata)}
+            file "curves.csv" {quoted(calibration.encode())}
             file "labels.txt" {quoted(labels)}""")
         qtool("opt", folder / "float.qir", "-o", self.path)
         samples = ((IMAGES - np.array(normalization[0])) / normalization[1]).astype(np.float32)
@@ -77,7 +84,7 @@ def test_folding_keeps_the_labels(qtool, tmp_path, input_type, stated):
     model = Classifier(qtool, tmp_path, IMAGENET, stated=stated)
     path, said = model.quantize(*folding(IMAGENET), "--input-type", input_type)
     assert model.accuracy(path) > 20
-    assert "warning" not in said
+    assert "warning" not in said and "refuse" not in said
 
 
 @pytest.mark.parametrize("flags", [[], folding(CENTRED)], ids=["alone", "folded"])
@@ -87,6 +94,14 @@ def test_splitting_divides_the_labels(qtool, tmp_path, flags):
     [heads] = MEDIAPIPE.call(tasks.classify, path, IMAGES[:1])
     assert {name: sorted(head) for name, head in heads.items()} == {"scores_0": LABELS[:3], "scores_1": LABELS[3:]}
     assert model.accuracy(path) > 20
+
+
+def test_splitting_divides_the_score_calibration(qtool, tmp_path):
+    # A curve without a slope gives half of its first number, and an empty row the default score.
+    model = Classifier(qtool, tmp_path, gain=100, calibration="0.5,0,0\n1,0,0\n\n0.75,0,0\n\n0.125,0,0\n")
+    [heads] = MEDIAPIPE.call(tasks.classify, model.quantize("--split-outputs")[0], IMAGES[:1])
+    scores = [0.25, 0.5, 0.125, 0.375, 0.125, 0.0625, 0.125]
+    assert heads["scores_0"] | heads["scores_1"] == dict(zip(LABELS, scores, strict=True))
 
 
 def test_a_slice_keeps_its_input(qtool, tmp_path):
@@ -108,6 +123,15 @@ def test_a_refusal_is_foretold(qtool, tmp_path, side, dtype):
     else:
         assert "refuse" not in said
         assert model.accuracy(path) > 20
+
+
+@pytest.mark.parametrize(("stated", "refusal"), [(True, "Per-channel"), (False, "NormalizationOptions")])
+def test_a_float_image_needs_one_normalization(qtool, tmp_path, stated, refusal):
+    model = Classifier(qtool, tmp_path, IMAGENET, stated=stated)
+    path, said = model.quantize()
+    assert "will refuse the float32 input" in said and "--fold-mean" in said
+    with pytest.raises(RemoteError, match=refusal):
+        model.accuracy(path)
 
 
 def test_sound_must_be_float(qtool, tmp_path):

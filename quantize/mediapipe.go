@@ -25,12 +25,16 @@ func normalizedImages(m *ir.Module) map[*ir.Value]ir.Normalization {
 	return found
 }
 
+// alike reports whether there is a normalization, and the same for all channels.
+func alike(n ir.Normalization) bool {
+	return n.Std != nil && slices.Min(n.Mean) == slices.Max(n.Mean) && slices.Min(n.Std) == slices.Max(n.Std)
+}
+
 // pixelSpan returns the range in which a uint8 stores each pixel as itself, to within half a level. There is none
 // if the channels differ, or if no pixel means zero.
 func pixelSpan(n ir.Normalization) (span plan.Span, ok bool) {
 	zero, std := math.Round(float64(n.Mean[0])), float64(n.Std[0])
-	alike := slices.Min(n.Mean) == slices.Max(n.Mean) && slices.Min(n.Std) == slices.Max(n.Std)
-	return plan.Span{Lo: -zero / std, Hi: (255 - zero) / std}, alike && zero >= 0 && zero <= 255
+	return plan.Span{Lo: -zero / std, Hi: (255 - zero) / std}, alike(n) && zero >= 0 && zero <= 255
 }
 
 // foldForPixels has the recipe fold a normalization that the scale of a uint8 input cannot stand for. Folding adds
@@ -73,7 +77,7 @@ func (j *job) warnOfOtherFold() {
 	}
 }
 
-// checkAgainstMediaPipe tells how MediaPipe Tasks will take the integer ports of a model that has metadata for it.
+// checkAgainstMediaPipe tells how MediaPipe Tasks will take the ports of a model that has metadata for it.
 func (j *job) checkAgainstMediaPipe(written *ir.Module) {
 	images, main := tflite.Images(written), written.Funcs[0]
 	if images == nil {
@@ -81,31 +85,46 @@ func (j *job) checkAgainstMediaPipe(written *ir.Module) {
 	}
 	normalizations := normalizedImages(written)
 	for i, v := range main.Inputs {
-		n, normalized := normalizations[v]
-		switch {
-		case v.Quant == nil:
-		case !images[i]:
+		if images[i] {
+			j.checkImageInput(v, normalizations[v])
+		} else if v.Quant != nil {
 			j.noteForApps("MediaPipe Tasks will refuse the %s input %q, which is no image; for it, use --input-type float32.", v.DType, v.Name)
-		case v.DType != ir.Uint8:
-			j.noteForApps("MediaPipe Tasks will refuse the %s input %q; for it, use --input-type uint8 or float32.", v.DType, v.Name)
-		case !normalized:
-			j.warn("MediaPipe feeds raw pixels to the uint8 input %q, and the metadata does not say how the model wants them scaled; "+
-				"give that with --fold-mean and --fold-std", v.Name)
-		case storesPixels(v, n):
-			j.note("Input %q takes raw pixels, as MediaPipe feeds them: its scale follows the model's metadata.", v.Name)
-		default:
-			j.warn("MediaPipe feeds raw pixels to the uint8 input %q, whose scale does not match the mean %v and deviation %v in the metadata; "+
-				"for it, use --input-type float32, or leave out --input-range, --stats and rules by ids", v.Name, n.Mean, n.Std)
 		}
 	}
 	has := func(test func(v *ir.Value) bool) bool { return slices.ContainsFunc(main.Outputs, test) }
 	switch {
 	case !has(func(v *ir.Value) bool { return v.Quant != nil }):
+	case slices.ContainsFunc(main.Ops, func(op *ir.Op) bool { return op.Custom == "TFLite_Detection_PostProcess" }):
+		j.warn("MediaPipe's detector needs classes and their count as exact numbers, which integer outputs do not give; " +
+			"for it, use --output-type float32")
 	case has(func(v *ir.Value) bool { return v.Quant != nil && v.DType != ir.Uint8 }):
 		j.noteForApps("MediaPipe's classifiers, detectors and embedders will refuse %s outputs; for them, use --output-type uint8 or float32.",
 			j.Recipe.portType(j.Recipe.OutputType))
 	case has(graph.IsFloat):
 		j.noteForApps("MediaPipe Tasks will refuse uint8 and float32 outputs side by side; for it, use --output-type float32.")
+	}
+}
+
+// checkImageInput takes a normalization that is empty if the metadata gives none.
+func (j *job) checkImageInput(v *ir.Value, n ir.Normalization) {
+	const fold = "give its normalization to --fold-mean and --fold-std"
+	switch {
+	case v.Quant != nil && v.DType != ir.Uint8:
+		remedy := "use --input-type uint8 or float32"
+		if !alike(n) {
+			remedy += ", and " + fold
+		}
+		j.noteForApps("MediaPipe Tasks will refuse the %s input %q; for it, %s.", v.DType, v.Name, remedy)
+	case graph.IsFloat(v) && !alike(n):
+		j.note("MediaPipe Tasks will refuse the float32 input %q, as the metadata lacks one mean and deviation for all channels; for it, %s.", v.Name, fold)
+	case v.Quant == nil:
+	case n.Std == nil:
+		j.warn("MediaPipe feeds raw pixels to the uint8 input %q, and the metadata does not say how the model wants them scaled; %s", v.Name, fold)
+	case storesPixels(v, n):
+		j.note("Input %q takes raw pixels, as MediaPipe feeds them.", v.Name)
+	default:
+		j.warn("MediaPipe feeds raw pixels to the uint8 input %q, whose scale does not match the mean %v and deviation %v in the metadata; "+
+			"for it, leave out --input-range, --stats and rules with ids", v.Name, n.Mean, n.Std)
 	}
 }
 

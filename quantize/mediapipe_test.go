@@ -46,38 +46,30 @@ func describedModel(t *testing.T, content byte, mean, std []float32) *ir.Module 
 	if err != nil {
 		t.Fatal(err)
 	}
-	return reread(t, file)
+	return reread(t, &quantize.Result{Model: file})
 }
 
-func reread(t *testing.T, file []byte) *ir.Module {
-	m, err := tflite.Read(file)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return m
-}
-
-const features, image = 1, 2
+const featureContent, imageContent = 1, 2
 
 func dull(r *rand.Rand, _, _ int) float32 { return r.Float32() / 4 }
 
 func TestUint8ImageFollowsTheMetadata(t *testing.T) {
 	opts := quantize.Options{Recipe: quantize.Recipe{InputType: "uint8"}}
-	m := describedModel(t, image, []float32{100}, []float32{64})
+	m := describedModel(t, imageContent, []float32{100}, []float32{64})
 	if port := mustRun(t, m, samplesOf(t, m, 16, 1, dull), opts).Ports[0]; port.Scale != 1.0/64 || port.ZeroPoint != 100 {
 		t.Errorf("the image is %+v", port)
 	}
-	m = describedModel(t, features, []float32{100}, []float32{64})
+	m = describedModel(t, featureContent, []float32{100}, []float32{64})
 	if port := mustRun(t, m, samplesOf(t, m, 16, 1, dull), opts).Ports[0]; port.Scale > 0.002 || port.ZeroPoint != 0 {
 		t.Errorf("the features are %+v", port)
 	}
 }
 
 func TestNormalizationByChannelIsFolded(t *testing.T) {
-	m := describedModel(t, image, []float32{100, 110, 120.1}, []float32{64, 64, 64})
+	m := describedModel(t, imageContent, []float32{100, 110, 120.1}, []float32{64, 64, 64})
 	data, opts := samplesOf(t, m, 16, 1, dull), quantize.Options{Recipe: quantize.Recipe{InputType: "uint8"}}
 	result := mustRun(t, m, data, opts)
-	n := reread(t, result.Model).Normalization[0]
+	n := reread(t, result).Normalization[0]
 	if port := result.Ports[0]; port.Scale != 1 || port.ZeroPoint != 0 || !slices.Equal(slices.Concat(n.Mean, n.Std), []float32{0, 1}) {
 		t.Errorf("the input is %+v, with the normalization %v", port, n)
 	}
@@ -102,7 +94,7 @@ func TestFloat16HintLastsWhileActivationsAreFloat(t *testing.T) {
 	for scheme, fate := range map[string]string{"float16": "kept", "dynamic": "kept", "int8": "dropped"} {
 		result := mustRun(t, m, data, quantize.Options{Effort: "fast", Recipe: quantize.Recipe{Scheme: scheme}})
 		wantSaid(t, result, "reduced_precision_support is "+fate, "something is dropped")
-		if got := reread(t, result.Model).Metadata; (len(got) == 1) != (fate == "kept") {
+		if got := reread(t, result).Metadata; (len(got) == 1) != (fate == "kept") {
 			t.Errorf("%s: the metadata are %v", scheme, got)
 		}
 	}

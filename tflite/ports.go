@@ -1,6 +1,7 @@
 package tflite
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -72,7 +73,7 @@ func (d describer) side(subgraph table, slot, groupSlot int, values []*ir.Value,
 		if port.From >= 0 && port.From < len(old) {
 			entry = old[port.From]
 			if name = entry.text(describedName); port.Sizes != nil {
-				name = fmt.Sprintf("%s_%d", name, port.Part)
+				name = fmt.Sprintf("%s_%d", cmp.Or(name, "output"), port.Part)
 				d.part(entry, values[i].Shape, port, edits)
 			}
 			successors[entry.text(describedName)] = append(successors[entry.text(describedName)], name)
@@ -143,13 +144,10 @@ func (d describer) part(entry table, shape ir.Shape, port PortChange, edits map[
 	var files []offset
 	for _, file := range entry.children(describedFiles) {
 		kind, name := scalar[uint8](file, fileKind, 0), file.text(fileName)
-		var rows []string // A file of these kinds has a line for each index of an axis, mostly the last.
-		if kind == fileAxisLabels || kind == fileAxisCalibration {
-			rows = lines(file.source, appended(file.source, d.m.Files, name))
-		}
+		rows, ending := axisRows(file.source, kind, appended(file.source, d.m.Files, name))
 		switch own, divides := share(rows, port); {
 		case divides && (last || len(rows) != shape[len(shape)-1]):
-			files = append(files, d.amend(file, map[int]offset{fileName: d.CreateString(d.addFile(name, port.Part, own))}))
+			files = append(files, d.amend(file, map[int]offset{fileName: d.CreateString(d.addFile(name, port.Part, strings.Join(own, "\n")+ending))}))
 		case last && len(rows) != port.Sizes[port.Part] && slices.Contains(port.Sizes, len(rows)): // It is of another part.
 		default:
 			files = append(files, d.keep(file))
@@ -158,6 +156,18 @@ func (d describer) part(entry table, shape ir.Shape, port PortChange, edits map[
 	if edits[describedFiles] = 0; files != nil {
 		edits[describedFiles] = d.CreateVectorOfTables(files)
 	}
+}
+
+// axisRows reads a file of a kind that has a row for each index of an axis, mostly the last, and says what ends it.
+// A newline at the end of a score calibration would be one more row, an empty one.
+func axisRows(s *source, kind uint8, text []byte) (rows []string, ending string) {
+	switch kind {
+	case fileAxisLabels:
+		return lines(s, text), "\n"
+	case fileAxisCalibration:
+		return lines(s, append(slices.Clip(text), '\n')), ""
+	}
+	return nil, ""
 }
 
 // share returns a part's items, if there is one for each index of the axis that was cut.
@@ -175,12 +185,12 @@ func share[T any](items []T, port PortChange) (own []T, ok bool) {
 }
 
 // addFile appends a part of a file under a free name, which it returns. The whole stays, as others may refer to it.
-func (d describer) addFile(whole string, part int, rows []string) string {
+func (d describer) addFile(whole string, part int, text string) string {
 	extension := path.Ext(whole)
 	stem := fmt.Sprintf("%s_%d", strings.TrimSuffix(whole, extension), part)
 	for slices.ContainsFunc(d.m.Files, func(file ir.Blob) bool { return file.Name == stem+extension }) {
 		stem += "_"
 	}
-	d.m.Files = append(d.m.Files, ir.Blob{Name: stem + extension, Data: []byte(strings.Join(rows, "\n") + "\n")})
+	d.m.Files = append(d.m.Files, ir.Blob{Name: stem + extension, Data: []byte(text)})
 	return stem + extension
 }

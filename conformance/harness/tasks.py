@@ -14,8 +14,10 @@ MEDIAPIPE = Environment("mediapipe")
 Heads = dict[str, dict[str, float]]
 
 
-def describe(normalization: tuple[list[float], list[float]] | None, labels: str, *, audio: bool = False) -> bytes:
-    """Returns the metadata of a classifier of images or sounds, whose labels are in the named file."""
+def describe(
+    normalization: tuple[list[float], list[float]] | None, labels: str, *, audio: bool = False, calibration: str = ""
+) -> bytes:
+    """Returns the metadata of a classifier of images or sounds, whose labels and calibration are in the named files."""
     schema = importlib.import_module("mediapipe.tasks.metadata.metadata_schema_py_generated")
 
     def table(kind: str, /, **fields: Any) -> Any:
@@ -35,6 +37,12 @@ def describe(normalization: tuple[list[float], list[float]] | None, labels: str,
         source.processUnits = [table("ProcessUnit", optionsType=tag, options=options)]
     file = table("AssociatedFile", name=labels, type=schema.AssociatedFileType.TENSOR_AXIS_LABELS)
     scores = table("TensorMetadata", name="scores", associatedFiles=[file])
+    if calibration:
+        kind = schema.AssociatedFileType.TENSOR_AXIS_SCORE_CALIBRATION
+        scores.associatedFiles.append(table("AssociatedFile", name=calibration, type=kind))
+        options = table("ScoreCalibrationOptions", defaultScore=0.125)
+        tag = schema.ProcessUnitOptions.ScoreCalibrationOptions
+        scores.processUnits = [table("ProcessUnit", optionsType=tag, options=options)]
     # So many bytes lie between the tables in a detector, whose anchors are stored there.
     custom = table("CustomMetadata", name="ballast", data=np.ones(100_000, np.uint8))
     subgraph = table(
