@@ -3,6 +3,7 @@ package quantize_test
 import (
 	"bytes"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -97,5 +98,21 @@ func TestFloat16HintLastsWhileActivationsAreFloat(t *testing.T) {
 		if got := reread(t, result).Metadata; (len(got) == 1) != (fate == "kept") {
 			t.Errorf("%s: the metadata are %v", scheme, got)
 		}
+	}
+}
+
+func TestDetectorsClassesShouldStayFloat(t *testing.T) {
+	m := golden.Parse(t, `func main(x: float32[1,8,4]) {
+		s: float32[1,8,4] = LOGISTIC(x)
+		boxes: float32[*], classes: float32[*], scores: float32[*], count: float32[*] = CUSTOM(x, s, float32[8,4]{0.5}, custom=TFLite_Detection_PostProcess)
+		return boxes, classes, scores, count
+	}`)
+	var err error
+	if m.Funcs[0].Ops[1].CustomOptions, err = os.ReadFile("../internal/kernels/detect/testdata/options.flexbuffer"); err != nil {
+		t.Fatal(err)
+	}
+	m.Metadata = describedModel(t, featureContent, nil, nil).Metadata
+	for outputs, said := range map[string]string{"uint8": "as exact numbers", "float32": "!MediaPipe"} {
+		wantSaid(t, mustRun(t, m, samplesOf(t, m, 8, 1, uniform), quantize.Options{Recipe: quantize.Recipe{OutputType: outputs}}), said)
 	}
 }
