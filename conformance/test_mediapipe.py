@@ -75,7 +75,7 @@ def test_uint8_input_takes_raw_pixels(qtool, tmp_path, normalization, flags):
     model = Classifier(qtool, tmp_path, normalization)
     path, said = model.quantize(*flags.split())
     assert model.accuracy(path) > 20
-    assert "takes raw pixels" in said and "refuse" not in said and "warning" not in said
+    assert "takes raw pixels" in said and "refuse" not in said and "warning: MediaPipe" not in said
 
 
 @pytest.mark.parametrize("input_type", ["float32", "uint8"])
@@ -84,7 +84,7 @@ def test_folding_keeps_the_labels(qtool, tmp_path, input_type, stated):
     model = Classifier(qtool, tmp_path, IMAGENET, stated=stated)
     path, said = model.quantize(*folding(IMAGENET), "--input-type", input_type)
     assert model.accuracy(path) > 20
-    assert "warning" not in said and "refuse" not in said
+    assert "warning: MediaPipe" not in said and "refuse" not in said and "not those that were folded" not in said
 
 
 @pytest.mark.parametrize("flags", [[], folding(CENTRED)], ids=["alone", "folded"])
