@@ -31,7 +31,9 @@ func (j *job) addFloatEdges(r Recipe) (Recipe, error) {
 	}
 	heads, tails := edges.Find(f.module, f.stats)
 	if r.integerOnly() || r.portType(r.InputType) != ir.Float32 {
-		j.warnOfHead(heads)
+		if len(heads) > 0 && heads[0].Certain {
+			j.result.suspect = heads[0].Reason
+		}
 		heads = nil
 	}
 	if r.integerOnly() || r.portType(r.OutputType) != ir.Float32 {
@@ -58,17 +60,6 @@ func (j *job) guardEdges(start Recipe) (candidate, error) {
 		return candidate{recipe: r}, nil
 	}
 	return j.tryOne(r)
-}
-
-func (j *job) warnOfHead(heads []edges.Edge) {
-	if len(heads) == 0 || !heads[0].Certain || j.hasBudget() {
-		return
-	}
-	remedy := "with --input-type float32, qtool can leave this part in float"
-	if j.Recipe.integerOnly() {
-		remedy = "in integers, this part has to move out of the model"
-	}
-	j.warn("%s; %s", heads[0].Reason, remedy)
 }
 
 func (j *job) chooseEdge(r Recipe, choices []edges.Edge) (Recipe, error) {

@@ -46,6 +46,9 @@ func (j *job) judge(winner candidate, check *compare.Report, scored *samples) {
 	}
 	low, _ := result.Accuracy.WorstInterval()
 	if damage := j.damage(result.Accuracy); damage != "" {
+		if result.suspect != "" {
+			damage += ", probably since " + result.suspect
+		}
 		j.warn("%s; %s", damage, j.advise(scored, max(goal, soundSQNR)))
 	} else if low < soundSQNR && !j.hasBudget() {
 		j.note("The samples are too few to rule out damage, which begins under %d dB; give a few hundred with --eval.", soundSQNR)

@@ -36,6 +36,8 @@ type Result struct {
 	changesInterface bool
 	// sound says that the accuracy was measured, and gave no cause for doubt.
 	sound bool
+	// suspect is a likely cause of damage, should there be any.
+	suspect string
 }
 
 // Exception is an op that does not compute in the scheme's type.
