@@ -21,7 +21,7 @@ func (j *job) shortfall(report *compare.Report) string {
 
 // settles reports whether the search may stop. Beyond the budget it buys a margin for the interval, but no large one.
 func (j *job) settles(report *compare.Report) bool {
-	const mostMargin = 3 // dB
+	const mostMargin = 4 // dB
 	low, _ := report.WorstInterval()
 	return j.shortfall(report) == "" && (j.MinSQNR == nil || low >= *j.MinSQNR-tolerance || report.WorstSQNR() >= *j.MinSQNR+mostMargin)
 }

@@ -13,8 +13,9 @@ import (
 const (
 	// An output is damaged under soundSQNR, where the error is a tenth of the signal, and badly under ruinedSQNR.
 	soundSQNR, ruinedSQNR = 20, 10
-	// tolerance is how far, in dB, fresh samples may fall short of a budget that is called met.
-	tolerance = 2
+	// tolerance is how far, in dB, the interval may reach under a budget that is called met. Fresh samples are promised
+	// to come within 2 dB; the rest is kept for the luck of a recipe that was chosen on the samples that score it.
+	tolerance = 0.5
 	// leastToJudge is the fewest samples that are likely to show an error which strikes one in twenty, such as clipping.
 	leastToJudge = 45
 )
@@ -45,15 +46,17 @@ func (j *job) judge(winner candidate, check *compare.Report, scored *samples) {
 		j.doubtBudget(winner.report)
 	}
 	low, _ := result.Accuracy.WorstInterval()
-	if damage := j.damage(result.Accuracy); damage != "" {
-		if result.suspect != "" {
-			damage += ", probably since " + result.suspect
-		}
+	doubted := len(result.Accuracy.Warnings)+len(check.Warnings)+len(result.Missed) > 0
+	switch damage := j.damage(result.Accuracy); {
+	case damage != "":
 		j.warn("%s; %s", damage, j.advise(scored, max(goal, soundSQNR)))
-	} else if low < soundSQNR && !j.hasBudget() {
-		j.note("The samples are too few to rule out damage, which begins under %d dB; give a few hundred with --eval.", soundSQNR)
+	case doubted || j.hasBudget():
+	case low < soundSQNR:
+		j.note("These samples cannot rule out damage, which begins under %d dB; give a few hundred with --eval.", soundSQNR)
+	case result.Accuracy.Samples < leastToJudge && result.ScoredOn != "calibration":
+		j.note("So few samples can miss rare errors, so even the interval may be too high; give a few hundred with --eval.")
 	}
-	result.sound = min(low, leastSoundness(result.Accuracy)) >= soundSQNR && len(result.Accuracy.Warnings)+len(check.Warnings)+len(result.Missed) == 0
+	result.sound = min(low, leastSoundness(result.Accuracy)) >= soundSQNR && !doubted
 }
 
 // warnOfSamples passes on the doubts of the report that saw the most calibration samples, and those of the evaluation.
@@ -145,11 +148,15 @@ func (j *job) damage(report *compare.Report) string {
 		}
 		damaged = append(damaged, fmt.Sprintf("%q (%s)", display.Short(o.Name, 40), figure))
 	}
+	text := "damaged the output " + display.List(damaged, mostNamed)
+	if j.result.suspect != "" {
+		text += ", probably since " + j.result.suspect
+	}
 	switch {
 	case len(damaged) == 0:
 		return ""
 	case leastSoundness(report) < ruinedSQNR:
-		return "quantization badly damaged the output " + display.List(damaged, mostNamed)
+		return "quantization badly " + text
 	}
-	return "quantization damaged the output " + display.List(damaged, mostNamed)
+	return "quantization " + text
 }
