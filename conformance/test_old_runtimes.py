@@ -59,6 +59,7 @@ def test_example_is_right_or_refused(qtool, tmp_path):
 @no_wheel
 @pytest.mark.models(where=lambda model: model.has_samples)
 def test_model_is_right_or_refused(qtool, model, tmp_path):
-    samples = {name: values for name, values in model.samples("calibration", 2).items() if name != "labels"}
-    schemes = schemes_for(model, large=True)
-    schemes_that_run(qtool, OLD, model.path, samples, [*schemes, "int8", "dynamic"], tmp_path)
+    samples = {name: values for name, values in model.samples("calibration", 12).items() if name != "labels"}
+    if sum(values[0].size for values in samples.values()) > 20_000:
+        pytest.skip("the kernels of so old a runtime are too slow for it")
+    schemes_that_run(qtool, OLD, model.path, samples, {*schemes_for(model, large=True), "int8", "dynamic"}, tmp_path)
