@@ -119,7 +119,7 @@ func checkBlocks(op *Op, _ *ops.Op) error {
 		case dense && slices.Min(w.Quant.Scales) <= 0:
 			return fmt.Errorf("a block of %q has the scale %v; XNNPACK wants a positive one", w.Name, slices.Min(w.Quant.Scales))
 		case dense && op.Text("fused_activation_function") != "NONE":
-			return fmt.Errorf("the builtin kernel for blocks ignores its activation %s", op.Text("fused_activation_function"))
+			return fmt.Errorf("the builtin kernel for blocks in LiteRT 2.3 ignores its activation %s", op.Text("fused_activation_function"))
 		}
 	}
 	return nil

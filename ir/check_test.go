@@ -11,7 +11,8 @@ import (
 const (
 	dense = `func f(x: int8[1,2]<0.5:3>) {
 		y: int8[1,2]<0.1> = FULLY_CONNECTED(x, int8[2,2]<0.5, 0.25, axis=0>{1}, int32[2]<0.25, 0.125, axis=0>{7}, fused_activation_function=RELU) }`
-	loop = `func f(x: int8[]<1:0>) { y: int8[]<1.0> = WHILE(x, @more, @body) }
+	blocks = `func f(x: float32[1,4]) { y: float32[1,1] = FULLY_CONNECTED(x, int4[1,4]<0.5, 0.25, block=2>{1}, _) }`
+	loop   = `func f(x: int8[]<1:0>) { y: int8[]<1.0> = WHILE(x, @more, @body) }
 		func more(a: int8[]<1.00>) { return bool[]{false} }
 		func body(b: int8[]<1.000>) { c: int8[]<1.0000> = RELU(b) return c }`
 	branch = `func f(c: bool[], x: int8[]<1.0>) { y: int8[]<3.0> = IF(c, x, @g, @h) }
@@ -58,6 +59,10 @@ func TestEachQuantizationRule(t *testing.T) {
 		{loop, "<1.0>", "<2>", `"x" has <1> and "y" has <2>`},
 		{loop, "<1.00>", "<2>", `"x" has <1> and "a" has <2>`},
 		{loop, "<1.000>", "<2>", `"x" has <1> and "b" has <2>`},
+		{blocks, "int4", "int8", "kernels read blocks of int4"},
+		{blocks, "block=2", "block=2, wide", "have float32 scales"},
+		{blocks, "0.25", "0", "XNNPACK wants a positive one"},
+		{blocks, "_)", "_, fused_activation_function=RELU)", "ignores its activation RELU"},
 		{loop, "<1.0000>", "<2>", `"y" has <1> and "c" has <2>`},
 		{branch, "<1.00>", "<2>", `"x" has <1> and "b" has <2>`},
 		{branch, "<3.00>", "", `"y" has <3> and "" has no scale`},

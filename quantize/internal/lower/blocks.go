@@ -17,7 +17,7 @@ func suitBlockKernel(e *graph.Editor, op *ir.Op) {
 	switch y, activation := op.Outputs[0], graph.Activation(op); {
 	case op.Kind == "GATHER":
 		gatherToLookup(e, op)
-	case activation != "": // The builtin kernel ignores it.
+	case activation != "": // The builtin kernel of LiteRT 2.3 ignores it.
 		linear := e.Add(graph.Like(y, y, "linear"), op.Kind, graph.Activated(op.Options, ""), op.Inputs...)
 		e.Become(op, activation, nil, linear)
 	}
