@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -24,7 +25,7 @@ func (p *planner) storeConstants(s *step) {
 	op := s.ops[0]
 	if matrices := s.hybridRecurrentWeights(); matrices != nil {
 		for _, i := range matrices {
-			p.Read[Use{Op: op, Index: i}] = storedAs(op.Inputs[i], grid{dtype: ir.Int8}, op.Inputs[i].Shape.Elements(), 1, 0)
+			p.Read[Use{Op: op, Index: i}] = p.storedAs(op.Inputs[i], grid{dtype: ir.Int8}, op.Inputs[i].Shape.Elements(), 1, 0)
 		}
 		return
 	}
@@ -142,7 +143,7 @@ func (p *planner) storedWeights(s *step, i int) Format {
 	}
 	// All ops of the scheme keep to one grid, so that those which share weights share their stored form too.
 	steps.narrow = s.choice.Dynamic && steps.dtype == ir.Int4 && !blockwise
-	format := storedAs(w, steps, run, count, axis)
+	format := p.storedAs(w, steps, run, count, axis)
 	format.Expanded, format.Reason = !direct, reason
 	if blockwise {
 		format.Quant.BlockSize = block
@@ -150,10 +151,16 @@ func (p *planner) storedWeights(s *step, i int) Format {
 	return format
 }
 
-func storedAs(w *ir.Value, steps grid, run, count, axis int) Format {
-	scales := steps.scales(w, run, count)
-	for c := range scales {
-		scales[c] = steps.held(max(scales[c], leastScale))
+// storedAs searches once for the scales of weights that several ops or signatures share.
+func (p *planner) storedAs(w *ir.Value, steps grid, run, count, axis int) Format {
+	key := [...]any{memory.SpanOf(w.Data), steps, run, count}
+	scales := p.peaks[key]
+	if scales == nil {
+		scales = steps.scales(w, run, count)
+		for c := range scales {
+			scales[c] = steps.held(max(scales[c], leastScale))
+		}
+		p.peaks[key] = scales
 	}
 	format := symmetric(steps.dtype, scales, axis, "weights")
 	format.Narrow = steps.narrow
