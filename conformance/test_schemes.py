@@ -70,6 +70,7 @@ def test_example_keeps_its_answers(qtool, scheme, tmp_path):
     with np.load(FASHION / "test.npz") as archive:
         samples = {"image": archive["image"][:100]}
     want = MAIN.call(litert.run, source, samples, "xnnpack")["probabilities"].argmax(-1)
-    for judge, kernels in itertools.product([MAIN] if scheme == BLOCKS else [MAIN, TENSORFLOW], ("optimized", "xnnpack")):
+    judges = [MAIN] if scheme == BLOCKS else [MAIN, TENSORFLOW]
+    for judge, kernels in itertools.product(judges, ("optimized", "xnnpack")):
         got = judge.call(litert.run, path, samples, kernels)["probabilities"].argmax(-1)
         assert np.mean(got == want) >= (0.85 if "4" in scheme else 0.97), (judge.name, kernels)

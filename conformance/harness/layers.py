@@ -9,7 +9,7 @@ from harness.tool import Qtool
 
 # Each has its input, the shapes of its constants w and v, and its ops.
 _TABLE = (24, 64)
-_LAYERS = {
+_LAYERS: dict[str, tuple[str, list[tuple[int, ...]], str]] = {
     "dense": ("float32[3,64]", [_TABLE], "y: float32[3,24] = FULLY_CONNECTED(x, w, _, fused_activation_function=RELU)"),
     "narrow": ("float32[1,128]", [(3, 128)], "y: float32[1,3] = FULLY_CONNECTED(x, w, _)"),
     "product": ("float32[2,3,24]", [(2, *_TABLE)], "y: float32[2,3,64] = BATCH_MATMUL(x, w)"),
