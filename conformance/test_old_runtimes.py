@@ -45,7 +45,8 @@ def schemes_that_run(qtool, judge, source, samples, schemes, folder):
 @pytest.mark.parametrize("name", layers.NAMES)
 def test_layer_is_right_or_refused(qtool, judge, name, tmp_path):
     source, samples = layers.write(qtool, name, tmp_path)
-    assert "float16" in schemes_that_run(qtool, judge, source, samples, ["int8", *SCHEMES], tmp_path)
+    found = schemes_that_run(qtool, judge, source, samples, ["int8", *SCHEMES], tmp_path)
+    assert ("int8" if (name, judge) == ("composite", OLD) else "float16") in found  # It knows no composites.
 
 
 @no_wheel
