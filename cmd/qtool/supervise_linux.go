@@ -42,7 +42,9 @@ func supervise(args []string, signals []os.Signal) {
 	_ = worker.Wait() // Its status says more.
 	status := worker.ProcessState.Sys().(syscall.WaitStatus)
 	switch {
-	case status.Signal() == syscall.SIGKILL, status.ExitStatus() != 0 && refusedMemory.Match(lastWords.Bytes()):
+	case status.Signal() == syscall.SIGKILL:
+		fail(fmt.Errorf("killed, most likely for being %w", outOfMemory(limit, args)), args)
+	case status.ExitStatus() != 0 && refusedMemory.Match(lastWords.Bytes()):
 		fail(outOfMemory(limit, args), args)
 	case status.Signal() == syscall.SIGPIPE:
 		os.Exit(128 + int(syscall.SIGPIPE))
