@@ -23,7 +23,7 @@ func (r *rowReader) take(n int) (rows []Row, err error) {
 	for room := sampleCells; len(rows) < n && room > 0; {
 		line := r.line + 1
 		cells, err := r.cells()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {
