@@ -163,7 +163,7 @@ def assert_our_files_run(qtool, model, folder, effort):
 
 
 def is_small(model):
-    return model.path.stat().st_size < 400_000
+    return model.path.stat().st_size < 100_000
 
 
 @pytest.mark.models(where=lambda model: model.has_samples and not is_small(model))
