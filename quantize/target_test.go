@@ -61,7 +61,7 @@ func TestMicroFilesSuitCMSIS(t *testing.T) {
 		{"int8", "[2,2,2,2,2]", "y: $T = TRANSPOSE(x, int32[5]{0, 3, 1, 2, 4})", "int8[2,2,4,2]", 0},
 		{"int4", "[1,2,2,3]", "y: $T = DEPTHWISE_CONV_2D(x, float32[1,1,1,3]{1, 2, 3}, stride_w=1, stride_h=1, depth_multiplier=1)", "int8[1,1,1,3]", 0},
 		{"int4", "[1,2,2,2]", "y: $T = DEPTHWISE_CONV_2D(x, float32[1,1,1,2]{1, 2}, stride_w=1, stride_h=1, depth_multiplier=1)", "int4[1,1,1,2]", 0},
-		{"int8", "[1,3,1]", lstm, "cell_clip=", 0},
+		{"int8", "[1,3,1]", lstm, "c: int16[1,1]", 0},
 		{"int8", "[1,3,1]", lstm, "c: float32[1,1] state", 4},
 		{"int8", "[1,1,1]", lstm, "c: float32[1,1] state", 0},
 	} {

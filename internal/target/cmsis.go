@@ -37,8 +37,6 @@ var cmsisRules = []rule{
 	{"MAXIMUM MINIMUM", forInt8(spreadFits), "CMSIS-NN gives wrong values where an operand is spread over both of the last two axes", useMicro},
 	{"SOFTMAX", func(op *ir.Op) bool { return data(op).DType != ir.Int16 || graph.Channels(data(op)) != 1 },
 		"CMSIS-NN gives -1 for an int16 row of one element", redesign},
-	{ops.SequenceLSTM, func(op *ir.Op) bool { return data(op).Quant == nil || op.Float("cell_clip") > 0 },
-		"CMSIS-NN takes a cell clip of 0 for a bound, and so empties the cell", useMicro},
 	{ops.SequenceLSTM, func(op *ir.Op) bool { return data(op).Quant == nil || !singleStep(op) },
 		"CMSIS-NN forgets the state between calls, and this LSTM takes one step in each", useMicro},
 }

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -23,7 +22,6 @@ var mends = map[string]func(speller){
 	"PADV2":           speller.padByAxis,
 	"TRANSPOSE":       speller.transposeByRuns,
 	"TRANSPOSE_CONV":  speller.growThenCut,
-	ops.SequenceLSTM:  speller.clipCell,
 }
 
 // Mend respells, in place, the ops of a quantized module that the target would refuse for their shapes or options.
@@ -218,12 +216,5 @@ func (s speller) mergeAxes(kept int) {
 	if len(merged[2]) <= 4 {
 		a, b := s.view(values[0], "first", merged[0]...), s.view(values[1], "second", merged[1]...)
 		s.finishAsView(s.Add(s.shaped(s.y, "merged", merged[2]...), s.op.Kind, s.op.Options, a, b))
-	}
-}
-
-// clipCell bounds the cell where its type does anyway.
-func (s speller) clipCell() {
-	if cell := s.op.Inputs[ops.LSTMCellState]; cell.Quant != nil && s.op.Float("cell_clip") <= 0 {
-		s.op.Options = s.options(ir.Options{"cell_clip": cell.Scale() * (1 << 15)})
 	}
 }
