@@ -110,9 +110,11 @@ func pixelRange(n ir.Normalization) (lo, hi float32, known bool) {
 	return slices.Min(ends), slices.Max(ends), true
 }
 
-// conflicts allows for the overshoot of resizing, and for pictures that lack black or white.
-// The nearest of the usual mistakes, 0..1 for −1..1, fills half the range.
+// conflicts allows for the overshoot of resizing. Pictures may be dull, so samples that merely span too little must
+// also fit one of the usual ranges, 0..1 and −1..1, where that is no more than half the right one.
 func conflicts(in Input, lo, hi float32) bool {
-	const overshoot, leastFilled = 0.2, 0.55
-	return in.Min < lo-overshoot*(hi-lo) || in.Max > hi+overshoot*(hi-lo) || in.Max-in.Min < leastFilled*(hi-lo)
+	const overshoot = 0.2
+	fits := func(from, to float32) bool { return in.Min >= from && in.Max <= to && 2*(to-from) <= 1.01*(hi-lo) }
+	return in.Min < lo-overshoot*(hi-lo) || in.Max > hi+overshoot*(hi-lo) || fits(0, 1) || fits(-1, 1) ||
+		in.Max-in.Min < leastFilled*(hi-lo)
 }

@@ -42,6 +42,7 @@ func TestWronglyScaledSamples(t *testing.T) {
 		{func(x float32) float32 { return x }, nil, "0 to 1", ""},
 		{func(x float32) float32 { return x }, unit, "0 to 1", ""},
 		{func(x float32) float32 { return x }, signed, "0 to 1", `the model's metadata has input "image" span -1 to 1, but these samples span 0 to 1`},
+		{func(x float32) float32 { return 0.9*x - 0.25 }, signed, "-0.25 to 0.65", ""},
 		{pixels, unit, "0 to 255", `the model's metadata has input "image" span 0 to 1`},
 		{pixels, nil, "0 to 255", `input "image" gets whole numbers from 0 to 255`},
 		{func(x float32) float32 { return x / 255 }, nil, "0 to 0.00392", "the float model's answer hardly varies"},
