@@ -111,7 +111,7 @@ copy/y      52.0 dB  -99.0 to 99.0  0.9996  0.25
   column 1  52.0 dB  -99.0 to 99.0                     values up to 100
   column 0  99.0 dB  99.0 to 99.0                      values up to 3
 
-In these samples, "pick/x" spans 0 to 100, "copy/x" spans 0 to 100.
+In these samples, input "pick/x" spans 0 to 100, input "copy/x" spans 0 to 100.
 `
 	if got := r.String(); got != want || r.Samples != 4 || r.WorstSQNR() != r.Outputs[1].Groups[0].SQNR {
 		t.Errorf("on %d samples, with a worst SQNR of %v, got\n%s", r.Samples, r.WorstSQNR(), got)

@@ -42,5 +42,5 @@ func ExampleRun() {
 	// output  SQNR     95% interval   cosine  max error
 	// y       39.3 dB  -17.1 to 93.3  0.9999  0.00758    same top-1 on 100.0%
 	//
-	// In these samples, "x" spans -1 to 2.04.
+	// In these samples, input "x" spans -1 to 2.04.
 }

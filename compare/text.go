@@ -34,7 +34,7 @@ func (r *Report) String() string {
 }
 
 func (in Input) String() string {
-	return fmt.Sprintf(`"%s" spans %s`, display.Short(in.Name, nameWidth), display.Span(in.Min, in.Max))
+	return fmt.Sprintf(`input "%s" spans %s`, display.Short(in.Name, nameWidth), display.Span(in.Min, in.Max))
 }
 
 // Diagnosis gives the findings and the layers that do most harm as text. It needs [Options.Layers].
