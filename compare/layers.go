@@ -57,6 +57,11 @@ func (r *Report) addLayers(ctx context.Context, set *dataset.Set, float, quantiz
 	if err != nil {
 		return err
 	}
+	// The canonical form has no composites, and the layers inside them must find their twins.
+	flat, _ := rewrite.Inlined(quantized.Module())
+	if quantized, err = runtime.Compile(flat, quantized.Options()); err != nil {
+		return err
+	}
 	d, err := diagnose.Run(ctx, set, float, quantized)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
@@ -143,5 +144,13 @@ func TestIntegerSchemesInlineOnlyWhatBecomesInteger(t *testing.T) {
 		if !bytes.Equal(mustRun(t, m, data, c.options).Model, result.Model) {
 			t.Errorf("%s: the saved recipe gives another file", name)
 		}
+	}
+}
+
+func TestLayersInsideCompositesAreMeasured(t *testing.T) {
+	m := compositeModel(t)
+	result := mustRun(t, m, nil, quantize.Options{Recipe: nibbles, Eval: samplesOf(t, m, 8, 1, uniform), Layers: true})
+	if !slices.ContainsFunc(result.Accuracy.Layers, func(l compare.Layer) bool { return l.Name == "first" && l.OwnSQNR < 30 }) {
+		t.Errorf("got the layers %+v", result.Accuracy.Layers)
 	}
 }
