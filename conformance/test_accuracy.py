@@ -1,0 +1,40 @@
+"""What users get with no flags, judged by LiteRT on samples that the file was not fitted on."""
+
+import re
+
+import pytest
+
+from benchmark.accuracy import Judge
+from harness.environments import SUITE
+
+NOISE = 1  # dB
+
+# The manual's table is the floor, so that neither can change without the other.
+PUBLISHED = {
+    name: float(decibels)
+    for name, decibels in re.findall(
+        r"^\| ([a-z0-9-]+) (?:\|[^|]*){3}\| \**(-?\d+\.\d)", (SUITE.parent / "docs/accuracy.md").read_text(), re.MULTILINE
+    )
+}
+
+
+def decibels(qtool, model, judge, folder, *flags):
+    data, path = model.write_samples("calibration", folder), folder / "quantized.tflite"
+    qtool("quantize", model.path, "--data", data, "-o", path, *flags)
+    return judge.score_file(path).decibels
+
+
+def test_the_manual_has_its_table():
+    assert len(PUBLISHED) >= 20
+
+
+@pytest.mark.models(*PUBLISHED)
+def test_published_accuracy_holds(qtool, model, tmp_path):
+    assert decibels(qtool, model, Judge(model), tmp_path) >= PUBLISHED[model.name] - NOISE
+
+
+@pytest.mark.models(where=lambda model: model.has_samples and model.name not in PUBLISHED)
+def test_default_is_no_worse_than_fast(qtool, model, tmp_path):
+    judge = Judge(model)
+    fast = decibels(qtool, model, judge, tmp_path, "--effort", "fast")
+    assert decibels(qtool, model, judge, tmp_path) >= fast - NOISE
