@@ -7,7 +7,7 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 )
 
 const (
@@ -22,8 +22,8 @@ type attempt struct {
 	reading
 	output  int
 	classes int
-	sums    []score.Paired // one for each metric
-	byClass map[int]score.Paired
+	sums    []metric.Paired // one for each metric
+	byClass map[int]metric.Paired
 }
 
 // accuracyTally holds the attempts that have fitted every sample so far.
@@ -37,7 +37,7 @@ func newAccuracyTally(outputs int) accuracyTally {
 	for output := range outputs {
 		for _, r := range readings {
 			t.attempts = append(t.attempts, &attempt{
-				reading: r, output: output, sums: make([]score.Paired, len(r.metrics)), byClass: map[int]score.Paired{},
+				reading: r, output: output, sums: make([]metric.Paired, len(r.metrics)), byClass: map[int]metric.Paired{},
 			})
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 )
 
 // WriteCSV writes the layers as a table, under the names of their JSON fields. It needs [Options.Layers].
@@ -33,7 +33,7 @@ var formulaStart = regexp.MustCompile(`(^|;)([\s"]*[=+\-@])`)
 func textCell(name string) string { return formulaStart.ReplaceAllString(display.Name(name), "$1'$2") }
 
 func numberCell[T float32 | float64](x T) string {
-	if !score.Finite(float64(x)) {
+	if !metric.Finite(float64(x)) {
 		return ""
 	}
 	return strconv.FormatFloat(float64(x), 'g', 6, 64)

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/qtool-dev/qtool/compare/internal/page"
 	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/qtool-dev/qtool/internal/page"
 )
 
 const (

@@ -5,12 +5,12 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/compare/internal/diagnose"
 	"github.com/qtool-dev/qtool/dataset"
-	"github.com/qtool-dev/qtool/internal/diagnose"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -40,7 +40,7 @@ func newInputTallies(set *dataset.Set, prefix string, m *ir.Module, float, quant
 		t := &inputTally{Input: Input{prefix + set.Signature.Inputs[port].Name, math.MaxFloat32, -math.MaxFloat32}, port: port}
 		// An input with an origin holds the samples in other units.
 		if q := quantizedCopy(links, quantized.Inputs[port]); q != nil && quantized.Inputs[port].Origin == nil {
-			t.lo, t.hi = score.Range(q.Type)
+			t.lo, t.hi = metric.Range(q.Type)
 			t.step = q.Scale()
 		}
 		t.pixels = v.DType == ir.Float32 && isImage(v.Shape)

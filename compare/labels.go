@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -44,14 +44,14 @@ var readings = []reading{
 
 func classReading(scoresOf func(result) []float32) reading {
 	return reading{0, []string{top1, top5}, func(truth *dataset.Sample, output result) ([]float64, int) {
-		if truth.Label < 0 || !score.IsReal(output.Type) {
+		if truth.Label < 0 || !metric.IsReal(output.Type) {
 			return nil, 0
 		}
 		scores := scoresOf(output)
 		if truth.Label >= len(scores) {
 			return nil, 0
 		}
-		return []float64{score.TopK(scores, truth.Label, 1), score.TopK(scores, truth.Label, 5)}, len(scores)
+		return []float64{metric.TopK(scores, truth.Label, 1), metric.TopK(scores, truth.Label, 5)}, len(scores)
 	}}
 }
 
@@ -81,7 +81,7 @@ func twoClasses(r result, threshold float32) []float32 {
 }
 
 func gradeClassID(truth *dataset.Sample, output result) ([]float64, int) {
-	if truth.Label < 0 || score.IsReal(output.Type) || len(output.values) != 1 {
+	if truth.Label < 0 || metric.IsReal(output.Type) || len(output.values) != 1 {
 		return nil, 0
 	}
 	equal, _ := countEqual(output.Ints(), []int{truth.Label})
@@ -91,13 +91,13 @@ func gradeClassID(truth *dataset.Sample, output result) ([]float64, int) {
 func maskReading(threshold float32) reading {
 	return reading{1, []string{meanIoU}, func(truth *dataset.Sample, output result) ([]float64, int) {
 		want, got := maskOf(truth.Target), output.values
-		if score.IsReal(output.Type) {
-			got = score.Mask(output.Shape, output.values, len(want), threshold)
+		if metric.IsReal(output.Type) {
+			got = metric.Mask(output.Shape, output.values, len(want), threshold)
 		}
 		if want == nil || len(got) != len(want) {
 			return nil, 0
 		}
-		return []float64{score.MeanIoU(want, got)}, 0
+		return []float64{metric.MeanIoU(want, got)}, 0
 	}}
 }
 
@@ -112,7 +112,7 @@ func maskOf(target ir.Tensor) []float32 {
 	case len(sides) == 2:
 		return values
 	case len(sides) == 3 && slices.Max(values) == 1:
-		return score.Mask(sides, values, sides[0]*sides[1], 0)
+		return metric.Mask(sides, values, sides[0]*sides[1], 0)
 	}
 	return nil
 }

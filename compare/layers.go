@@ -4,10 +4,10 @@ import (
 	"context"
 	"math"
 
+	"github.com/qtool-dev/qtool/compare/internal/diagnose"
 	"github.com/qtool-dev/qtool/dataset"
-	"github.com/qtool-dev/qtool/internal/diagnose"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/rewrite"
-	"github.com/qtool-dev/qtool/internal/score"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 )
@@ -81,7 +81,7 @@ func (r *Report) addLayers(ctx context.Context, set *dataset.Set, float, quantiz
 func layerOf(l *diagnose.Layer) Layer {
 	lo, hi := float32(math.NaN()), float32(math.NaN())
 	if l.Type.Quant != nil {
-		lo, hi = score.Range(l.Type)
+		lo, hi = metric.Range(l.Type)
 	}
 	return Layer{
 		Name: l.Name, Op: l.Kind, Type: l.Type.DType,

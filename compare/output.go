@@ -3,7 +3,7 @@ package compare
 import (
 	"math"
 
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -21,7 +21,7 @@ type result struct {
 func resultsOf(outputs []ir.Tensor) []result {
 	results := make([]result, len(outputs))
 	for i, t := range outputs {
-		results[i] = result{t, score.Reals(t)}
+		results[i] = result{t, metric.Reals(t)}
 	}
 	return results
 }
@@ -52,7 +52,7 @@ type outputTally struct {
 	name      string
 	real      bool
 	samples   int
-	errors    score.Output
+	errors    metric.Output
 	equal     mean
 	agreement mean
 	maskIoU   mean
@@ -69,7 +69,7 @@ func (t *outputTally) add(want, got result) float64 {
 		} else {
 			t.equal.add(countEqual(want.Ints(), got.Ints()))
 		}
-		return score.MaxSQNR
+		return metric.MaxSQNR
 	}
 	if len(want.values) == len(got.values) {
 		t.addChoices(want, got)
@@ -81,10 +81,10 @@ func (t *outputTally) add(want, got result) float64 {
 func (t *outputTally) addChoices(want, got result) {
 	switch shape := want.Shape; {
 	case want.width() == len(want.values) && want.width() > 1:
-		t.agreement.add(score.Agreement(want.values, got.values), 1)
-	case len(shape) == 4 && min(shape[1], shape[2]) >= smallestMask && score.Probabilities(want.values, want.width()):
+		t.agreement.add(metric.Agreement(want.values, got.values), 1)
+	case len(shape) == 4 && min(shape[1], shape[2]) >= smallestMask && metric.Probabilities(want.values, want.width()):
 		pixels := len(want.values) / want.width()
-		t.maskIoU.add(score.MeanIoU(score.Mask(shape, want.values, pixels, 0.5), score.Mask(shape, got.values, pixels, 0.5)), 1)
+		t.maskIoU.add(metric.MeanIoU(metric.Mask(shape, want.values, pixels, 0.5), metric.Mask(shape, got.values, pixels, 0.5)), 1)
 	}
 }
 

@@ -3,7 +3,7 @@ package compare
 import (
 	"image"
 
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 )
 
 // Report says how a quantized model differs from its float original on some samples.
@@ -105,26 +105,26 @@ type Change struct {
 func (o Output) WorstSQNR() float64 { return o.worst().SQNR }
 
 // worst holds the lowest of the output's figures, and the lowest of each end of their intervals.
-func (o Output) worst() score.Estimate {
+func (o Output) worst() metric.Estimate {
 	if o.ShareEqual != nil {
 		return flawless
 	}
-	worst := score.Estimate{SQNR: o.SQNR, Low: o.SQNRLow, High: o.SQNRHigh}
+	worst := metric.Estimate{SQNR: o.SQNR, Low: o.SQNRLow, High: o.SQNRHigh}
 	for _, g := range o.Groups {
-		worst = worst.Min(score.Estimate{SQNR: g.SQNR, Low: g.SQNRLow, High: g.SQNRHigh})
+		worst = worst.Min(metric.Estimate{SQNR: g.SQNR, Low: g.SQNRLow, High: g.SQNRHigh})
 	}
 	if v := o.Variation; v != nil {
-		worst = worst.Min(score.Estimate{SQNR: v.SQNR, Low: v.SQNRLow, High: v.SQNRHigh})
+		worst = worst.Min(metric.Estimate{SQNR: v.SQNR, Low: v.SQNRLow, High: v.SQNRHigh})
 	}
 	return worst
 }
 
-var flawless = score.Estimate{SQNR: score.MaxSQNR, Low: score.MaxSQNR, High: score.MaxSQNR}
+var flawless = metric.Estimate{SQNR: metric.MaxSQNR, Low: metric.MaxSQNR, High: metric.MaxSQNR}
 
-func (r *Report) worst() score.Estimate {
+func (r *Report) worst() metric.Estimate {
 	worst := flawless
 	if len(r.NonFinite) > 0 {
-		worst = score.Estimate{SQNR: -score.MaxSQNR, Low: -score.MaxSQNR, High: -score.MaxSQNR}
+		worst = metric.Estimate{SQNR: -metric.MaxSQNR, Low: -metric.MaxSQNR, High: -metric.MaxSQNR}
 	}
 	for _, output := range r.Outputs {
 		worst = worst.Min(output.worst())

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -44,7 +44,7 @@ func (t *answerTally) add(want result) {
 	}
 	highest := slices.Max(want.values)
 	t.classes[slices.Index(want.values, highest)]++
-	if highest >= certain && score.Probabilities(want.values, want.width()) {
+	if highest >= certain && metric.Probabilities(want.values, want.width()) {
 		t.sure++
 	}
 }

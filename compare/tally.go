@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/qtool-dev/qtool/compare/internal/page"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
-	"github.com/qtool-dev/qtool/internal/page"
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/runtime"
 )
 
@@ -36,11 +36,11 @@ func newTally(set *dataset.Set, prefix string, float, quantized *runtime.Program
 	for i, f := range want.Outputs {
 		name, q := prefix+set.Signature.Outputs[i].Name, got.Outputs[i]
 		sized := f.Dynamic == nil && q.Dynamic == nil && len(f.Shape) > 0 && len(q.Shape) > 0
-		if score.IsReal(f.Type) != score.IsReal(q.Type) || sized && f.Shape.Elements() != q.Shape.Elements() {
+		if metric.IsReal(f.Type) != metric.IsReal(q.Type) || sized && f.Shape.Elements() != q.Shape.Elements() {
 			return nil, fmt.Errorf("output %q is %s%v in the float model but %s%v in the quantized one; "+
 				"they must be two versions of one model", name, f.DType, f.Shape, q.DType, q.Shape)
 		}
-		output := &outputTally{name: name, real: score.IsReal(f.Type)}
+		output := &outputTally{name: name, real: metric.IsReal(f.Type)}
 		if set.Ordered() {
 			output.errors.Stream = set.Len()
 		}
@@ -53,12 +53,12 @@ func (t *tally) add(position int, sample *dataset.Sample, want, got []result) {
 	for _, input := range t.inputs {
 		input.add(sample)
 	}
-	worst := float64(score.MaxSQNR)
+	worst := float64(metric.MaxSQNR)
 	for i, output := range t.outputs {
 		worst = min(worst, output.add(want[i], got[i]))
 	}
 	t.accuracy.add(sample, want, got)
-	if worst < score.MaxSQNR && (len(t.changes) < mostChanges || worst < t.changes[mostChanges-1].SQNR) {
+	if worst < metric.MaxSQNR && (len(t.changes) < mostChanges || worst < t.changes[mostChanges-1].SQNR) {
 		t.changes = worstChanges(t.changes, Change{Index: sample.Index, Name: sample.Name, SQNR: worst, position: position})
 	}
 }
@@ -69,7 +69,7 @@ func worstChanges(changes []Change, more ...Change) []Change {
 }
 
 func (t *tally) worstSQNR() float64 {
-	worst := float64(score.MaxSQNR)
+	worst := float64(metric.MaxSQNR)
 	for _, output := range t.outputs {
 		worst = min(worst, output.errors.WorstSQNR())
 	}

@@ -57,7 +57,7 @@ func (j *job) settlePrecisionHint() {
 
 func (j *job) adaptations() []rewrite.Pass {
 	r := j.Recipe
-	passes := []rewrite.Pass{{Name: "drop-save-restore", Run: rewrite.Sure(dropSaveRestore)}}
+	passes := []rewrite.Pass{{Name: "drop-save-restore", Run: rewrite.Infallible(dropSaveRestore)}}
 	// Splitting makes a new reference, which must still take the user's samples and owe nothing to the target.
 	if r.SplitOutputs {
 		passes = append(passes, rewrite.Pass{Name: "split-outputs", Run: j.splitOutputs})

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/compare"
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -72,7 +72,7 @@ func (r Recipe) widerTypes() []ir.DType {
 // soundness is the worst SQNR, where ids that are right nine times in ten count as [soundSQNR].
 func soundness(o compare.Output) float64 {
 	if o.ShareEqual != nil {
-		return min(soundSQNR-10-10*math.Log10(1-*o.ShareEqual), score.MaxSQNR)
+		return min(soundSQNR-10-10*math.Log10(1-*o.ShareEqual), metric.MaxSQNR)
 	}
 	return o.WorstSQNR()
 }
@@ -135,7 +135,7 @@ func (j *job) tryStep(r Recipe, widens bool, scored *samples) (float64, error) {
 		widest := r.widerTypes()[len(r.widerTypes())-1]
 		integerRule := slices.ContainsFunc(r.Rules, func(rule Rule) bool { return rule.Precision != "" && precisions[rule.Precision] != ir.Float32 })
 		if widest == ir.Float32 && r.portType(r.InputType) == widest && r.portType(r.OutputType) == widest && !integerRule {
-			return score.MaxSQNR, nil // That is the float model.
+			return metric.MaxSQNR, nil // That is the float model.
 		}
 		r.Rules = slices.Concat([]Rule{{Precision: widest.String(), Reason: widenedReason}}, r.Rules)
 	}

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/ir"
-	"github.com/qtool-dev/qtool/quantize/internal/edges"
+	"github.com/qtool-dev/qtool/quantize/internal/search/edges"
 )
 
 const (

@@ -6,9 +6,9 @@ import (
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
-	"github.com/qtool-dev/qtool/quantize/internal/equalize"
-	"github.com/qtool-dev/qtool/quantize/internal/norms"
-	"github.com/qtool-dev/qtool/quantize/internal/streamline"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/equalize"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/norms"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/streamline"
 )
 
 // form is the float module that a recipe quantizes, with its statistics.

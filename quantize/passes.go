@@ -5,7 +5,7 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/quantize/internal/lower"
-	"github.com/qtool-dev/qtool/quantize/internal/streamline"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/streamline"
 )
 
 // Passes lists, in order, the passes that [Options.AfterPass] may be told of. The recipe decides which of them run.

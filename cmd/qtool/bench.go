@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/qtool-dev/qtool/internal/bench"
+	"github.com/qtool-dev/qtool/cmd/qtool/internal/bench"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/simd"
 	"github.com/urfave/cli/v2"

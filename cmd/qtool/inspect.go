@@ -1,8 +1,8 @@
 package main
 
 import (
+	"github.com/qtool-dev/qtool/cmd/qtool/internal/inspect"
 	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/qtool-dev/qtool/internal/inspect"
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/urfave/cli/v2"

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"github.com/qtool-dev/qtool/internal/inspect"
+	"github.com/qtool-dev/qtool/cmd/qtool/internal/inspect"
 	"github.com/urfave/cli/v2"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/calibrate"
-	"github.com/qtool-dev/qtool/internal/checkpoint"
+	"github.com/qtool-dev/qtool/cmd/qtool/internal/carray"
+	"github.com/qtool-dev/qtool/cmd/qtool/internal/checkpoint"
 	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize"
 	"github.com/qtool-dev/qtool/tflite"
@@ -131,7 +131,7 @@ func (c *call) deliver(v verdict) error {
 			if err != nil {
 				return err
 			}
-			return target.WriteCArray(w, c.String("c-array"), m, v.Model)
+			return carray.Write(w, c.String("c-array"), m, v.Model)
 		}},
 		{"html", func(w io.Writer) error { return v.Accuracy.WriteHTML(w, filepath.Base(v.Output), v.String()) }},
 		{"plan", func(w io.Writer) error {

@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/qtool-dev/qtool/cmd/qtool/internal/checkpoint"
 	"github.com/qtool-dev/qtool/dataset"
-	"github.com/qtool-dev/qtool/internal/checkpoint"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"

@@ -44,7 +44,7 @@ func WithComposites(m *ir.Module, keep func(number int) bool) (*ir.Module, error
 		last++
 		numbers[op] = last
 	}
-	inlineSome := Pass{Name: Canonical[0].Name, Run: Sure(func(m *ir.Module) {
+	inlineSome := Pass{Name: Canonical[0].Name, Run: Infallible(func(m *ir.Module) {
 		inline(m, func(op *ir.Op) bool { return !keep(numbers[op]) })
 	})}
 	if err := Run(kept, append([]Pass{inlineSome}, Canonical[1:]...), nil); err != nil {

@@ -19,16 +19,16 @@ type Pass struct {
 
 // Canonical lists the passes of [Canonicalize] in order. A comment says why a pass stands where it does.
 var Canonical = []Pass{
-	{"inline-composites", "replace each STABLEHLO_COMPOSITE with its decomposition", Sure(inlineComposites)},
+	{"inline-composites", "replace each STABLEHLO_COMPOSITE with its decomposition", Infallible(inlineComposites)},
 	// A dead op would count as a second user, and a dead call as a call site.
-	{"remove-dead", "remove ops whose results nothing needs", Sure(removeDead)},
-	{"copy-functions", "give each call its own function, and drop those that nothing calls", Sure(copyFunctions)},
+	{"remove-dead", "remove ops whose results nothing needs", Infallible(removeDead)},
+	{"copy-functions", "give each call its own function, and drop those that nothing calls", Infallible(copyFunctions)},
 	// The rest look for plain float constants.
-	{"fold-constants", "compute constant ops, expand stored weights and move constants into loops", Sure(foldConstants)},
+	{"fold-constants", "compute constant ops, expand stored weights and move constants into loops", Infallible(foldConstants)},
 	{"remove-no-ops", "remove ops that change nothing, and join runs of reshapes or transposes", Rules(RemoveNoOp)},
 	{"keep-dims", "make reductions keep the axes that a reshape would restore", Rules(keepDims)},
 	// Patterns tell that two operands are equal by their being one value.
-	{"remove-duplicates", "remove ops that repeat an earlier one", Sure(removeDuplicates)},
+	{"remove-duplicates", "remove ops that repeat an earlier one", Infallible(removeDuplicates)},
 	{"use-equivalents", "spell ops that have no integer form with ops that have one", sparingRules(useEquivalent, computeInIntegers)},
 	{"name-clamps", "turn MAXIMUM and MINIMUM with the bounds of a RELU into that RELU", Rules(nameClamp)},
 	{"plain-convolutions", "use the builtin transposed and dilated convolutions, and give each convolution a bias",
@@ -42,7 +42,7 @@ var Canonical = []Pass{
 // State lists the passes over resource variables, which run only on request.
 var State = []Pass{
 	{"add-save-restore", "add the signatures save and restore to a model with variables", AddSaveRestore},
-	{"merge-initializers", "merge all initializers into one, which each signature calls first", Sure(mergeInitializers)},
+	{"merge-initializers", "merge all initializers into one, which each signature calls first", Infallible(mergeInitializers)},
 	{"explicit-state", "turn each variable into an input NAME_in and an output NAME_out", explicitState},
 }
 
@@ -69,15 +69,15 @@ func Run(m *ir.Module, passes []Pass, after func(pass string, m *ir.Module)) err
 
 // Rules returns the body of a pass that walks every function once with the given rules.
 func Rules(rules ...graph.Rule) func(*ir.Module) error {
-	return Sure(func(m *ir.Module) {
+	return Infallible(func(m *ir.Module) {
 		for _, f := range m.Funcs {
 			graph.Edit(f, rules...)
 		}
 	})
 }
 
-// Sure returns the body of a pass that cannot fail.
-func Sure(edit func(*ir.Module)) func(*ir.Module) error {
+// Infallible returns the body of a pass that cannot fail.
+func Infallible(edit func(*ir.Module)) func(*ir.Module) error {
 	return func(m *ir.Module) error {
 		edit(m)
 		return nil

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/qtool-dev/qtool/internal/golden"
-	"github.com/qtool-dev/qtool/internal/inspect"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/tflite"
@@ -55,8 +54,7 @@ func steps(b *testing.B, text, middle string) []rewrite.Pass {
 	}
 	return slices.Concat(rewrite.Canonical, rewrite.State, []rewrite.Pass{
 		{Name: "verify", Run: ir.Verify},
-		{Name: "format", Run: rewrite.Sure(func(m *ir.Module) { ir.Format(m) })},
-		{Name: "inspect", Run: rewrite.Sure(func(m *ir.Module) { inspect.Summarize(m, 0, nil) })},
+		{Name: "format", Run: rewrite.Infallible(func(m *ir.Module) { ir.Format(m) })},
 		{Name: "parse", Run: func(*ir.Module) error { _, err := ir.Parse([]byte(text)); return err }},
 		{Name: "read", Run: func(*ir.Module) error { _, err := tflite.Read(file); return err }},
 		{Name: "encode", Run: func(m *ir.Module) error { _, err := tflite.Encode(m); return err }},

@@ -77,6 +77,11 @@ func (t *Target) Has(kind string, dtype ir.DType) bool {
 	return ops.Named(kind).HasForm(dtype.Bits())
 }
 
+// Knows reports whether an embedded target has any kernel for a kind of op, or for a custom op by name.
+func (t *Target) Knows(kind string) bool {
+	return t.kernels[kind] != nil || slices.Contains(t.customs, kind)
+}
+
 // kernelTable turns lists of types, each with a list of ops, into the types of each op.
 func kernelTable(groups map[string]string) map[string][]ir.DType {
 	table := map[string][]ir.DType{}

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -66,7 +66,7 @@ func (m *matching) original(q *ir.Value) *ir.Value { return m.toFloat[m.quantize
 func (m *matching) pair(f, q *ir.Value) {
 	q = m.quantized.source(q)
 	if f != nil && !f.Const() && !q.Const() && m.toFloat[q] == nil && m.toQuantized[f] == nil &&
-		f.Shape.Elements() == q.Shape.Elements() && score.IsReal(f.Type) == score.IsReal(q.Type) {
+		f.Shape.Elements() == q.Shape.Elements() && metric.IsReal(f.Type) == metric.IsReal(q.Type) {
 		m.toFloat[q], m.toQuantized[f] = f, q
 	}
 }
@@ -181,7 +181,7 @@ func distance(f, q []*ir.Value) float64 {
 	var sum float64
 	for i := range min(len(f), len(q)) {
 		if cmp.Or(f[i].Sparsity, q[i].Sparsity) == nil {
-			sum += score.Between(f[i].Floats(), q[i].Floats()).Noise
+			sum += metric.Between(f[i].Floats(), q[i].Floats()).Noise
 		}
 	}
 	return sum

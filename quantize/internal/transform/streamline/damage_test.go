@@ -18,7 +18,7 @@ import (
 // FuzzDamagedModules gives the passes modules that verify, although their shapes and operands make no sense.
 func FuzzDamagedModules(f *testing.F) {
 	own, _ := filepath.Glob("testdata/*/*.txtar")
-	canonical, _ := filepath.Glob("../../../internal/rewrite/testdata/*/*.txtar")
+	canonical, _ := filepath.Glob("../../../../internal/rewrite/testdata/*/*.txtar")
 	var modules []*ir.Module
 	for _, path := range slices.Concat(own, canonical) {
 		archive, err := txtar.ParseFile(path)
@@ -51,7 +51,7 @@ func rewriteDamaged(t *testing.T, m *ir.Module) {
 			t.Errorf("%v\n%s\n%s", fault, ir.FormatBrief(m), debug.Stack())
 		}
 	}()
-	split := rewrite.Pass{Name: "split", Run: rewrite.Sure(func(m *ir.Module) {
+	split := rewrite.Pass{Name: "split", Run: rewrite.Infallible(func(m *ir.Module) {
 		rewrite.SplitOutputs(m, func(*ir.Value) bool { return true })
 	})}
 	if err := rewrite.Run(edited, slices.Concat(rewrite.Canonical, Passes(Options{Remeasured: true}), []rewrite.Pass{split}), nil); err != nil {

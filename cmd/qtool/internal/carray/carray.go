@@ -1,7 +1,9 @@
-package target
+// Package carray writes a model as a C header.
+package carray
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -11,15 +13,16 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// WriteCArray writes a header for firmware that uses TFLite Micro: the encoded model as an aligned array, an estimate
+// Write writes a header for firmware that uses TFLite Micro: the encoded model as an aligned array, an estimate
 // of its arena, and a function that registers its ops. Their names begin with that of the file at path.
-func WriteCArray(w io.Writer, path string, m *ir.Module, encoded []byte) error {
+func Write(w io.Writer, path string, m *ir.Module, encoded []byte) error {
 	name, out := identifier(path), bufio.NewWriter(w)
 	calls, missing := resolverCalls(m)
-	fmt.Fprintf(out, cHead, strings.ToUpper(name), name, len(encoded), Arena(m), len(calls), len(graph.Variables(m)))
+	fmt.Fprintf(out, cHead, strings.ToUpper(name), name, len(encoded), target.Arena(m), len(calls), len(graph.Variables(m)))
 	for line := range slices.Chunk(encoded, 16) {
 		fmt.Fprintf(out, " %s,\n", strings.ReplaceAll(fmt.Sprintf(" % #x", line), " ", ", ")[1:])
 	}
@@ -80,14 +83,12 @@ var spellings = map[string]string{
 // resolverCalls lists the resolver's methods for the ops of m, and the kinds of op that have none.
 func resolverCalls(m *ir.Module) (calls, missing []string) {
 	kinds := map[string]bool{}
-	for _, f := range m.Funcs {
-		for _, op := range f.Ops {
-			kinds[kind(op)] = true
-		}
+	for _, op := range graph.Ops(m) {
+		kinds[cmp.Or(op.Custom, op.Kind)] = true
 	}
 	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
 		switch {
-		case micro.kernels[kind] == nil && !slices.Contains(micro.customs, kind):
+		case !target.Named("micro").Knows(kind):
 			missing = append(missing, kind)
 		case spellings[kind] != "":
 			calls = append(calls, "Add"+spellings[kind])

@@ -1,5 +1,5 @@
-// Package score adds up how far a quantized model's outputs lie from a float model's, in constant memory.
-package score
+// Package metric adds up how far a quantized model's outputs lie from a float model's, in constant memory.
+package metric
 
 import "math"
 

@@ -10,7 +10,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/internal/graph/graphtest"
 	"github.com/qtool-dev/qtool/internal/rewrite"
-	"github.com/qtool-dev/qtool/quantize/internal/streamline"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/streamline"
 )
 
 // blocks make the value $y from the earlier values $a and $b. All are images of the type $T, and ~ stands for

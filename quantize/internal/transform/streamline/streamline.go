@@ -20,7 +20,7 @@ type Options struct {
 func Passes(o Options) []rewrite.Pass {
 	passes := []rewrite.Pass{
 		// Folding would take these patterns apart.
-		{Name: "name-curves", Summary: "turn a spelled-out GELU or hard swish into one op", Run: rewrite.Sure(o.nameCurves)},
+		{Name: "name-curves", Summary: "turn a spelled-out GELU or hard swish into one op", Run: rewrite.Infallible(o.nameCurves)},
 		{Name: "untie-pools", Summary: "turn wide average pools into ops with an output scale of their own", Run: rewrite.Rules(o.untiePool)},
 	}
 	if o.Remeasured {
@@ -29,7 +29,7 @@ func Passes(o Options) []rewrite.Pass {
 		})
 	}
 	passes = append(passes, rewrite.Pass{
-		Name: "fold-affine", Summary: "fold constant MUL, ADD and SUB into each other and into weights", Run: rewrite.Sure(o.foldAffine),
+		Name: "fold-affine", Summary: "fold constant MUL, ADD and SUB into each other and into weights", Run: rewrite.Infallible(o.foldAffine),
 	})
 	if o.Remeasured {
 		passes = append(passes, rewrite.Pass{

@@ -8,7 +8,7 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 	"golang.org/x/sync/errgroup"
@@ -31,7 +31,7 @@ func newProbeSample(r record, outputs []ir.Tensor) (s probeSample) {
 		s.errors = append(s.errors, r.traces[i].own)
 	}
 	for _, t := range outputs {
-		s.outputs = append(s.outputs, slices.Clone(score.Reals(t)))
+		s.outputs = append(s.outputs, slices.Clone(metric.Reals(t)))
 	}
 	return s
 }
@@ -41,7 +41,7 @@ func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples []probe
 	var suspects []int
 	for i, l := range d.Layers {
 		if l.Own.Noise == 0 {
-			l.Effect = score.MaxSQNR
+			l.Effect = metric.MaxSQNR
 		} else {
 			suspects = append(suspects, i)
 		}
@@ -93,7 +93,7 @@ func (p prober) probe(ctx context.Context, index int, l *Layer) (err error) {
 }
 
 func (p prober) effect(ctx context.Context, index int, l *Layer, spareClipped bool) (float64, error) {
-	outputs := make([]score.Output, len(p.set.Signature.Outputs))
+	outputs := make([]metric.Output, len(p.set.Signature.Outputs))
 	start := func(instances []*runtime.Instance) func(drive.Result) error {
 		sample, round := 0, 0
 		instances[0].Intercept(func(v *ir.Value, t ir.Tensor) {
@@ -104,8 +104,8 @@ func (p prober) effect(ctx context.Context, index int, l *Layer, spareClipped bo
 		})
 		return func(r drive.Result) error {
 			for i, t := range r.Outputs[0] {
-				if score.IsReal(t.Type) {
-					outputs[i].Add(t.Shape, p.samples[sample].outputs[i], score.Reals(t))
+				if metric.IsReal(t.Type) {
+					outputs[i].Add(t.Shape, p.samples[sample].outputs[i], metric.Reals(t))
 				}
 			}
 			sample, round = sample+1, 0
@@ -113,7 +113,7 @@ func (p prober) effect(ctx context.Context, index int, l *Layer, spareClipped bo
 		}
 	}
 	err := drive.Run(ctx, p.set, []*runtime.Program{p.float}, drive.Job{Start: start})
-	worst := float64(score.MaxSQNR)
+	worst := float64(metric.MaxSQNR)
 	for i := range outputs {
 		worst = min(worst, outputs[i].WorstSQNR())
 	}
@@ -124,7 +124,7 @@ func (l *Layer) addErrors(values []float32, errors []float64, spareClipped bool)
 	if len(values) != len(errors) {
 		return
 	}
-	lo, hi := score.Range(l.Type)
+	lo, hi := metric.Range(l.Type)
 	for i, x := range l.rescaled(values) {
 		if !spareClipped || x >= lo && x <= hi {
 			values[i] = float32(float64(values[i]) + errors[i])

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -16,7 +16,7 @@ const Bins = 128
 // Tally holds the sums of one layer. But for the errors, it is in the quantized model's terms.
 type Tally struct {
 	// Own is the error that the layer makes on flawless operands, and Accumulated the one it has in the quantized model.
-	Own, Accumulated score.Sums
+	Own, Accumulated metric.Sums
 	// Count is how many of the float model's values were seen. Min and Max are the extremes of the finite ones.
 	Count    int
 	Min, Max float32
@@ -68,7 +68,7 @@ func (t *Tally) addTruth(l *Layer, tensor ir.Tensor) {
 	if shape := tensor.Shape; t.channels == nil {
 		t.channels = make([]moments, shape[max(len(shape)-1, 0):].Elements())
 	}
-	rounded := l.read(score.Store(l.Type, values))
+	rounded := l.read(metric.Store(l.Type, values))
 	least, most := l.Type.DType.Limits()
 	first, last := float64(least)-float64(l.Type.ZeroPoint()), float64(most)-float64(l.Type.ZeroPoint())
 	perStep, binsPerStep := 1/float64(l.Type.Scale()), Bins/2/(last-first+1)
@@ -79,7 +79,7 @@ func (t *Tally) addTruth(l *Layer, tensor ir.Tensor) {
 			channel = 0
 		}
 		steps, miss := float64(x)*perStep, float64(truth[i])-float64(rounded[i])
-		if !score.Finite(steps) {
+		if !metric.Finite(steps) {
 			continue
 		}
 		c.count, c.sum, c.squares = c.count+1, c.sum+steps, c.squares+steps*steps

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/ops"
-	"github.com/qtool-dev/qtool/internal/score"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -69,7 +69,7 @@ func coarseWeights(d *Diagnosis, l *Layer) (text, fix string) {
 // decision finds an error that no rounding of the layer's own makes: it came in with truth values or indices.
 func decision(d *Diagnosis, l *Layer) (text, fix string) {
 	op := d.matching.float.Producer[l.float]
-	decided := func(v *ir.Value) bool { return v != nil && !v.Const() && !score.IsReal(v.Type) }
+	decided := func(v *ir.Value) bool { return v != nil && !v.Const() && !metric.IsReal(v.Type) }
 	if op == nil || !slices.ContainsFunc(op.Inputs, decided) || l.Own.Noise < 3*(l.roundingNoise+l.clippingNoise) {
 		return "", ""
 	}
@@ -77,7 +77,7 @@ func decision(d *Diagnosis, l *Layer) (text, fix string) {
 }
 
 func mask(d *Diagnosis, l *Layer) (text, fix string) {
-	lo, hi := score.Range(l.Type)
+	lo, hi := metric.Range(l.Type)
 	if lo > -maskDepth || farApart*hi > -lo || d.downstream(l.float, ops.Traits(0), "SOFTMAX", "LOG_SOFTMAX", "EXP") == nil {
 		return "", ""
 	}
@@ -207,14 +207,14 @@ func (l *Layer) roundsWeights() bool { return l.weights != nil && l.weights.DTyp
 
 // loose reports whether the values, with zero, fill little of the range.
 func (l *Layer) loose() bool {
-	lo, hi := score.Range(l.Type)
+	lo, hi := metric.Range(l.Type)
 	return farApart*(max(l.Max, 0)-min(l.Min, 0)) < hi-lo
 }
 
 func (l *Layer) step() string { return display.Number(float64(l.Type.Scale())) }
 
 func (l *Layer) rangeAgainstSamples() string {
-	return fmt.Sprintf("has the range %s, but on these samples it spans %s", display.Span(score.Range(l.Type)), display.Span(l.Min, l.Max))
+	return fmt.Sprintf("has the range %s, but on these samples it spans %s", display.Span(metric.Range(l.Type)), display.Span(l.Min, l.Max))
 }
 
 // peak is the largest magnitude of a float value, which may be a constant.

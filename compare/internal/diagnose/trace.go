@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/qtool-dev/qtool/internal/score"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
@@ -101,7 +101,7 @@ func (t *tracer) against(run int, see func(l *Layer, trace *trace, round int, te
 }
 
 func seeQuantized(l *Layer, trace *trace, round int, tensor ir.Tensor) {
-	trace.Accumulated.Add(score.Between(trace.truth[round], l.read(tensor)))
+	trace.Accumulated.Add(metric.Between(trace.truth[round], l.read(tensor)))
 	trace.addLevels(tensor)
 }
 
@@ -117,9 +117,9 @@ func guideFloat(l *Layer, trace *trace, round int, tensor ir.Tensor) {
 	}
 	own := make([]float64, len(values))
 	for i, x := range values {
-		if truth, miss := float64(trace.truth[round][i]), float64(guided[i])-float64(x); score.Finite(truth + miss) {
+		if truth, miss := float64(trace.truth[round][i]), float64(guided[i])-float64(x); metric.Finite(truth + miss) {
 			own[i] = miss
-			trace.Own.Add(score.Sums{Signal: truth * truth, Noise: miss * miss})
+			trace.Own.Add(metric.Sums{Signal: truth * truth, Noise: miss * miss})
 		}
 	}
 	copy(values, l.read(l.store(trace.truth[round])))

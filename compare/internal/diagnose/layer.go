@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/ops"
-	"github.com/qtool-dev/qtool/internal/score"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -98,7 +98,7 @@ func (l *Layer) readable() bool {
 // onlyCopies reports whether op moves values that were already held as t holds them, or turns integers to floats.
 func (m *matching) onlyCopies(op *ir.Op, t ir.Type) bool {
 	computed, _ := m.quantized.operands(op)
-	computed = slices.DeleteFunc(computed, func(v *ir.Value) bool { return !score.IsReal(v.Type) })
+	computed = slices.DeleteFunc(computed, func(v *ir.Value) bool { return !metric.IsReal(v.Type) })
 	switch {
 	case !ops.Named(op.Kind).Has(ops.Moves):
 		return false
@@ -111,7 +111,7 @@ func (m *matching) onlyCopies(op *ir.Op, t ir.Type) bool {
 func (s side) constantBytes(op *ir.Op) (bytes int) {
 	_, constants := s.operands(op)
 	for _, v := range constants {
-		if score.IsReal(v.Type) {
+		if metric.IsReal(v.Type) {
 			bytes += len(v.Data)
 		}
 	}
@@ -121,7 +121,7 @@ func (s side) constantBytes(op *ir.Op) (bytes int) {
 // weightsOf gives an op's first constant of real numbers, or nil.
 func (s side) weightsOf(op *ir.Op) *ir.Value {
 	_, constants := s.operands(op)
-	if at := slices.IndexFunc(constants, func(v *ir.Value) bool { return score.IsReal(v.Type) }); at >= 0 {
+	if at := slices.IndexFunc(constants, func(v *ir.Value) bool { return metric.IsReal(v.Type) }); at >= 0 {
 		return constants[at]
 	}
 	return nil
@@ -129,7 +129,7 @@ func (s side) weightsOf(op *ir.Op) *ir.Value {
 
 // read gives a copy of what the quantized model holds, in the float model's terms.
 func (l *Layer) read(t ir.Tensor) []float32 {
-	values := score.Reals(t)
+	values := metric.Reals(t)
 	if t.Quant == nil {
 		values = slices.Clone(values)
 	}
@@ -151,7 +151,7 @@ func (l *Layer) rescaled(values []float32) []float32 {
 }
 
 // store gives the float model's values as the quantized model would hold them at best.
-func (l *Layer) store(values []float32) ir.Tensor { return score.Store(l.Type, l.rescaled(values)) }
+func (l *Layer) store(values []float32) ir.Tensor { return metric.Store(l.Type, l.rescaled(values)) }
 
 func byChannel(values, operands []float32, apply func(x, operand float32) float32) {
 	if len(operands) == 0 {

@@ -11,7 +11,7 @@ import (
 const manualHead = `# Ops
 
 qtool reads and writes every builtin op below, and custom ops with their options. It refuses the other StableHLO ops by
-name. "qtool ops" prints this table, and "UPDATE=1 go test ./internal/inspect" rewrites this page.
+name. "qtool ops" prints this table, and "UPDATE=1 go test ./cmd/qtool/internal/inspect" rewrites this page.
 
 - **Runs**: qtool has a kernel, so it can calibrate and compare through the op.
 - **int8**, **int16**, **Dynamic**: TensorFlow 2.19 and later LiteRT releases have a correct kernel for those activations,
@@ -27,5 +27,5 @@ func TestManualIsCurrent(t *testing.T) {
 	for _, row := range slices.Insert(rows, 1, slices.Repeat([]string{"---"}, len(rows[0]))) {
 		page += "| " + strings.Join(row, " | ") + " |\n"
 	}
-	golden.File(t, "../../docs/ops.md", page)
+	golden.File(t, "../../../../docs/ops.md", page)
 }
