@@ -14,25 +14,23 @@ func checkRatio(op *Op, row *ops.Op) error {
 	if !quantized(x) || len(op.Outputs) == 0 {
 		return nil
 	}
-	larger, output := float64(x.Scale()), float64(op.Outputs[0].Scale())
+	a, output := float64(x.Scale()), float64(op.Outputs[0].Scale())
+	b := a
 	if quantized(op.Input(1)) {
-		larger = max(larger, float64(op.Inputs[1].Scale()))
+		b = float64(op.Inputs[1].Scale())
 	}
-	sumLimit := 0x1p19
-	if x.DType == Int16 {
-		sumLimit = 0x1p14
+	for _, limit := range row.Ratios {
+		if ratio, most := limit.Of(a, b)/output, limit.Most.At(x.DType.Bits()); limit.Fatal && ratio >= most {
+			return fmt.Errorf("%s is %.4g times the output's, so LiteRT aborts or computes noise; want under %.0f", limit.Name, ratio, most)
+		}
 	}
-	switch w := operand(op, row, ops.Weights); {
-	case (op.Kind == "ADD" || op.Kind == "SUB") && larger/output >= sumLimit:
-		return fmt.Errorf("an input's scale is %.4g times the output's, so LiteRT aborts or computes noise; want under %.0f", larger/output, sumLimit)
-	case op.Kind == "SQUARED_DIFFERENCE" && larger*larger/output >= 0x1p12:
-		return fmt.Errorf("an input's squared scale is %.4g times the output's scale, which aborts LiteRT; want under 4096", larger*larger/output)
-	case op.Kind == "SOFTMAX" && x.DType != Int16 && float64(op.Float("beta"))*larger <= 0x1p-26:
+	switch w, larger := operand(op, row, ops.Weights), max(a, b); {
+	case op.Kind == "SOFTMAX" && x.DType != Int16 && float64(op.Float("beta"))*larger <= ops.LeastLogitStep:
 		return fmt.Errorf("beta times its input's scale is %.4g, which aborts LiteRT; want over 2^-26", float64(op.Float("beta"))*larger)
 	case row.Has(ops.Compares) && larger >= 1:
 		return fmt.Errorf("an input's scale is %.4g, so LiteRT aborts or compares wrongly; want under 1", larger)
 	case row.Has(ops.PerChannel) && quantized(w) && x.DType != Int16:
-		if ratio := x.Scale() * slices.Max(w.Quant.Scales) / float32(output); ratio >= 256 {
+		if ratio := x.Scale() * slices.Max(w.Quant.Scales) / float32(output); ratio >= ops.MostMultiplier8 {
 			return fmt.Errorf("its input's scale times its weights' is %.4g times its output's, which XNNPACK refuses; want under 256", ratio)
 		}
 	}

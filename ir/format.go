@@ -27,7 +27,7 @@ type printer struct {
 	values labels[*Value]
 	uses   map[*Value]int
 	// holders counts the constants that hold the same bytes, and shared numbers those that have been written.
-	holders, shared map[memory.Span]int
+	holders, shared map[memory.Region]int
 }
 
 // labels gives each item a word to go by: its name if that will do, and otherwise a number.

@@ -112,7 +112,7 @@ func (p *printer) data(v *Value) string {
 	if p.brief && v.Shape.Elements() > shortList {
 		return "{" + elided + "}"
 	}
-	if !p.brief && shareable(v.DType) && p.holders[memory.SpanOf(v.Data)] > 1 {
+	if !p.brief && shareable(v.DType) && p.holders[memory.RegionOf(v.Data)] > 1 {
 		return p.sharedBytes(v.Data)
 	}
 	if v.Sparsity == nil && v.Shape.Elements() <= longList && verifyValue(v) == nil {
@@ -129,7 +129,7 @@ func (p *printer) data(v *Value) string {
 
 // sharedBytes writes the bytes that several constants hold only once, under a number.
 func (p *printer) sharedBytes(data []byte) string {
-	span := memory.SpanOf(data)
+	span := memory.RegionOf(data)
 	if p.shared[span] > 0 {
 		return fmt.Sprintf("$%d", p.shared[span])
 	}
@@ -139,10 +139,10 @@ func (p *printer) sharedBytes(data []byte) string {
 
 // countHolders counts only long constants, so that short ones read plainly.
 func (p *printer) countHolders(m *Module) {
-	p.holders, p.shared = map[memory.Span]int{}, map[memory.Span]int{}
+	p.holders, p.shared = map[memory.Region]int{}, map[memory.Region]int{}
 	for _, v := range m.Values() {
 		if len(v.Data) > longList && shareable(v.DType) {
-			p.holders[memory.SpanOf(v.Data)]++
+			p.holders[memory.RegionOf(v.Data)]++
 		}
 	}
 }

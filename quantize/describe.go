@@ -43,7 +43,7 @@ func (j *job) describeStored(final *built) {
 	layers := map[string][]Exception{}
 	for _, op := range graph.Ops(final.quantized) {
 		for i := range op.Inputs {
-			format := final.plan.Read[plan.Use{Op: op, Index: i}]
+			format := final.plan.Consumed[plan.Use{Op: op, Index: i}]
 			if format.Reason == plan.Steep || format.Reason == plan.Indivisible || format.Expanded && format.Quant != nil && format.Quant.BlockSize > 0 {
 				layers[format.Reason] = append(layers[format.Reason], final.describe(op))
 			}

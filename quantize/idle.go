@@ -46,7 +46,7 @@ func storesAlike(a, b *plan.Plan) bool {
 	same := func(a, b plan.Format) bool {
 		return a.DType == b.DType && a.Expanded == b.Expanded && a.Quant.Equal(b.Quant)
 	}
-	return maps.EqualFunc(a.Made, b.Made, same) && maps.EqualFunc(a.Read, b.Read, same)
+	return maps.EqualFunc(a.Produced, b.Produced, same) && maps.EqualFunc(a.Consumed, b.Consumed, same)
 }
 
 func (j *job) warnOfIdlePins(final *built, planned *plan.Plan) {
@@ -59,7 +59,7 @@ func (j *job) warnOfIdlePins(final *built, planned *plan.Plan) {
 			continue
 		}
 		why, remedy := "the ops next to it run in float", "with --"+port.side()+"-type int8 it is stored in that range"
-		if made, ok := planned.Made[port.value]; ok {
+		if made, ok := planned.Produced[port.value]; ok {
 			why = "its scale is " + made.Reason
 		}
 		if !j.plan(integer, m, final.stats).Pins[port.value] {

@@ -33,7 +33,7 @@ type width struct{ activations, operand ir.DType }
 func (b *built) width(op *ir.Op) width {
 	w := width{b.plan.Ops[op].Precision, ir.Float32}
 	for i := range op.Inputs {
-		if format, ok := b.plan.Read[plan.Use{Op: op, Index: i}]; ok && format.DType.Bits() < w.operand.Bits() {
+		if format, ok := b.plan.Consumed[plan.Use{Op: op, Index: i}]; ok && format.DType.Bits() < w.operand.Bits() {
 			w.operand = format.DType
 		}
 	}

@@ -70,9 +70,9 @@ type dispatch struct {
 // appendBytecode puts each program after the finished FlatBuffer, once, and has the ops' options point there.
 func appendBytecode(file []byte, dispatches []dispatch) ([]byte, error) {
 	const mostAlignment = 1 << 16
-	end, starts := len(file), map[memory.Span]int{}
+	end, starts := len(file), map[memory.Region]int{}
 	for _, d := range dispatches {
-		span := memory.SpanOf(d.op.Bytecode)
+		span := memory.RegionOf(d.op.Bytecode)
 		if starts[span] == 0 {
 			// What alignment the NPU needs is not recorded, so the old one is kept.
 			old, _ := bytecodePlace(d.op)

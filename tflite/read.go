@@ -14,7 +14,7 @@ type reader struct {
 	m       *ir.Module
 	codes   []table
 	buffers [][]byte
-	paid    map[memory.Span]bool
+	paid    map[memory.Region]bool
 }
 
 func (r *reader) model(root table) {
@@ -22,7 +22,7 @@ func (r *reader) model(root table) {
 		r.fail("the model has format version %d, and this qtool reads version %d", version, schemaVersion)
 	}
 	r.m.Description, r.codes = root.text(modelDescription), root.children(modelCodes)
-	r.paid = map[memory.Span]bool{}
+	r.paid = map[memory.Region]bool{}
 	for _, buffer := range root.children(modelBuffers) {
 		r.buffers = append(r.buffers, r.payOnce(buffer.inlineOrOutside(bufferData, bufferOffset)))
 	}
@@ -50,7 +50,7 @@ func (r *reader) model(root table) {
 
 // payOnce lets any number of buffers be the same bytes, but pays for those that merely overlap.
 func (r *reader) payOnce(data []byte) []byte {
-	if span := memory.SpanOf(data); !r.paid[span] {
+	if span := memory.RegionOf(data); !r.paid[span] {
 		r.paid[span] = r.spend(len(data))
 	}
 	return data

@@ -25,7 +25,7 @@ func Encode(m *ir.Module) ([]byte, error) {
 	w := writer{
 		builder: newBuilder(size, archiveBound(m.Files)),
 		funcs:   map[*ir.Func]int{}, indices: map[*ir.Value]int{}, blocks: map[*ir.Value][]*ir.Value{},
-		stored: map[memory.Span]int32{},
+		stored: map[memory.Region]int32{},
 	}
 	for i, f := range m.Funcs {
 		w.funcs[f] = i
@@ -41,7 +41,7 @@ func Encode(m *ir.Module) ([]byte, error) {
 // sizeBound is generous, because the builder copies all that it holds when it runs out of room.
 func sizeBound(m *ir.Module) int {
 	const perItem = 256
-	size, counted := 1<<16+len(m.Description), map[memory.Span]bool{}
+	size, counted := 1<<16+len(m.Description), map[memory.Region]bool{}
 	for _, blob := range m.Metadata {
 		size += perItem + len(blob.Name) + len(blob.Data)
 	}
@@ -53,7 +53,7 @@ func sizeBound(m *ir.Module) int {
 	}
 	for _, v := range m.Values() {
 		size += perItem + len(v.Name)
-		if span := memory.SpanOf(v.Data); !counted[span] {
+		if span := memory.RegionOf(v.Data); !counted[span] {
 			size, counted[span] = size+len(v.Data), true
 		}
 		if v.Quant != nil {
@@ -84,7 +84,7 @@ type writer struct {
 	codes   numbering[opCode]
 	buffers numbering[offset]
 	// stored holds the buffer of each span that has one, so that shared bytes are compared with others only once.
-	stored     map[memory.Span]int32
+	stored     map[memory.Region]int32
 	dispatches []dispatch
 }
 
@@ -115,7 +115,7 @@ func (w *writer) buffer(data []byte) int32 {
 	if len(data) == 0 {
 		return w.buffers.of(0)
 	}
-	span := memory.SpanOf(data)
+	span := memory.RegionOf(data)
 	if w.stored[span] == 0 {
 		w.stored[span] = w.buffers.of(w.vector(data, 1, bufferAlignment))
 	}

@@ -32,9 +32,9 @@ func MultiplyAdds(op *ir.Op) (count int) {
 
 // ConstantBytes is the size of all constants, with bytes that several share counted once.
 func ConstantBytes(m *ir.Module) (total int) {
-	counted := map[memory.Span]bool{}
+	counted := map[memory.Region]bool{}
 	for _, v := range m.Values() {
-		if span := memory.SpanOf(v.Data); !counted[span] {
+		if span := memory.RegionOf(v.Data); !counted[span] {
 			total, counted[span] = total+len(v.Data), true
 		}
 	}

@@ -145,15 +145,15 @@ func (l *Layer) editBias(edit func(out int, bias float32) float32) {
 // SharedWeights returns a test for whether a layer of m shares its weights with another op,
 // so that changing them would make the file larger.
 func SharedWeights(m *ir.Module) func(*Layer) bool {
-	users := map[memory.Span]int{}
+	users := map[memory.Region]int{}
 	for _, op := range Ops(m) {
 		for _, v := range op.Inputs {
 			if IsFloatConstant(v) {
-				users[memory.SpanOf(v.Data)]++
+				users[memory.RegionOf(v.Data)]++
 			}
 		}
 	}
-	return func(l *Layer) bool { return users[memory.SpanOf(l.Weights().Data)] > 1 }
+	return func(l *Layer) bool { return users[memory.RegionOf(l.Weights().Data)] > 1 }
 }
 
 // ChannelMap returns a new 1×1 depthwise convolution that computes y = x·scale + shift on values of rank 4.

@@ -20,6 +20,17 @@ type Op struct {
 	WeightAxis int
 	// Fixed, if not nil, holds the only output parameters that the integer kernels accept.
 	Fixed *Fixed
+	// Ratios bounds the scales that the integer kernels take.
+	Ratios []Ratio
+	// MostRank, where it is not 0, is the most dimensions that an integer form takes, in LiteRT or in TensorFlow 2.19.
+	MostRank ByWidth[int]
+	// MostExponentials, where it is not 0, is the sum of a row's exponentials, with the greatest as 1, at which
+	// a kernel aborts or overflows.
+	MostExponentials ByWidth[float64]
+	// Saturation, if not nil, holds the least and greatest input beyond which the result changes by under half a step.
+	Saturation *ByWidth[[2]float64]
+	// Domain, if not nil, says which values an operand may not have.
+	Domain *Domain
 	// Versions holds the rules that raise the op's version above 1.
 	Versions []Version
 }
@@ -51,30 +62,30 @@ const (
 )
 
 // Traits is a set of facts about an op.
-type Traits uint16
+type Traits uint32
 
 // The traits. An integer form counts only if TensorFlow 2.19 and later LiteRT releases all run it.
 const (
-	Int8       Traits = 1 << iota // has a form with int8 activations
-	Int16                         // has a form with int16 activations
-	Hybrid                        // has a form with float activations and integer weights
-	PerChannel                    // its weights may have a scale per channel
-	SameScale                     // its Data operands and real-valued outputs share their parameters
-	Moves                         // only copies, rearranges or converts values, so it is no float computation
-	Effects                       // reads or changes state, or is random: never folded, merged or dropped
-	Reshapes                      // changes a shape, and leaves the elements in their order
-	Splits                        // gives parts of one operand
-	Joins                         // lays its operands side by side
-	Picks                         // looks rows up in a table, by ids that do not affect its output's shape
-	Compares                      // gives a boolean for each pair of elements
+	Int8          Traits = 1 << iota // has a form with int8 activations
+	Int16                            // has a form with int16 activations
+	Hybrid                           // has a form with float activations and integer weights
+	PerChannel                       // its weights may have a scale per channel
+	SameScale                        // its Data operands and real-valued outputs share their parameters
+	Moves                            // only copies, rearranges or converts values, so it is no float computation
+	Effects                          // reads or changes state, or is random: never folded, merged or dropped
+	Reshapes                         // changes a shape, and leaves the elements in their order
+	Splits                           // gives parts of one operand
+	Joins                            // lays its operands side by side
+	Picks                            // looks rows up in a table, by ids that do not affect its output's shape
+	Compares                         // gives a boolean for each pair of elements
+	Selects                          // each element of its result is one of its operands', and would still be if those were clipped to its range
+	Homogeneous                      // commutes with a positive factor for each channel of its first operand, if it keeps the channels
+	Averages                         // commutes with an offset for each channel too
+	Activates                        // is an activation function
+	Clamps                           // is an activation with two bounds, which must fit 32 bits when counted in the output's steps
+	NotNegative                      // gives no negative result, whatever its operands
+	NeedsExtremes                    // its result depends on its operands' extremes, which no estimator may cut
 )
-
-// Fixed holds an op's fixed output parameters. The zero point of int16 is always 0.
-type Fixed struct {
-	Scale8     float32
-	ZeroPoint8 int64
-	Scale16    float32
-}
 
 // All lists the rows in the order of their codes.
 func All() []*Op { return all }

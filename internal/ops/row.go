@@ -64,11 +64,3 @@ func (op *Op) weightAxis(axis int) *Op {
 	op.WeightAxis = axis
 	return op
 }
-
-func (op *Op) fixed(scale8 float32, zeroPoint8 int64) *Op {
-	op.Fixed = &Fixed{Scale8: scale8, ZeroPoint8: zeroPoint8}
-	if op.Has(Int16) {
-		op.Fixed.Scale16 = 1.0 / 32768
-	}
-	return op
-}

@@ -1,16 +1,27 @@
 package ops
 
-import "strings"
+import (
+	"math"
+	"strings"
+)
 
 // Composite is the op that names what its decomposition computes, so that a delegate may put a kernel in its place.
 const Composite = "STABLEHLO_COMPOSITE"
 
 // Sets of traits that many rows have.
 const (
-	both     = Int8 | Int16
-	copies   = SameScale | Moves
-	weighted = both | Hybrid | PerChannel
-	stateful = Hybrid | Effects
+	both      = Int8 | Int16
+	copies    = SameScale | Moves | Selects
+	averages  = Homogeneous | Averages
+	rectifies = Activates | Homogeneous | NotNegative
+	weighted  = both | Hybrid | PerChannel
+	stateful  = Hybrid | Effects
+)
+
+var (
+	never    = math.Inf(1)
+	positive = Domain{0, true, true}
+	divisor  = Domain{1, true, false}
 )
 
 // Version rules that many rows have.
@@ -21,7 +32,8 @@ const (
 	vRNN = "hybrid:2 hybrid+asymmetric_quantize_inputs:3"
 )
 
-// A row gives an op's name, code, signature, options, traits and version rules.
+// A row gives an op's name, code, signature, options, traits and version rules. The limits of its integer kernels
+// follow as calls, which take their figures for int8 and then for int16: see limits.go.
 //
 // In a signature an operand is Data unless it is marked w: (Weights), b: (Bias), p: (Param) or s: (State).
 // "?" makes it optional and "..." repeats it. There is one output unless "->" gives their number.
@@ -45,22 +57,22 @@ var rows = []*Op{
 	row("CONV_3D", 132, "x w:filter b:bias?", conv3DOptions, 0, ""),
 	row("CONV_3D_TRANSPOSE", 141, "p:shape w:filter x b:bias?", conv3DOptions, 0, ""),
 	row("BATCH_MATMUL", 126, "a b", options(101, flag("adj_x"), flag("adj_y"), asymmetric), both|Hybrid,
-		v2v3+" float32+b=int8+asymmetric_quantize_inputs:4"),
+		v2v3+" float32+b=int8+asymmetric_quantize_inputs:4").ratio(product, 128, 128).ranks(5, 5),
 
 	// Pools, reductions and normalizations.
-	row("AVERAGE_POOL_2D", 1, "x", poolOptions, both|SameScale, v2v3),
-	row("MAX_POOL_2D", 17, "x", poolOptions, both|SameScale, v2v3),
+	row("AVERAGE_POOL_2D", 1, "x", poolOptions, both|SameScale|averages, v2v3),
+	row("MAX_POOL_2D", 17, "x", poolOptions, both|SameScale|Selects|averages, v2v3),
 	row("L2_POOL_2D", 12, "x", poolOptions, 0, ""),
-	row("MEAN", 40, "x p:axes", reduceOptions, both, v2v3),
-	row("SUM", 74, "x p:axes", reduceOptions, Int8, v2), // The int16 kernel cannot rescale.
+	row("MEAN", 40, "x p:axes", reduceOptions, both|averages, v2v3).ratio(larger, 128, 128),
+	row("SUM", 74, "x p:axes", reduceOptions, Int8|Homogeneous, v2).ratio(larger, 128, 128), // The int16 kernel cannot rescale.
 	row("REDUCE_PROD", 81, "x p:axes", reduceOptions, both, "int8:2 int16:2"),
-	row("REDUCE_MAX", 82, "x p:axes", reduceOptions, both|SameScale, v2v3),
-	row("REDUCE_MIN", 89, "x p:axes", reduceOptions, both|SameScale, v2v3),
+	row("REDUCE_MAX", 82, "x p:axes", reduceOptions, both|SameScale|Selects|averages, v2v3),
+	row("REDUCE_MIN", 89, "x p:axes", reduceOptions, both|SameScale|Selects|averages, v2v3),
 	row("REDUCE_ANY", 91, "p:x p:axes", reduceOptions, 0, ""),
 	row("REDUCE_ALL", 140, "p:x p:axes", reduceOptions, 0, ""),
 	row("REDUCE_WINDOW", 205, "x initial p:window p:strides p:dilations", windowOptions, 0, ""),
-	row("ARG_MAX", 56, "x p:axis", options(40, elementType("output_type")), Int8, v2),
-	row("ARG_MIN", 79, "x p:axis", options(57, elementType("output_type")), Int8, v2),
+	row("ARG_MAX", 56, "x p:axis", options(40, elementType("output_type")), Int8|NeedsExtremes, v2),
+	row("ARG_MIN", 79, "x p:axis", options(57, elementType("output_type")), Int8|NeedsExtremes, v2),
 	row("TOPK_V2", 48, "x p:k -> 2", nil, both|SameScale, v2v3+" k=int16:3 output=int16:3"),
 	row("CUMSUM", 128, "x p:axis", options(102, flag("exclusive"), flag("reverse")), 0, ""),
 	row("SEGMENT_SUM", 125, "x p:segments", nil, 0, ""),
@@ -68,28 +80,29 @@ var rows = []*Op{
 	row("UNSORTED_SEGMENT_MAX", 154, "x p:segments p:count", nil, 0, ""),
 	row("UNSORTED_SEGMENT_SUM", 155, "x p:segments p:count", nil, 0, ""),
 	row("UNSORTED_SEGMENT_MIN", 157, "x p:segments p:count", nil, 0, ""),
-	row("SOFTMAX", 25, "x", options(9, number("beta")), both, v2v3).fixed(1.0/256, -128),
-	row("LOG_SOFTMAX", 50, "x", nil, Int8, v2).fixed(1.0/16, 127),
+	row("SOFTMAX", 25, "x", options(9, number("beta")), both|Activates|NotNegative|NeedsExtremes, v2v3).fixed(1.0/256, -128).
+		ranks(0, 4).exponentials(512, 65536),
+	row("LOG_SOFTMAX", 50, "x", nil, Int8|NeedsExtremes, v2).fixed(1.0/16, 127).exponentials(4096, 0),
 	row("L2_NORMALIZATION", 11, "x", options(12, activation), Int8, v2).fixed(1.0/128, 0),
 	row("LOCAL_RESPONSE_NORMALIZATION", 13, "x", options(13, integer("radius"), number("bias"), number("alpha"), number("beta")), 0, ""),
 
 	// Activations and other functions of one value.
-	row("RELU", 19, "x", nil, both, v2v3+" uint8:2"),
-	row("RELU6", 21, "x", nil, both, v2v3),
-	row("RELU_N1_TO_1", 20, "x", nil, Int8, ""),
-	row("RELU_0_TO_1", 152, "x", nil, Int8, ""),
-	row("LEAKY_RELU", 98, "x", options(75, number("alpha")), both, "int16:2"),
-	row("PRELU", 54, "x alpha", nil, Int8, ""),
-	row("ELU", 111, "x", nil, Int8, ""),
-	row("GELU", 150, "x", options(116, flag("approximate")), Int8, v2+" uint8:2"),
-	row("HARD_SWISH", 117, "x", nil, Int8, ""),
-	row("LOGISTIC", 14, "x", nil, both, v2v3).fixed(1.0/256, -128),
-	row("TANH", 28, "x", nil, both, v2v3).fixed(1.0/128, 0),
-	row("ABS", 101, "x", nil, both, v2v3+" uint8:2"),
-	row("EXP", 47, "x", nil, both, "int8:2 int16:2"),
-	row("LOG", 73, "x", nil, both, "int8:2 int16:2"),
-	row("RSQRT", 76, "x", nil, both, v2v3),
-	row("SQRT", 75, "x", nil, 0, ""),
+	row("RELU", 19, "x", nil, both|rectifies, v2v3+" uint8:2").ratio(larger, 0x1p14, 0x1p14).saturates(0, never, 0, never),
+	row("RELU6", 21, "x", nil, both|rectifies|Clamps, v2v3).ratio(larger, 0x1p14, 0x1p14).saturates(0, 6, 0, 6),
+	row("RELU_N1_TO_1", 20, "x", nil, Int8|Activates|Clamps, "").ratio(larger, 0x1p14, 0x1p14).saturates(-1, 1, -1, 1),
+	row("RELU_0_TO_1", 152, "x", nil, Int8|Activates|Clamps, "").ratio(larger, 0x1p14, 0x1p14).saturates(0, 1, 0, 1),
+	row("LEAKY_RELU", 98, "x", options(75, number("alpha")), both|Homogeneous|Activates, "int16:2").ratio(larger, 0x1p14, 0x1p14),
+	row("PRELU", 54, "x alpha", nil, Int8|Activates, "").ratio(sloped, 0x1p14, 0).ranks(4, 0),
+	row("ELU", 111, "x", nil, Int8|Activates, "").saturates(-6.3, never, -12, never),
+	row("GELU", 150, "x", options(116, flag("approximate")), Int8|Activates, v2+" uint8:2").saturates(-3.5, never, -5, never),
+	row("HARD_SWISH", 117, "x", nil, Int8|Activates, "").ratio(larger, 64, 0).saturates(-3, never, -3, never),
+	row("LOGISTIC", 14, "x", nil, both|Activates|NotNegative, v2v3).fixed(1.0/256, -128).saturates(-6.3, 6.3, -12, 12),
+	row("TANH", 28, "x", nil, both|Activates, v2v3).fixed(1.0/128, 0).saturates(-3.2, 3.2, -6, 6),
+	row("ABS", 101, "x", nil, both|Homogeneous|NotNegative, v2v3+" uint8:2").ratio(larger, 0x1p14, 0x1p14),
+	row("EXP", 47, "x", nil, both|NotNegative|NeedsExtremes, "int8:2 int16:2"),
+	row("LOG", 73, "x", nil, both|NeedsExtremes, "int8:2 int16:2").excludes(positive),
+	row("RSQRT", 76, "x", nil, both|NotNegative|NeedsExtremes, v2v3).ratio(rsqrt, 0x1p24, 0x1p24).excludes(positive),
+	row("SQRT", 75, "x", nil, NotNegative, "").excludes(Domain{Negative: true}),
 	row("SQUARE", 92, "x", nil, 0, ""),
 	row("NEG", 59, "x", nil, 0, ""),
 	row("SIGN", 158, "x", nil, 0, ""),
@@ -104,18 +117,21 @@ var rows = []*Op{
 	row("IMAG", 133, "x", nil, Moves, ""),
 	row("COMPLEX_ABS", 135, "x", nil, 0, ""),
 
-	// Arithmetic, comparisons and logic.
-	row("ADD", 0, "a b", options(11, activation, powerOfTwo), both, v2+" int16+!pot_scale_int16:3 int64:4 int16+!quantized:5"),
-	row("SUB", 41, "a b", options(28, activation, powerOfTwo), both, v2+" broadcasts+rank>4:3 int64:4 int16+!pot_scale_int16:5"),
-	row("MUL", 18, "a b", options(21, activation), both, v2v4+" enlarges:3 int64:5 complex64:6 int16+!quantized:7 uint32:7"),
-	row("DIV", 42, "a b", options(29, activation), 0, "broadcasts+rank>4:2"),
-	row("SQUARED_DIFFERENCE", 99, "a b", nil, Int8, v2),
-	row("MAXIMUM", 55, "a b", nil, both|SameScale, v2v4+" broadcasts+rank>4:3"),
-	row("MINIMUM", 57, "a b", nil, both|SameScale, v2v4+" broadcasts+rank>4:3"),
-	row("POW", 78, "a b", nil, 0, ""),
+	// Arithmetic, comparisons and logic. The optimized ADD and MUL wrap a result of 2^15 steps around before they clamp it.
+	row("ADD", 0, "a b", options(11, activation, powerOfTwo), both, v2+" int16+!pot_scale_int16:3 int64:4 int16+!quantized:5").
+		fatalRatio(larger, 0x1p19, 0x1p14).ratio(sum, 127, 0),
+	row("SUB", 41, "a b", options(28, activation, powerOfTwo), both, v2+" broadcasts+rank>4:3 int64:4 int16+!pot_scale_int16:5").
+		fatalRatio(larger, 0x1p19, 0x1p14),
+	row("MUL", 18, "a b", options(21, activation), both, v2v4+" enlarges:3 int64:5 complex64:6 int16+!quantized:7 uint32:7").
+		ratio(product, 0.5, 0.5).ranks(0, 6),
+	row("DIV", 42, "a b", options(29, activation), 0, "broadcasts+rank>4:2").excludes(divisor),
+	row("SQUARED_DIFFERENCE", 99, "a b", nil, Int8|NotNegative, v2).fatalRatio(squared, 0x1p12, 0x1p12),
+	row("MAXIMUM", 55, "a b", nil, both|SameScale|Selects, v2v4+" broadcasts+rank>4:3").ranks(0, 5),
+	row("MINIMUM", 57, "a b", nil, both|SameScale|Selects, v2v4+" broadcasts+rank>4:3").ranks(0, 5),
+	row("POW", 78, "a b", nil, 0, "").excludes(positive),
 	row("ATAN2", 156, "y x", nil, 0, ""),
-	row("FLOOR_DIV", 90, "a b", nil, 0, "float32:2 int8:3 int16:3"),
-	row("FLOOR_MOD", 95, "a b", nil, 0, "int8:2 int16:2"),
+	row("FLOOR_DIV", 90, "a b", nil, 0, "float32:2 int8:3 int16:3").excludes(divisor),
+	row("FLOOR_MOD", 95, "a b", nil, 0, "int8:2 int16:2").excludes(divisor),
 	row("ADD_N", 106, "x...", nil, 0, ""),
 	row("EQUAL", 71, "a b", nil, Int8|Compares, v2+" string:3"),
 	row("NOT_EQUAL", 72, "a b", nil, Int8|Compares, v2+" string:3"),
@@ -141,34 +157,34 @@ var rows = []*Op{
 	row("DENSIFY", 124, "x", nil, Moves, ""),
 
 	// Shapes and layout.
-	row("RESHAPE", 22, "x p:shape?", options(17, integers("new_shape")), both|copies|Reshapes, ""),
-	row("SQUEEZE", 43, "x", options(30, integers("squeeze_dims")), both|copies|Reshapes, ""),
-	row("EXPAND_DIMS", 70, "x p:axis", nil, both|copies|Reshapes, ""),
-	row("TRANSPOSE", 39, "x p:order", nil, both|copies, "int8:2 bool:3 rank>4:4 int16:5"),
+	row("RESHAPE", 22, "x p:shape?", options(17, integers("new_shape")), both|copies|Reshapes|averages, ""),
+	row("SQUEEZE", 43, "x", options(30, integers("squeeze_dims")), both|copies|Reshapes|averages, ""),
+	row("EXPAND_DIMS", 70, "x p:axis", nil, both|copies|Reshapes|averages, ""),
+	row("TRANSPOSE", 39, "x p:order", nil, both|copies|averages, "int8:2 bool:3 rank>4:4 int16:5"),
 	row("CONCATENATION", 2, "x...", options(10, axis, activation), both|copies|Joins, v2v3),
 	row("PACK", 83, "x...", options(59, integer("values_count"), axis), both|copies|Joins, v2v3),
 	row("UNPACK", 88, "x -> 1...", options(64, integer("num"), axis), both|copies|Splits, v2v4+" uint8:2 bool:3"),
 	row("SPLIT", 49, "p:axis x -> 1...", options(35, integer("num_splits")), both|copies|Splits, v2v4+" int32:3"),
 	row("SPLIT_V", 102, "x p:sizes p:axis -> 1...", options(79, integer("num_splits")), both|copies|Splits, v2),
-	row("SLICE", 65, "x p:begin p:size", nil, both|copies|Splits, v2v4+" string:3 rank>4:5"),
-	row("STRIDED_SLICE", 45, "x p:begin p:end p:strides", sliceOptions, both|copies|Splits,
+	row("SLICE", 65, "x p:begin p:size", nil, both|copies|Splits|averages, v2v4+" string:3 rank>4:5"),
+	row("STRIDED_SLICE", 45, "x p:begin p:end p:strides", sliceOptions, both|copies|Splits|averages,
 		"int8:2 bool:3 rank>4:4 ellipsis_mask:6 new_axis_mask:6 offset:8"),
 	row("DYNAMIC_UPDATE_SLICE", 151, "x update p:begin", nil, Int8|copies, ""),
-	row("PAD", 34, "x p:amounts value?", nil, both|copies, v2v3+" rank>4:4"),
-	row("PADV2", 60, "x p:amounts value?", nil, both|copies, v2v3+" rank>4:4"),
-	row("MIRROR_PAD", 100, "x p:amounts", options(77, choice("mode", "REFLECT SYMMETRIC")), both|copies, v2v3),
+	row("PAD", 34, "x p:amounts value?", nil, both|copies, v2v3+" rank>4:4").ranks(0, 5),
+	row("PADV2", 60, "x p:amounts value?", nil, both|copies, v2v3+" rank>4:4").ranks(0, 5),
+	row("MIRROR_PAD", 100, "x p:amounts", options(77, choice("mode", "REFLECT SYMMETRIC")), both|copies|averages, v2v3),
 	row("DILATE", 203, "x p:dilations value", nil, both|copies, ""),
 	row("TILE", 69, "x p:multiples", nil, Int8|copies, "string:2"),
 	row("BROADCAST_TO", 130, "x p:shape", nil, both|copies, "always:2 int8:3 int16:3"),
-	row("REVERSE_V2", 105, "x p:axes", nil, both|copies, "bool:2"),
+	row("REVERSE_V2", 105, "x p:axes", nil, both|copies|averages, "bool:2"),
 	row("REVERSE_SEQUENCE", 112, "x p:lengths", options(87, integer("seq_dim"), integer("batch_dim")), Int16|copies, ""),
 	row("SPACE_TO_DEPTH", 26, "x", options(19, integer("block_size")), Int8|copies, v2),
 	row("DEPTH_TO_SPACE", 5, "x", options(94, integer("block_size")), Int8|copies, ""),
 	row("SPACE_TO_BATCH_ND", 38, "x p:block p:amounts", nil, both|copies, v2v4+" rank=3:3"),
 	row("BATCH_TO_SPACE_ND", 37, "x p:block p:crops", nil, both|copies, v2v4+" rank=3:3"),
-	row("RESIZE_BILINEAR", 23, "x p:size", options(15, Field{}, Field{}, corners, halfPixel), both|SameScale,
+	row("RESIZE_BILINEAR", 23, "x p:size", options(15, Field{}, Field{}, corners, halfPixel), both|SameScale|averages,
 		v2v4+" half_pixel_centers:3"),
-	row("RESIZE_NEAREST_NEIGHBOR", 97, "x p:size", options(74, corners, halfPixel), both|copies,
+	row("RESIZE_NEAREST_NEIGHBOR", 97, "x p:size", options(74, corners, halfPixel), both|copies|averages,
 		v2v4+" half_pixel_centers:3 align_corners:3"),
 	row("SHAPE", 77, "x", options(55, elementType("out_type")), both|Moves, ""),
 	row("RANK", 110, "x", nil, both|Moves, ""),
@@ -217,7 +233,7 @@ var rows = []*Op{
 	row("CALL_ONCE", 129, "-> 0", options(103, call("init_subgraph_index")), Moves|Effects, ""),
 	row("VAR_HANDLE", 142, "", options(111, text("container"), text("shared_name")), Moves|Effects, ""),
 	row("READ_VARIABLE", 143, "p:handle", nil, both|Moves|Effects, ""),
-	row("ASSIGN_VARIABLE", 144, "p:handle value -> 0", nil, both|Moves|Effects, ""),
+	row("ASSIGN_VARIABLE", 144, "p:handle value -> 0", nil, both|Moves|Effects|NeedsExtremes, ""),
 	row("HASHTABLE", 136, "", options(107, integer("table_id"), elementType("key_dtype"), elementType("value_dtype")), Moves|Effects, ""),
 	row("HASHTABLE_FIND", 137, "p:table p:keys p:default", nil, Moves|Effects, ""),
 	row("HASHTABLE_IMPORT", 138, "p:table p:keys p:values -> 0", nil, Moves|Effects, ""),

@@ -85,7 +85,7 @@ func (o origins) note(m *ir.Module) {
 }
 
 // pair finds for the ops of kept their counterparts in flat. Most make the same value in the same way. One that was
-// fused with an op across a composite's edge still reads the same weights, and one that was respelled makes the same value.
+// fused with an op across a composite's edge still reads the same weights, and one that was rewritten makes the same value.
 func (o origins) pair(kept, flat *ir.Module) map[*ir.Op]*ir.Op {
 	keys := []func(*ir.Op) (key string, known bool){
 		func(op *ir.Op) (string, bool) { return fmt.Sprint(op.Kind, o[op.Outputs[0]]), o[op.Outputs[0]] != 0 },

@@ -17,7 +17,7 @@ const maxGrowth = 4096
 // loops and branches. Afterwards the weights of float ops are plain float32, however they were stored.
 func foldConstants(m *ir.Module) {
 	copyFunctions(m)
-	compute := sparing(m, unpackWeights, foldShape, delayBroadcast, fold)
+	compute := withCopyBudget(m, unpackWeights, foldShape, delayBroadcast, fold)
 	for _, f := range graph.Reachable(roots(m)...) {
 		graph.Edit(f, compute, sinkConstants)
 	}

@@ -29,13 +29,13 @@ var Canonical = []Pass{
 	{"keep-dims", "make reductions keep the axes that a reshape would restore", Rules(keepDims)},
 	// Patterns tell that two operands are equal by their being one value.
 	{"remove-duplicates", "remove ops that repeat an earlier one", Infallible(removeDuplicates)},
-	{"use-equivalents", "spell ops that have no integer form with ops that have one", sparingRules(useEquivalent, computeInIntegers)},
+	{"use-equivalents", "spell ops that have no integer form with ops that have one", copyingRules(useEquivalent, computeInIntegers)},
 	{"name-clamps", "turn MAXIMUM and MINIMUM with the bounds of a RELU into that RELU", Rules(nameClamp)},
 	{"plain-convolutions", "use the builtin transposed and dilated convolutions, and give each convolution a bias",
-		sparingRules(useTransposeConv, useDilation, addBias)},
+		copyingRules(useTransposeConv, useDilation, addBias)},
 	// The three before it bring activations, and ops that can take one.
 	{"fuse-activations", "make a lone RELU part of the op before it", Rules(FuseActivation)},
-	{"lower-recurrent", "spell LSTM and RNN ops with the unidirectional sequence LSTM", sparingRules(lowerRecurrent)},
+	{"lower-recurrent", "spell LSTM and RNN ops with the unidirectional sequence LSTM", copyingRules(lowerRecurrent)},
 	{"add-intermediates", "give each sequence LSTM its five intermediate values", Rules(addIntermediates)},
 }
 

@@ -17,9 +17,9 @@ func TestTablesNameRealOps(t *testing.T) {
 				t.Errorf("%s has a kernel for the unknown op %s", target.Name, kind)
 			}
 		}
-		for _, kind := range target.respelled {
+		for _, kind := range target.legalized {
 			if equivalents[kind] == nil {
-				t.Errorf("%s respells %s, which has no equivalent", target.Name, kind)
+				t.Errorf("%s rewrites %s, which has no equivalent", target.Name, kind)
 			}
 		}
 		for _, r := range append(target.fatal, target.rules...) {

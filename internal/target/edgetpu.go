@@ -13,7 +13,7 @@ var edgeTPU = &Target{
 	Name: "edgetpu", Source: "Coral's documentation for compiler 16, untested",
 	Activations: []ir.DType{ir.Int8}, Embedded: true, PerTensorDense: true,
 	customs: []string{"edgetpu-custom-op"}, // What its compiler makes.
-	host:    litert, respelled: strings.Fields("AVERAGE_POOL_2D GELU HARD_SWISH LEAKY_RELU MAX_POOL_2D RELU_0_TO_1 TILE"),
+	host:    litert, legalized: strings.Fields("AVERAGE_POOL_2D GELU HARD_SWISH LEAKY_RELU MAX_POOL_2D RELU_0_TO_1 TILE"),
 	kernels: kernelTable(map[string]string{
 		"int8 uint8": `ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D EXPAND_DIMS FULLY_CONNECTED L2_NORMALIZATION
 			LOGISTIC MAXIMUM MAX_POOL_2D MEAN MINIMUM MUL PACK PAD PRELU QUANTIZE REDUCE_MAX REDUCE_MIN RELU RELU6 RELU_N1_TO_1

@@ -44,8 +44,8 @@ func ofFloats(spell func(speller)) func(speller) {
 	}
 }
 
-// respell returns the rule that applies the equivalents of the given kinds.
-func respell(kinds []string) graph.Rule {
+// legalize returns the rule that applies the equivalents of the given kinds.
+func legalize(kinds []string) graph.Rule {
 	return func(e *graph.Editor, op *ir.Op) {
 		if slices.Contains(kinds, op.Kind) {
 			equivalents[op.Kind](speller{e, op, op.Inputs[0], op.Outputs[0]})

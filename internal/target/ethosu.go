@@ -11,7 +11,7 @@ var ethosU = &Target{
 	Name: "ethos-u", Source: "Vela 5.2, for the Ethos-U55 and U65",
 	Activations: []ir.DType{ir.Int8, ir.Int16}, Embedded: true,
 	customs: []string{"ethos-u"}, // What Vela makes.
-	host:    micro, respelled: strings.Fields(respelledForHost),
+	host:    micro, legalized: strings.Fields(legalizedForHost),
 	kernels: kernelTable(map[string]string{
 		"int8":       "BATCH_MATMUL ELU",
 		"int8 uint8": "ARG_MAX GELU HARD_SWISH",

@@ -24,7 +24,7 @@ var mends = map[string]func(speller){
 	"TRANSPOSE_CONV":  speller.growThenCut,
 }
 
-// Mend respells, in place, the ops of a quantized module that the target would refuse for their shapes or options.
+// Mend rewrites, in place, the ops of a quantized module that the target would refuse for their shapes or options.
 // It comes last, when types are known, and so costs no accuracy and needs no statistics.
 func (t *Target) Mend(m *ir.Module) error {
 	if !t.Embedded {

@@ -10,7 +10,7 @@ import (
 var micro = &Target{
 	Name: "micro", Source: "TFLite Micro of October 2026, with its portable kernels or CMSIS-NN",
 	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true, Int4: true,
-	respelled: strings.Fields("CONCATENATION GELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 TILE " + respelledForHost),
+	legalized: strings.Fields("CONCATENATION GELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 TILE " + legalizedForHost),
 	customs: strings.Fields(`CIRCULAR_BUFFER TFLM_DECODE SignalDelay SignalEnergy SignalFftAutoScale SignalFilterBank SignalFilterBankLog
 		SignalFilterBankSpectralSubtraction SignalFilterBankSquareRoot SignalFramer SignalIrfft SignalOverlapAdd SignalPCAN
 		SignalRfft SignalStacker SignalWindow`),
@@ -60,8 +60,8 @@ var micro = &Target{
 const (
 	longestJoin     = 10
 	indexedBy32Bits = "ARG_MAX ARG_MIN GATHER GATHER_ND PAD PADV2"
-	// respelledForHost lists the ops to respell even where an NPU does most of the work.
-	respelledForHost = indexedBy32Bits + " ONE_HOT SELECT " + ops.SequenceLSTM
+	// legalizedForHost lists the ops to legalize even where an NPU does most of the work.
+	legalizedForHost = indexedBy32Bits + " ONE_HOT SELECT " + ops.SequenceLSTM
 	useInt32         = "ask for int32 in the source model"
 )
 

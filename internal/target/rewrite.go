@@ -21,7 +21,7 @@ func (t *Target) Rewrite(ctx context.Context, m *ir.Module, opts runtime.Options
 	}
 	return rewrite.Run(m, []rewrite.Pass{
 		{Name: "fix-shapes", Run: func(m *ir.Module) error { return fixShapesOf(ctx, m, opts) }},
-		{Name: "suit-target", Run: rewrite.Rules(respell(t.respelled), respellDeepPRelu)},
+		{Name: "suit-target", Run: rewrite.Rules(legalize(t.legalized), legalizeDeepPRelu)},
 	}, nil)
 }
 
@@ -47,10 +47,10 @@ func fixShapesOf(ctx context.Context, m *ir.Module, opts runtime.Options) error 
 	return rewrite.Canonicalize(m)
 }
 
-// respellDeepPRelu serves a PRELU of over four dimensions, which the planner would leave in float.
-func respellDeepPRelu(e *graph.Editor, op *ir.Op) {
+// legalizeDeepPRelu serves a PRELU of over four dimensions, which the planner would leave in float.
+func legalizeDeepPRelu(e *graph.Editor, op *ir.Op) {
 	if op.Kind == "PRELU" && len(op.Outputs[0].Shape) > 4 {
-		respell([]string{op.Kind})(e, op)
+		legalize([]string{op.Kind})(e, op)
 	}
 }
 
@@ -58,7 +58,7 @@ func respellDeepPRelu(e *graph.Editor, op *ir.Op) {
 func (t *Target) ForInt16() rewrite.Pass {
 	kinds := strings.Fields("HARD_SWISH PRELU RELU_0_TO_1 RELU_N1_TO_1 SQUARED_DIFFERENCE")
 	kinds = slices.DeleteFunc(kinds, func(kind string) bool { return t.Runs(kind, ir.Int16) && ops.Named(kind).Has(ops.Int16) })
-	return rewrite.Pass{Name: "decompose-for-int16", Run: rewrite.Rules(respell(kinds), t.sumToMean, keepPositive)}
+	return rewrite.Pass{Name: "decompose-for-int16", Run: rewrite.Rules(legalize(kinds), t.sumToMean, keepPositive)}
 }
 
 // sumToMean serves SUM, whose int16 kernel cannot rescale, unless an accelerator would take only the int8 sum.
@@ -70,10 +70,10 @@ func (t *Target) sumToMean(e *graph.Editor, op *ir.Op) {
 	if !graph.IsFloat(y) || !e.Fixed(x) || !op.Inputs[1].Const() || y.Shape.Elements() == 0 {
 		return
 	}
-	var s graph.Spelling
+	var s graph.Replacement
 	mean := s.Add(graph.Like(y, y, "mean"), "MEAN", op.Options, op.Inputs...)
 	s.Add(y, "MUL", nil, mean, graph.Constant(y, "count", nil, float32(x.Shape.Elements()/y.Shape.Elements())))
-	e.Respell(op, s, func(part *ir.Op) bool {
+	e.Substitute(op, s, func(part *ir.Op) bool {
 		return !t.Offloads(part, ir.Int16, ir.Int8) || t.Offloads(op, ir.Int8, ir.Int8)
 	})
 }

@@ -30,8 +30,8 @@ type Target struct {
 	kernels map[string][]ir.DType
 	// customs lists the custom ops that come with the target, and that no rule applies to.
 	customs []string
-	// respelled lists the kinds of op that [Target.Rewrite] replaces with their equivalents.
-	respelled []string
+	// legalized lists the kinds of op that [Target.Rewrite] replaces with their equivalents.
+	legalized []string
 	// An op that breaks a fatal rule is refused even if the host could run it.
 	rules, fatal []rule
 	// uncalled holds further fatal rules, for the functions that the first never calls.

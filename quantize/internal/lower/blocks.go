@@ -9,7 +9,7 @@ import (
 
 func inBlocks(v *ir.Value) bool { return isQuantized(v) && v.Quant.BlockSize > 0 }
 
-// suitBlockKernel respells an op that reads blocks as LiteRT's kernels need it.
+// suitBlockKernel rewrites an op that reads blocks as LiteRT's kernels need it.
 func suitBlockKernel(e *graph.Editor, op *ir.Op) {
 	if !slices.ContainsFunc(op.Inputs, inBlocks) {
 		return

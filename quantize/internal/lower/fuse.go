@@ -44,7 +44,7 @@ func (l *lowering) fuse(op *ir.Op) {
 	l.readStored(op.Inputs, plan.Use{Op: op})
 	l.makeStored(op.Outputs)
 	for i, v := range slices.Concat(op.Inputs, op.Intermediates) {
-		if format, ok := l.Made[v]; ok && (i >= len(op.Inputs) || ops.Named(op.Kind).Role(i) == ops.State) {
+		if format, ok := l.Produced[v]; ok && (i >= len(op.Inputs) || ops.Named(op.Kind).Role(i) == ops.State) {
 			v.DType, v.Quant = format.DType, format.Quant
 		}
 	}
@@ -71,7 +71,7 @@ func setOption(op *ir.Op, name string, value any) {
 func (l *lowering) readStored(values []*ir.Value, use plan.Use) {
 	for i, v := range values {
 		use.Index = i
-		if format, ok := l.Read[use]; ok && !format.Expanded {
+		if format, ok := l.Consumed[use]; ok && !format.Expanded {
 			values[i] = l.stored[v]
 		}
 	}
@@ -79,7 +79,7 @@ func (l *lowering) readStored(values []*ir.Value, use plan.Use) {
 
 func (l *lowering) makeStored(values []*ir.Value) {
 	for i, v := range values {
-		if _, ok := l.Made[v]; ok {
+		if _, ok := l.Produced[v]; ok {
 			values[i] = l.stored[v]
 		}
 	}

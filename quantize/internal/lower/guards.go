@@ -30,8 +30,8 @@ func guardOp(p *plan.Plan, g plan.Guard) *ir.Op {
 	safe := graph.Like(x, y, "operand")
 	op := &ir.Op{Kind: g.Kind, Inputs: []*ir.Value{x, graph.Constant(y, "bound", nil, g.Number)}, Outputs: []*ir.Value{safe}}
 	g.Op.Inputs[g.Index] = safe
-	if format, ok := p.Read[g.Use]; ok {
-		p.Read[plan.Use{Op: op}], p.Read[plan.Use{Op: op, Index: 1}], p.Made[safe] = format, format, format
+	if format, ok := p.Consumed[g.Use]; ok {
+		p.Consumed[plan.Use{Op: op}], p.Consumed[plan.Use{Op: op, Index: 1}], p.Produced[safe] = format, format, format
 	}
 	p.Ops[op] = plan.Decision{Precision: p.Ops[g.Op].Precision, Reason: "it keeps a rounded value in the domain of " + g.Op.Kind}
 	return op

@@ -38,7 +38,7 @@ func (l *lowering) insertPairs(m *ir.Module) error {
 
 func (p *pairer) roundMade(values []*ir.Value) {
 	for _, v := range values {
-		if format, ok := p.Made[v]; ok {
+		if format, ok := p.Produced[v]; ok {
 			p.current[v] = p.round(v, format)
 			p.stored[v] = p.stored[p.current[v]]
 		}
@@ -48,7 +48,7 @@ func (p *pairer) roundMade(values []*ir.Value) {
 func (p *pairer) roundRead(values []*ir.Value, use plan.Use) {
 	for i, v := range values {
 		use.Index = i
-		if format, ok := p.Read[use]; ok {
+		if format, ok := p.Consumed[use]; ok {
 			values[i] = p.round(v, format)
 		} else if p.current[v] != nil {
 			values[i] = p.current[v]

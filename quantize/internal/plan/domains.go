@@ -10,7 +10,7 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// Guard is an op, of an operand and one number, that brings a rounded operand back into its reader's domain.
+// Guard is an op, of an operand and one number, that brings a rounded operand back into its consumer's domain.
 // Outside it kernels stop, or give infinities and NaN, which each QUANTIZE kernel stores in a way of its own.
 type Guard struct {
 	Use
@@ -18,44 +18,34 @@ type Guard struct {
 	Number float32
 }
 
-// domain says which values an operand may not have.
-type domain struct {
-	index          int
-	zero, negative bool
-}
-
-var domains = map[string]domain{
-	"LOG": {0, true, true}, "RSQRT": {0, true, true}, "SQRT": {0, false, true}, "POW": {0, true, true},
-	"DIV": {1, true, false}, "FLOOR_DIV": {1, true, false}, "FLOOR_MOD": {1, true, false},
-}
-
 // domainOf returns the operand of a step that has a domain, or nil. A model that leaves the domain in float is
 // taken to deal with that itself.
-func (p *planner) domainOf(s *step) (*ir.Value, domain) {
-	d, ok := domains[s.kind]
-	if !ok || len(s.outs) == 0 || !p.observed(s.outs[0]).finite() || s.ops[0].Inputs[d.index].Const() {
-		return nil, d
+func (p *planner) domainOf(s *step) (*ir.Value, ops.Domain) {
+	row := ops.Named(s.kind)
+	if row == nil || row.Domain == nil || len(s.outs) == 0 || !p.observed(s.outs[0]).finite() || s.ops[0].Inputs[row.Domain.Operand].Const() {
+		return nil, ops.Domain{}
 	}
+	d := *row.Domain
 	if exponents := s.ops[0].Input(1); s.kind == "POW" && graph.IsFloatConstant(exponents) {
-		d.zero = slices.Min(exponents.Floats()) < 0
-		d.negative = slices.ContainsFunc(exponents.Floats(), func(x float32) bool { return float64(x) != math.Trunc(float64(x)) })
+		d.Zero = slices.Min(exponents.Floats()) < 0
+		d.Negative = slices.ContainsFunc(exponents.Floats(), func(x float32) bool { return float64(x) != math.Trunc(float64(x)) })
 	}
 	if s.precision != ir.Float32 { // The integer kernels saturate, but for RSQRT of a negative value.
-		d.zero, d.negative = false, s.kind == "RSQRT"
+		d.Zero, d.Negative = false, s.kind == "RSQRT"
 	}
-	return s.ops[0].Inputs[d.index], d
+	return s.ops[0].Inputs[d.Operand], d
 }
 
 // starved names a float op that would get a zero, outside its domain, from a step that lies between float ops.
 // Such a step costs less in float than its two conversions do.
 func (p *planner) starved(s *step) string {
-	if s.weights() != nil || slices.ContainsFunc(p.before(s), func(maker *step) bool { return maker.precision != ir.Float32 }) {
+	if s.weights() != nil || slices.ContainsFunc(p.before(s), func(producer *step) bool { return producer.precision != ir.Float32 }) {
 		return ""
 	}
-	for _, reader := range p.after(s) {
-		if v, d := p.domainOf(reader); d.zero && p.maker[v] == s && s.isOp() {
+	for _, consumer := range p.after(s) {
+		if v, d := p.domainOf(consumer); d.Zero && p.producer[v] == s && s.isOp() {
 			if seen := p.observed(v); max(seen.Lo, -seen.Hi) < p.scale(p.group(v, s.precision)) {
-				return reader.kind
+				return consumer.kind
 			}
 		}
 	}
@@ -70,28 +60,28 @@ func (p *planner) planGuards() {
 	disturbed, signs := p.spread(rounds, p.after, nil), map[*ir.Value]sign{}
 	for _, s := range p.steps {
 		v, d := p.domainOf(s)
-		if v == nil || !disturbed[p.maker[v]] {
+		if v == nil || !disturbed[p.producer[v]] {
 			continue
 		}
-		use, seen, known := Use{Op: s.ops[0], Index: d.index}, p.observed(v), p.signOf(v, signs)
-		if read, ok := p.Read[use]; ok && !holdsNegatives(read) {
+		use, seen, known := Use{Op: s.ops[0], Index: d.Operand}, p.observed(v), p.signOf(v, signs)
+		if read, ok := p.Consumed[use]; ok && !holdsNegatives(read) {
 			continue
 		}
 		// The margin lies below all that rounding keeps, or well below all that was seen.
 		least := max(seen.Lo, -seen.Hi)
 		margin := min(seen.peak()*0x1p-24, least*0x1p-10)
-		if made, ok := p.Made[v]; ok {
+		if made, ok := p.Produced[v]; ok {
 			margin = min(float64(made.Quant.Scales[0])/2, least)
 		}
 		switch {
-		case known == positive || known == notNegative && !d.zero || !seen.finite():
-		case d.zero && seen.Lo > 0:
+		case known == positive || known == notNegative && !d.Zero || !seen.finite():
+		case d.Zero && seen.Lo > 0:
 			p.guard(s, use, "MAXIMUM", margin)
-		case d.negative && seen.Lo >= 0:
+		case d.Negative && seen.Lo >= 0:
 			p.guard(s, use, "MAXIMUM", 0)
-		case d.zero && seen.Hi < 0:
+		case d.Zero && seen.Hi < 0:
 			p.guard(s, use, "MINIMUM", -margin)
-		case d.zero && seen.Lo < 0: // A divisor of either sign is shifted off the steps, of which zero is one.
+		case d.Zero && seen.Lo < 0: // A divisor of either sign is shifted off the steps, of which zero is one.
 			p.guard(s, use, "ADD", seen.peak()*0x1p-20)
 		}
 	}
@@ -109,11 +99,11 @@ func (p *planner) guard(s *step, use Use, kind string, number float64) {
 	} else if s.kind == "POW" {
 		reach = max(reach, math.Pow(reach, -p.observed(use.Op.Inputs[1]).Lo))
 	}
-	for _, reader := range p.after(s) {
-		for _, in := range reader.ins {
-			if format, ok := p.Read[in.Use]; ok && in.value == s.outs[0] && reach > mostSteps*float64(format.Quant.Scales[0]) {
+	for _, consumer := range p.after(s) {
+		for _, in := range consumer.ins {
+			if format, ok := p.Consumed[in.Use]; ok && in.value == s.outs[0] && reach > mostSteps*float64(format.Quant.Scales[0]) {
 				format.Overflows = [2]bool{true, true}
-				p.Read[in.Use] = format
+				p.Consumed[in.Use] = format
 			}
 		}
 	}
@@ -133,16 +123,10 @@ const (
 	positive
 )
 
-// ownSigns holds the ops whose results have a sign, whatever their operands.
-var ownSigns = map[string]sign{
-	"ABS": notNegative, "SQUARED_DIFFERENCE": notNegative, "SQRT": notNegative, "RSQRT": notNegative,
-	"EXP": notNegative, "LOGISTIC": notNegative, "SOFTMAX": notNegative, "RELU": notNegative, "RELU6": notNegative,
-}
-
 func (p *planner) signOf(v *ir.Value, known map[*ir.Value]sign) sign {
 	if _, ok := known[v]; !ok {
 		known[v] = p.signAsComputed(v, known)
-		if made, ok := p.Made[v]; ok && holdsNegatives(made) {
+		if made, ok := p.Produced[v]; ok && holdsNegatives(made) {
 			known[v] = min(known[v], notNegative)
 		} else if ok {
 			known[v] = notNegative
@@ -172,8 +156,8 @@ func (p *planner) signAsComputed(v *ir.Value, known map[*ir.Value]sign) sign {
 	switch lo, _ := kernels.Clamp(op); {
 	case op.Kind == "MAXIMUM", op.Kind == "ADD" && lowest > anySign:
 		return highest
-	case lo >= 0, lowest > anySign && highest > anySign, op.Kind == "MUL" && op.Inputs[0] == op.Inputs[1]:
+	case lo >= 0, ops.Named(op.Kind).Has(ops.NotNegative), lowest > anySign && highest > anySign, op.Kind == "MUL" && op.Inputs[0] == op.Inputs[1]:
 		return notNegative
 	}
-	return ownSigns[op.Kind]
+	return anySign
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
@@ -12,43 +11,8 @@ import (
 // Between these bounds the product of two scales is a normal float32.
 const leastScale, mostScale = 0x1p-62, 0x1p62
 
-// leastOutput gives, from the scales of the inputs, the least output scale with which the int8 kernel neither aborts
-// nor overflows. The optimized ADD and MUL wrap a result of 2^15 steps around before they clamp it.
-var leastOutput = map[string]func(a, b float64) float64{
-	"ADD":                func(a, b float64) float64 { return (a + b) / 127 },
-	"SUB":                largerOver(1 << 18),
-	"MUL":                productOver(0.5),
-	"PRELU":              func(a, b float64) float64 { return max(a, a*b) / (1 << 14) },
-	"BATCH_MATMUL":       productOver(1 << 7),
-	"SQUARED_DIFFERENCE": func(a, b float64) float64 { return max(a*a, b*b) / (1 << 11) },
-	"MEAN":               largerOver(1 << 7),
-	"SUM":                largerOver(1 << 7),
-	"ABS":                largerOver(1 << 14),
-	"LEAKY_RELU":         largerOver(1 << 14),
-	"RELU":               largerOver(1 << 14),
-	"RELU6":              largerOver(1 << 14),
-	"RELU_0_TO_1":        largerOver(1 << 14),
-	"RELU_N1_TO_1":       largerOver(1 << 14),
-	"RSQRT":              func(a, _ float64) float64 { return 0x1p-24 / math.Sqrt(a) },
-	"HARD_SWISH":         largerOver(1 << 6),
-}
-
 // rsqrtReach is how far the output scale of RSQRT may lie above its least, before the kernel shifts by over 31 bits.
 const rsqrtReach = 0x1p34
-
-// leastOutput16 holds the rows that differ for int16.
-var leastOutput16 = map[string]func(a, b float64) float64{
-	"ADD": largerOver(1 << 13),
-	"SUB": largerOver(1 << 13),
-}
-
-func largerOver(ratio float64) func(a, b float64) float64 {
-	return func(a, b float64) float64 { return max(a, b) / ratio }
-}
-
-func productOver(ratio float64) func(a, b float64) float64 {
-	return func(a, b float64) float64 { return a * b / ratio }
-}
 
 // settle gives all steps their precisions and scales. A step that no scales suit gets a wider type, which moves the others'.
 func (p *planner) settle() {
@@ -98,36 +62,43 @@ func (p *planner) limit(s *step) (*group, float64) {
 		return nil, 0
 	}
 	g, least := p.kernelLimit(s)
-	if slices.Contains(clamps, s.kind) || slices.Contains(clamps, graph.Activation(s.ops[0])) {
+	if s.has(ops.Clamps) || ops.Named(graph.Activation(s.ops[0])).Has(ops.Clamps) {
 		return p.group(s.outs[0], s.precision), max(least, 0x1p-27)
 	}
 	return g, least
 }
 
-// clamps lists the activations whose bounds, counted in the output's steps, must fit 32 bits for the model to load.
-var clamps = []string{"RELU6", "RELU_N1_TO_1", "RELU_0_TO_1"}
-
 func (p *planner) kernelLimit(s *step) (*group, float64) {
 	in, out := p.groupAt[s.ins[0].Use].root(), p.group(s.outs[0], s.precision)
 	a, b := p.scale(in), p.scale(p.groupAt[s.ins[len(s.ins)-1].Use])
-	rule := leastOutput[s.kind]
-	if wide := leastOutput16[s.kind]; wide != nil && s.precision == ir.Int16 {
-		rule = wide
-	}
-	switch {
-	case rule != nil:
-		return out, rule(a, b)
+	// Scales and multipliers are rounded, so these stay clear of the limits.
+	const mostMultiplier, leastLogitStep = ops.MostMultiplier16 - 8, 4 * ops.LeastLogitStep
+	switch row := ops.Named(s.kind); {
+	case row != nil && row.Ratios != nil:
+		return out, leastOutputScale(row.Ratios, s.precision, a, b)
 	case s.operand(ops.State) != nil:
 		return out, s.leastRecurrentOutput()
 	case s.kind == "SOFTMAX":
-		return in, 0x1p-24 / max(float64(s.ops[0].Float("beta")), 0x1p-24)
+		return in, leastLogitStep / max(float64(s.ops[0].Float("beta")), 0x1p-24)
 	case s.kind == "LOG_SOFTMAX":
-		return in, 0x1p-24
+		return in, leastLogitStep
 	case s.weights().Const():
-		// XNNPACK refuses a multiplier of 256, and the 16-bit kernels one of 128.
-		return out, a * float64(slices.Max(p.layerScales(s, a, 0))) / 120
-	case ops.Named(s.kind).Find(ops.Weights) >= 0:
-		return out, a * b / 120
+		return out, a * float64(slices.Max(p.layerScales(s, a, 0))) / mostMultiplier
+	case row.Find(ops.Weights) >= 0:
+		return out, a * b / mostMultiplier
 	}
 	return nil, 0
+}
+
+func leastOutputScale(limits []ops.Ratio, precision ir.DType, a, b float64) (least float64) {
+	for _, limit := range limits {
+		most := limit.Most.At(precision.Bits())
+		if limit.Fatal {
+			most /= 2
+		}
+		if most > 0 {
+			least = max(least, limit.Of(a, b)/most)
+		}
+	}
+	return least
 }

@@ -70,24 +70,12 @@ func (p *planner) opObstacle(s *step) string {
 	return ""
 }
 
-// form is a kind of op in one precision.
-type form struct {
-	kind      string
-	precision ir.DType
-}
-
-// mostRank holds the integer forms that take fewer dimensions than the float one, in LiteRT or in TensorFlow 2.19.
-var mostRank = map[form]int{
-	{"PRELU", ir.Int8}: 4, {"SOFTMAX", ir.Int16}: 4, {"BATCH_MATMUL", ir.Int8}: 5, {"BATCH_MATMUL", ir.Int16}: 5,
-	{"PAD", ir.Int16}: 5, {"PADV2", ir.Int16}: 5, {"MAXIMUM", ir.Int16}: 5, {"MINIMUM", ir.Int16}: 5, {"MUL", ir.Int16}: 6,
-}
-
 // misfit says why the integer kernel of a step cannot work in the precision and with the scales that it was given.
 func (p *planner) misfit(s *step) string {
 	if s.precision == ir.Float32 || s.isPort() {
 		return ""
 	}
-	if most, ok := mostRank[form{s.kind, s.precision}]; ok && len(s.ops[0].Outputs[0].Shape) > most {
+	if most := ops.Named(s.kind).MostRank.At(s.precision.Bits()); most > 0 && len(s.ops[0].Outputs[0].Shape) > most {
 		return fmt.Sprintf("its %s kernel takes at most %d dimensions", s.precision, most)
 	}
 	var scales []float64
@@ -102,7 +90,7 @@ func (p *planner) misfit(s *step) string {
 	switch g, least := p.limit(s); {
 	case s.has(ops.Compares) && largestIn >= 1:
 		return uncomparable
-	case (form{s.kind, s.precision}) == form{"SOFTMAX", ir.Int16} && largestIn*float64(s.ops[0].Float("beta")) > 4:
+	case s.kind == "SOFTMAX" && s.precision == ir.Int16 && largestIn*float64(s.ops[0].Float("beta")) > 4:
 		return "its logits would overflow in the int16 kernel"
 	case !(largest <= mostScale):
 		return "its values are too large for integer kernels"
@@ -124,14 +112,11 @@ func (p *planner) overflowsProduct(s *step, scales []float64) bool {
 		p.observed(s.outs[0]).peak() > 0x1p30*scales[0]*scales[1]
 }
 
-// mostExponentials holds the sum of a row's exponentials, with the greatest as 1, at which a kernel aborts or overflows.
-var mostExponentials = map[form]float64{{"SOFTMAX", ir.Int8}: 512, {"SOFTMAX", ir.Int16}: 65536, {"LOG_SOFTMAX", ir.Int8}: 4096}
-
-// isTooFlat reports whether a row could take a softmax near that limit. The sum is 1 over the top probability, which
-// the statistics give only for the most peaked row of each sample. So a long row is trusted only if it is alone.
+// isTooFlat reports whether a row could take a softmax near the limit of its sum. That is 1 over the top probability,
+// which the statistics give only for the most peaked row of each sample. So a long row is trusted only if it is alone.
 func (p *planner) isTooFlat(s *step) bool {
-	limit, ok := mostExponentials[form{s.kind, s.precision}]
-	if !ok || len(s.outs) == 0 || len(s.ins) == 0 {
+	limit := ops.Named(s.kind).MostExponentials.At(s.precision.Bits())
+	if limit == 0 || len(s.outs) == 0 || len(s.ins) == 0 {
 		return false
 	}
 	y := s.outs[0]

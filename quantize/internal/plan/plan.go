@@ -13,11 +13,11 @@ import (
 
 // Plan says how each value is stored where it is made and where it is read. What it leaves out stays float32.
 type Plan struct {
-	Module *ir.Module
-	Ops    map[*ir.Op]Decision
-	Made   map[*ir.Value]Format
-	Read   map[Use]Format
-	Guards []Guard
+	Module   *ir.Module
+	Ops      map[*ir.Op]Decision
+	Produced map[*ir.Value]Format
+	Consumed map[Use]Format
+	Guards   []Guard
 	// Pins holds the values that are stored somewhere in the range that was pinned for them.
 	Pins map[*ir.Value]bool
 	// Roundings lists the sources of error. It must be called before the plan is carried out.
@@ -91,10 +91,10 @@ type planner struct {
 	graph.Links
 	stats *calibrate.Stats
 	steps []*step
-	// maker and readers link the steps as Producer and Uses link the ops.
-	maker   map[*ir.Value]*step
-	readers map[*ir.Value][]*step
-	// needed is the range that all readers of a value need, and neededAt that of one use of a constant.
+	// producer and consumers link the steps as Producer and Uses link the ops.
+	producer  map[*ir.Value]*step
+	consumers map[*ir.Value][]*step
+	// needed is the range that all consumers of a value need, and neededAt that of one use of a constant.
 	needed   map[*ir.Value]Span
 	neededAt map[Use]Span
 	groups   map[holding]*group
@@ -108,8 +108,8 @@ type planner struct {
 func Make(m *ir.Module, stats *calibrate.Stats, opts Options) *Plan {
 	p := &planner{
 		Options: opts, Links: graph.Link(m.Funcs...), stats: stats,
-		Plan:  &Plan{Module: m, Ops: map[*ir.Op]Decision{}, Made: map[*ir.Value]Format{}, Read: map[Use]Format{}, Pins: map[*ir.Value]bool{}},
-		maker: map[*ir.Value]*step{}, readers: map[*ir.Value][]*step{},
+		Plan:     &Plan{Module: m, Ops: map[*ir.Op]Decision{}, Produced: map[*ir.Value]Format{}, Consumed: map[Use]Format{}, Pins: map[*ir.Value]bool{}},
+		producer: map[*ir.Value]*step{}, consumers: map[*ir.Value][]*step{},
 		needed: map[*ir.Value]Span{}, neededAt: map[Use]Span{},
 	}
 	p.findSteps()
@@ -143,19 +143,19 @@ func (p *planner) record(s *step) {
 	}
 	for _, in := range s.ins {
 		format := s.atPort(p.groupAt[in.Use].format(p.idleScale))
-		if maker := p.maker[in.value]; maker != nil && maker.precision == ir.Float32 {
+		if producer := p.producer[in.value]; producer != nil && producer.precision == ir.Float32 {
 			observed, most := p.observed(in.value), mostSteps*float64(format.Quant.Scales[0])
 			format.Overflows = [2]bool{-observed.Lo > most, observed.Hi > most}
 		}
 		if in.value.Const() && s.tied {
 			format.Reason = "shared with the result"
 		}
-		p.Read[in.Use] = format
+		p.Consumed[in.Use] = format
 		p.Pins[in.value] = p.Pins[in.value] || format.Reason == pinnedReason
 	}
 	for _, v := range s.outs {
-		p.Made[v] = s.atPort(p.group(v, s.precision).format(p.idleScale))
-		p.Pins[v] = p.Pins[v] || p.Made[v].Reason == pinnedReason
+		p.Produced[v] = s.atPort(p.group(v, s.precision).format(p.idleScale))
+		p.Pins[v] = p.Pins[v] || p.Produced[v].Reason == pinnedReason
 	}
 	switch {
 	case s.kind == ops.SequenceLSTM:

@@ -23,8 +23,8 @@ func (p *planner) choosePrecisions() {
 	}
 	p.followNeighbours()
 	for _, s := range p.steps {
-		if makers := p.before(s); (s.kind == "SHAPE" || s.kind == "RANK") && len(makers) > 0 {
-			s.precision = makers[0].precision
+		if producers := p.before(s); (s.kind == "SHAPE" || s.kind == "RANK") && len(producers) > 0 {
+			s.precision = producers[0].precision
 		}
 	}
 }
@@ -135,8 +135,8 @@ func (p *planner) spread(seed func(*step) bool, next func(*step) []*step, passes
 
 func (p *planner) before(s *step) (steps []*step) {
 	for _, in := range s.ins {
-		if maker := p.maker[in.value]; maker != nil {
-			steps = append(steps, maker)
+		if producer := p.producer[in.value]; producer != nil {
+			steps = append(steps, producer)
 		}
 	}
 	return steps
@@ -144,7 +144,7 @@ func (p *planner) before(s *step) (steps []*step) {
 
 func (p *planner) after(s *step) (steps []*step) {
 	for _, v := range s.outs {
-		steps = append(steps, p.readers[v]...)
+		steps = append(steps, p.consumers[v]...)
 	}
 	return steps
 }

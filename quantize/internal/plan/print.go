@@ -18,13 +18,13 @@ func (p *Plan) String() string {
 	}
 	made := func(verb string, values []*ir.Value) {
 		for _, v := range values {
-			f, planned := p.Made[v]
+			f, planned := p.Produced[v]
 			line(verb, v, f, planned)
 		}
 	}
 	read := func(verb string, values []*ir.Value, use Use) {
 		for use.Index = range values {
-			f, planned := p.Read[use]
+			f, planned := p.Consumed[use]
 			line(verb, values[use.Index], f, planned)
 		}
 	}

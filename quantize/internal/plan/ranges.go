@@ -28,7 +28,7 @@ func (p *planner) neededBy(in operand) Span {
 	return p.needed[in.value]
 }
 
-// findRanges goes back from each function's results, and gives every value the range that its readers need.
+// findRanges goes back from each function's results, and gives every value the range that its consumers need.
 func (p *planner) findRanges() {
 	visible := map[*ir.Value]Span{}
 	read := func(in operand, window, need Span) {
@@ -86,25 +86,17 @@ func (p *planner) ofOutputs(op *ir.Op, visible map[*ir.Value]Span) (window, need
 	return window, need
 }
 
-// selects reports whether each output element of op is one of its input elements, and would still be if the
-// inputs were clipped to the range of the outputs.
-func selects(op *ir.Op) bool {
-	return ops.Named(op.Kind).Has(ops.SameScale|ops.Moves) ||
-		slices.Contains([]string{"MAX_POOL_2D", "REDUCE_MAX", "REDUCE_MIN", "MAXIMUM", "MINIMUM"}, op.Kind)
-}
+func selects(op *ir.Op) bool { return ops.Named(op.Kind).Has(ops.Selects) }
 
-// steep lists the ops whose results depend on their inputs' extremes, which no estimator may cut.
-var steep = []string{"RSQRT", "LOG", "EXP", "SOFTMAX", "LOG_SOFTMAX", "ARG_MAX", "ARG_MIN", "ASSIGN_VARIABLE"}
-
-// estimate gives the range of v that reader should get. A function's result has no reader.
-func (p *planner) estimate(reader *ir.Op, v *ir.Value) Span {
+// estimate gives the range of v that consumer should get. A function's result has no consumer.
+func (p *planner) estimate(consumer *ir.Op, v *ir.Value) Span {
 	span := p.observed(v)
 	if v.Const() || !span.finite() {
 		return span
 	}
-	stats, maker := p.stats.Of(v), p.Producer[v]
-	if reader != nil && !slices.Contains(steep, reader.Kind) && (maker != nil || !p.SpareInputs) {
-		if estimator := p.Choose(cmp.Or(maker, reader)).Ranges; estimator != nil {
+	stats, producer := p.stats.Of(v), p.Producer[v]
+	if consumer != nil && !ops.Named(consumer.Kind).Has(ops.NeedsExtremes) && (producer != nil || !p.SpareInputs) {
+		if estimator := p.Choose(cmp.Or(producer, consumer)).Ranges; estimator != nil {
 			lo, hi := estimator.Range(stats)
 			span = Span{float64(lo), float64(hi)}
 		}
@@ -113,14 +105,14 @@ func (p *planner) estimate(reader *ir.Op, v *ir.Value) Span {
 		return span
 	}
 	roomy := withHeadroom(span, stats)
-	if reader != nil && reader.Kind == "SOFTMAX" && len(v.Shape) > 0 {
+	if consumer != nil && consumer.Kind == "SOFTMAX" && len(v.Shape) > 0 {
 		// Clipping the winning logit changes the whole row, and few rows say little about the largest to come.
 		rows := float64(stats.Count) / float64(max(v.Shape[len(v.Shape)-1], 1))
 		roomy = Span{span.Lo, max(span.Hi, span.Hi*(1+2/math.Sqrt(max(rows, 16))))}
 	}
-	if maker == nil {
+	if producer == nil {
 		return roomy
 	}
-	lo, hi := kernels.Clamp(maker)
+	lo, hi := kernels.Clamp(producer)
 	return roomy.within(Span{float64(lo), float64(hi)})
 }

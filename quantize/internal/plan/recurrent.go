@@ -97,7 +97,7 @@ func heaviestRow(v *ir.Value) (most float64) {
 // planLSTM gives the fully integer form: int8 activations and weights, and an int16 cell.
 func (p *planner) planLSTM(s *step) {
 	op := s.ops[0]
-	x, output := p.Read[Use{Op: op}].Quant.Scales[0], p.Made[s.outs[0]]
+	x, output := p.Consumed[Use{Op: op}].Quant.Scales[0], p.Produced[s.outs[0]]
 	hidden := output
 	if op.Input(ops.LSTMProjection) != nil {
 		// LiteRT takes this zero point with the wrong sign, so it must be 0.
@@ -114,7 +114,7 @@ func (p *planner) planLSTM(s *step) {
 			p.planGate(op, ops.LSTMInputWeights+gate, noBias, x, ir.Int8)
 			p.planGate(op, ops.LSTMNorms+gate, ops.LSTMBiases+gate, 0x1p-10, ir.Int16)
 		}
-		p.Made[op.Intermediates[gate]] = sum
+		p.Produced[op.Intermediates[gate]] = sum
 		p.planGate(op, ops.LSTMRecurrentWeights+gate, noBias, 1, ir.Int8)
 	}
 	for i := ops.LSTMPeepholes; i < ops.LSTMBiases; i++ {
@@ -123,8 +123,8 @@ func (p *planner) planLSTM(s *step) {
 	// The kernel gives garbage for a cell scale that is not one of these powers of two.
 	cell := p.observed(op.Inputs[ops.LSTMCellState])
 	exponent := min(max(math.Ceil(math.Log2(cell.peak())), 0), 6) - 15
-	p.Made[op.Inputs[ops.LSTMCellState]] = symmetric(ir.Int16, []float32{float32(math.Exp2(exponent))}, 0, "a power of two")
-	p.Made[op.Inputs[ops.LSTMOutputState]], p.Made[op.Intermediates[ops.HiddenValue]] = output, hidden
+	p.Produced[op.Inputs[ops.LSTMCellState]] = symmetric(ir.Int16, []float32{float32(math.Exp2(exponent))}, 0, "a power of two")
+	p.Produced[op.Inputs[ops.LSTMOutputState]], p.Produced[op.Intermediates[ops.HiddenValue]] = output, hidden
 }
 
 func (p *planner) centred(v *ir.Value, precision ir.DType) Format {
@@ -135,13 +135,13 @@ func (p *planner) centred(v *ir.Value, precision ir.DType) Format {
 // planSVDF gives the form with int16 state. The time weights get ten bits, so that their sums fit 32.
 func (p *planner) planSVDF(s *step) {
 	op := s.ops[0]
-	p.Made[op.Inputs[svdfState]] = p.centred(op.Inputs[svdfState], ir.Int16)
-	memory, span := p.Made[op.Inputs[svdfState]].Quant.Scales[0], extremes(op.Inputs[timeWeights])
+	p.Produced[op.Inputs[svdfState]] = p.centred(op.Inputs[svdfState], ir.Int16)
+	memory, span := p.Produced[op.Inputs[svdfState]].Quant.Scales[0], extremes(op.Inputs[timeWeights])
 	p.planGate(op, featureWeights, noBias, 1, ir.Int8)
 	scales := widenForBias([]float32{float32(span.peak() / 511)}, op.Input(svdfBias), ir.Int8, float64(memory), 0)
-	p.Read[Use{Op: op, Index: timeWeights}] = symmetric(ir.Int16, scales, 0, "weights")
+	p.Consumed[Use{Op: op, Index: timeWeights}] = symmetric(ir.Int16, scales, 0, "weights")
 	if op.Input(svdfBias) != nil {
-		p.Read[Use{Op: op, Index: svdfBias}] = biasFormat(ir.Int32, memory, scales)
+		p.Consumed[Use{Op: op, Index: svdfBias}] = biasFormat(ir.Int32, memory, scales)
 	}
 }
 
@@ -152,8 +152,8 @@ func (p *planner) planGate(op *ir.Op, weights, bias int, x float32, dtype ir.DTy
 		return
 	}
 	scales := widenForBias(weightScales(w, dtype, w.Shape.Elements(), 1), op.Input(bias), ir.Int8, float64(x), 0)
-	p.Read[Use{Op: op, Index: weights}] = symmetric(dtype, scales, 0, "weights")
+	p.Consumed[Use{Op: op, Index: weights}] = symmetric(dtype, scales, 0, "weights")
 	if op.Input(bias) != nil {
-		p.Read[Use{Op: op, Index: bias}] = biasFormat(ir.Int32, x, scales)
+		p.Consumed[Use{Op: op, Index: bias}] = biasFormat(ir.Int32, x, scales)
 	}
 }

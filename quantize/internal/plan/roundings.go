@@ -29,7 +29,7 @@ func (p *planner) roundings() (all []Rounding) {
 		}
 		for i, v := range s.ops[0].Inputs {
 			isWeights := ops.Named(s.kind).Role(i) == ops.Weights || v.Const() && v.Shape.Elements() >= worthStoring
-			if format, ok := p.Read[Use{Op: s.ops[0], Index: i}]; ok && v.Const() && isWeights && format.DType.Bits() <= 16 {
+			if format, ok := p.Consumed[Use{Op: s.ops[0], Index: i}]; ok && v.Const() && isWeights && format.DType.Bits() <= 16 {
 				all = append(all, Rounding{v, format, s.ops})
 			}
 		}
@@ -40,10 +40,10 @@ func (p *planner) roundings() (all []Rounding) {
 // firstFormat finds how a result of s is rounded, unless s only hands on what was rounded before.
 func (p *planner) firstFormat(s *step, v *ir.Value) (Format, bool) {
 	if s.precision != ir.Float32 {
-		return p.Made[v], !s.tied || !selects(s.ops[0]) && s.has(ops.SameScale)
+		return p.Produced[v], !s.tied || !selects(s.ops[0]) && s.has(ops.SameScale)
 	}
 	for _, use := range p.Uses[v] {
-		if format, ok := p.Read[Use{Op: use.Op, Index: use.Index}]; ok {
+		if format, ok := p.Consumed[Use{Op: use.Op, Index: use.Index}]; ok {
 			return format, true
 		}
 	}
@@ -51,9 +51,9 @@ func (p *planner) firstFormat(s *step, v *ir.Value) (Format, bool) {
 }
 
 // around lists the ops that make v, carry it and compute on it.
-func (p *planner) around(maker *step, v *ir.Value) []*ir.Op {
-	found, seen := slices.Clone(maker.ops), map[*step]bool{}
-	for queue := slices.Clone(p.readers[v]); len(queue) > 0; queue = queue[1:] {
+func (p *planner) around(producer *step, v *ir.Value) []*ir.Op {
+	found, seen := slices.Clone(producer.ops), map[*step]bool{}
+	for queue := slices.Clone(p.consumers[v]); len(queue) > 0; queue = queue[1:] {
 		if s := queue[0]; !seen[s] {
 			seen[s], found = true, append(found, s.ops...)
 			if s.tied {
@@ -66,12 +66,12 @@ func (p *planner) around(maker *step, v *ir.Value) []*ir.Op {
 
 // Only returns a plan for a clone of the module, in which nothing but one rounding happens.
 func (p *Plan) Only(r Rounding) *Plan {
-	only := &Plan{Module: p.Module.Clone(), Made: map[*ir.Value]Format{}, Read: map[Use]Format{}}
+	only := &Plan{Module: p.Module.Clone(), Produced: map[*ir.Value]Format{}, Consumed: map[Use]Format{}}
 	if !r.Value.Const() {
-		only.Made[only.Module.Values()[slices.Index(p.Module.Values(), r.Value)]] = r.Format
+		only.Produced[only.Module.Values()[slices.Index(p.Module.Values(), r.Value)]] = r.Format
 		return only
 	}
 	op := graph.Ops(only.Module)[slices.Index(graph.Ops(p.Module), r.Ops[0])]
-	only.Read[Use{Op: op, Index: slices.Index(r.Ops[0].Inputs, r.Value)}] = r.Format
+	only.Consumed[Use{Op: op, Index: slices.Index(r.Ops[0].Inputs, r.Value)}] = r.Format
 	return only
 }

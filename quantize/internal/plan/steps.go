@@ -61,10 +61,10 @@ func (p *planner) findSteps() {
 	})
 	for _, s := range p.steps {
 		for _, in := range s.ins {
-			p.readers[in.value] = append(p.readers[in.value], s)
+			p.consumers[in.value] = append(p.consumers[in.value], s)
 		}
 		for _, v := range s.outs {
-			p.maker[v] = s
+			p.producer[v] = s
 		}
 	}
 }

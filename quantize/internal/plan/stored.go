@@ -25,7 +25,7 @@ func (p *planner) storeConstants(s *step) {
 	op := s.ops[0]
 	if matrices := s.hybridRecurrentWeights(); matrices != nil {
 		for _, i := range matrices {
-			p.Read[Use{Op: op, Index: i}] = p.storedAs(op.Inputs[i], grid{dtype: ir.Int8}, op.Inputs[i].Shape.Elements(), 1, 0)
+			p.Consumed[Use{Op: op, Index: i}] = p.storedAs(op.Inputs[i], grid{dtype: ir.Int8}, op.Inputs[i].Shape.Elements(), 1, 0)
 		}
 		return
 	}
@@ -34,7 +34,7 @@ func (p *planner) storeConstants(s *step) {
 			continue
 		}
 		if format, ok := p.storedFormat(s, i); ok {
-			p.Read[Use{Op: op, Index: i}] = format
+			p.Consumed[Use{Op: op, Index: i}] = format
 		}
 	}
 }
@@ -74,10 +74,10 @@ func (p *planner) handedIn(w, inside *ir.Value, seen map[*ir.Value]bool) (format
 			view := *op
 			view.Inputs = slices.Clone(op.Inputs)
 			view.Inputs[use.Index] = w
-			reader := &step{kind: op.Kind, ops: []*ir.Op{&view}, choice: p.Choose(op)}
-			reader.choice.Dynamic = false
+			consumer := &step{kind: op.Kind, ops: []*ir.Op{&view}, choice: p.Choose(op)}
+			consumer.choice.Dynamic = false
 			if ops.Named(op.Kind).WeightAxis < len(w.Shape) {
-				format, ok = p.storedFormat(reader, use.Index)
+				format, ok = p.storedFormat(consumer, use.Index)
 			}
 		}
 		if ok {
@@ -153,7 +153,7 @@ func (p *planner) storedWeights(s *step, i int) Format {
 
 // storedAs searches once for the scales of weights that several ops or signatures share.
 func (p *planner) storedAs(w *ir.Value, steps grid, run, count, axis int) Format {
-	key := [...]any{memory.SpanOf(w.Data), steps, run, count}
+	key := [...]any{memory.RegionOf(w.Data), steps, run, count}
 	scales := p.peaks[key]
 	if scales == nil {
 		scales = steps.scales(w, run, count)

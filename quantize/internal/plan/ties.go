@@ -24,8 +24,8 @@ type group struct {
 	span      Span
 	// fixed holds parameters that a kernel or the user dictates.
 	fixed *ir.Quant
-	// readers counts the uses of members by steps outside the group.
-	readers   int
+	// consumers counts the uses of members by steps outside the group.
+	consumers int
 	symmetric bool
 	// exact says that no value will lie outside the span, as with a constant.
 	exact bool
@@ -48,7 +48,7 @@ func (g *group) absorb(other *group) {
 	if g, other = g.root(), other.root(); g == other {
 		return
 	}
-	other.parent, g.span, g.readers = g, g.span.hull(other.span), g.readers+other.readers
+	other.parent, g.span, g.consumers = g, g.span.hull(other.span), g.consumers+other.consumers
 	switch {
 	case g.fixed != nil:
 	case other.fixed != nil:
@@ -62,7 +62,7 @@ func (g *group) absorb(other *group) {
 func (p *planner) group(v *ir.Value, precision ir.DType) *group {
 	g := p.groups[holding{v, precision}]
 	if g == nil {
-		g = &group{precision: precision, span: p.needed[v], readers: len(p.readers[v]), reason: "calibrated"}
+		g = &group{precision: precision, span: p.needed[v], consumers: len(p.consumers[v]), reason: "calibrated"}
 		if span, ok := p.Pinned[v]; ok {
 			g = pinned(span, precision)
 		}
@@ -99,7 +99,7 @@ func (p *planner) tie() {
 		switch {
 		case s.precision == ir.Float32:
 		case !s.tied || len(s.outs) == 0:
-			p.readAsMade(s)
+			p.consumeAsProduced(s)
 		case len(s.ins) == 1:
 			p.join(s)
 		default:
@@ -120,7 +120,7 @@ func (g *group) fix(fixed *ops.Fixed, kind string) {
 	}
 }
 
-func (p *planner) readAsMade(s *step) {
+func (p *planner) consumeAsProduced(s *step) {
 	for _, in := range s.ins {
 		span, isPinned := p.Pinned[in.value]
 		switch {
@@ -160,21 +160,21 @@ func (p *planner) join(s *step) {
 			continue
 		}
 		g := p.group(in.value, s.precision)
-		if g == joined || joined.accepts(g, allFixed, len(s.ins) == 1 || g.readers <= uses[g]) {
+		if g == joined || joined.accepts(g, allFixed, len(s.ins) == 1 || g.consumers <= uses[g]) {
 			joined.absorb(g)
-			joined.readers--
+			joined.consumers--
 		}
 	}
 }
 
-func (g *group) accepts(operand *group, allFixed, onlyReader bool) bool {
+func (g *group) accepts(operand *group, allFixed, onlyConsumer bool) bool {
 	switch {
 	case operand.fixed != nil && g.fixed != nil:
 		return operand.fixed.Equal(g.fixed)
 	case operand.fixed != nil:
 		return allFixed
 	}
-	return onlyReader || g.span.hull(operand.span).width() <= harmlessWidening*operand.span.width()
+	return onlyConsumer || g.span.hull(operand.span).width() <= harmlessWidening*operand.span.width()
 }
 
 // tieFeedBack lets an application pass state out and in again without converting it.

@@ -28,13 +28,13 @@ const safeDepth = 512
 func (p *planner) planLayer(s *step) {
 	op, row := s.ops[0], ops.Named(s.kind)
 	at := func(role ops.Role) Use { return Use{Op: op, Index: row.Find(role)} }
-	x := p.Read[at(ops.Data)].Quant.Scales[0]
+	x := p.Consumed[at(ops.Data)].Quant.Scales[0]
 	if s.weights().Const() {
-		scales := p.layerScales(s, float64(x), float64(p.Made[s.outs[0]].Quant.Scales[0]))
-		p.Read[at(ops.Weights)] = symmetric(s.weightType(), scales, row.WeightAxis, "weights")
+		scales := p.layerScales(s, float64(x), float64(p.Produced[s.outs[0]].Quant.Scales[0]))
+		p.Consumed[at(ops.Weights)] = symmetric(s.weightType(), scales, row.WeightAxis, "weights")
 	}
 	if s.operand(ops.Bias) != nil {
-		p.Read[at(ops.Bias)] = biasFormat(accumulators[s.precision].bias, x, p.Read[at(ops.Weights)].Quant.Scales)
+		p.Consumed[at(ops.Bias)] = biasFormat(accumulators[s.precision].bias, x, p.Consumed[at(ops.Weights)].Quant.Scales)
 	}
 }
 

@@ -5,22 +5,9 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
-
-// flatBeyond holds, for int8 and then for wider outputs, the inputs beyond which an activation no longer changes
-// by half a step.
-var flatBeyond = map[string][2]Span{
-	"RELU":         {{0, infinity}, {0, infinity}},
-	"RELU6":        {{0, 6}, {0, 6}},
-	"RELU_0_TO_1":  {{0, 1}, {0, 1}},
-	"RELU_N1_TO_1": {{-1, 1}, {-1, 1}},
-	"HARD_SWISH":   {{-3, infinity}, {-3, infinity}},
-	"GELU":         {{-3.5, infinity}, {-5, infinity}},
-	"ELU":          {{-6.3, infinity}, {-12, infinity}},
-	"LOGISTIC":     {{-6.3, 6.3}, {-12, 12}},
-	"TANH":         {{-3.2, 3.2}, {-6, 6}},
-}
 
 // window returns the range to which operand i can be clipped without changing what is visible of op's output.
 func (p *planner) window(op *ir.Op, i int, visible Span) Span {
@@ -61,14 +48,12 @@ func (p *planner) rescuingWindow(op *ir.Op, i int) Span {
 }
 
 func (p *planner) flatWindow(op *ir.Op) Span {
-	windows, ok := flatBeyond[op.Kind]
-	switch {
-	case !ok:
+	saturation := ops.Named(op.Kind).Saturation
+	if saturation == nil {
 		return everything
-	case p.Choose(op).Activations == ir.Int8:
-		return windows[0]
 	}
-	return windows[1]
+	ends := saturation.At(p.Choose(op).Activations.Bits())
+	return Span{ends[0], ends[1]}
 }
 
 // factorWindow knows two kinds of other factor: the sigmoid of v, which is zero far down, and a switch that is

@@ -101,29 +101,29 @@ func (c cause) edges(m *ir.Module, sets ...opSet) (edges []Edge) {
 }
 
 func (f finder) examine(v *ir.Value, head, tail *cause) {
-	stats, maker := f.stats.Of(v), f.Producer[v]
+	stats, producer := f.stats.Of(v), f.Producer[v]
 	if stats == nil {
 		return
 	}
 	const columns = "the columns of %q differ too much in size for one scale"
 	starved := starvedColumns(stats)
-	if starved > 0 && !f.beforeLayers[maker] && maker != nil && ops.Named(maker.Kind).Fixed == nil {
-		tail.add(maker, false, columns, v)
+	if starved > 0 && !f.beforeLayers[producer] && producer != nil && ops.Named(producer.Kind).Fixed == nil {
+		tail.add(producer, false, columns, v)
 	}
 	for _, use := range f.Uses[v] {
-		switch reader := use.Op; {
-		case reader == nil:
-		case reader.Kind == "LOG" && shareNearZero(stats) > 0.25:
+		switch consumer := use.Op; {
+		case consumer == nil:
+		case consumer.Kind == "LOG" && shareNearZero(stats) > 0.25:
 			const logarithm = "the logarithm needs more of the small values of %q than one scale keeps"
 			side := head
-			if f.depthAfter[reader] < f.depthBefore[reader] {
+			if f.depthAfter[consumer] < f.depthBefore[consumer] {
 				side = tail
-				tail.add(maker, true, logarithm, v)
+				tail.add(producer, true, logarithm, v)
 			}
 			side.frontEnd = true
-			side.add(reader, true, logarithm, v)
-		case starved > 0 && !f.afterLayers[reader]:
-			head.add(reader, starved >= 0.25 && len(v.Shape) <= 2, columns, v)
+			side.add(consumer, true, logarithm, v)
+		case starved > 0 && !f.afterLayers[consumer]:
+			head.add(consumer, starved >= 0.25 && len(v.Shape) <= 2, columns, v)
 		}
 	}
 }

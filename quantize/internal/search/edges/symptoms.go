@@ -5,6 +5,7 @@ import (
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -35,23 +36,22 @@ func shareNearZero(s *calibrate.ValueStats) float64 {
 // They tell a trained network from signal processing.
 func (f finder) measureDepths(fn *ir.Func) {
 	own := func(op *ir.Op) int {
-		kinds := []string{"GELU", "HARD_SWISH", "LEAKY_RELU", "LOGISTIC", "PRELU", "RELU", "SOFTMAX", "TANH"}
-		if graph.Activation(op) != "" || slices.Contains(kinds, op.Kind) || len(op.Calls) > 0 {
+		if graph.Activation(op) != "" || ops.Named(op.Kind).Has(ops.Activates) || len(op.Calls) > 0 {
 			return 1
 		}
 		return 0
 	}
 	for _, op := range fn.Ops {
 		for _, v := range op.Inputs {
-			if maker := f.Producer[v]; maker != nil {
-				f.depthBefore[op] = max(f.depthBefore[op], f.depthBefore[maker]+own(maker))
+			if producer := f.Producer[v]; producer != nil {
+				f.depthBefore[op] = max(f.depthBefore[op], f.depthBefore[producer]+own(producer))
 			}
 		}
 	}
 	for _, op := range slices.Backward(fn.Ops) {
 		for _, v := range op.Inputs {
-			if maker := f.Producer[v]; maker != nil {
-				f.depthAfter[maker] = max(f.depthAfter[maker], f.depthAfter[op]+own(op))
+			if producer := f.Producer[v]; producer != nil {
+				f.depthAfter[producer] = max(f.depthAfter[producer], f.depthAfter[op]+own(op))
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -61,9 +62,9 @@ func (q *equalizer) absorbsShift(op *ir.Op) bool {
 // carriesShift reports whether shifting the operands of op only shifts its output.
 func carriesShift(op *ir.Op) bool {
 	if op.Kind == "ADD" || op.Kind == "SUB" {
-		return graph.Activation(op) == "" && passages(op) != nil
+		return graph.Activation(op) == "" && channelMaps(op) != nil
 	}
-	return graph.Activation(op) == "" && slices.Contains(averaging, op.Kind) && keepsChannels(op)
+	return graph.Activation(op) == "" && ops.Named(op.Kind).Has(ops.Averages) && keepsChannels(op)
 }
 
 func shiftOfResult(op *ir.Op, shifts map[*ir.Value][]float32) []float32 {

@@ -76,13 +76,13 @@ func (k *classes) relate(op *ir.Op) bool {
 	if g := k.gateAt(op); g != nil {
 		k.gates[g.x] = g
 		if op == g.product {
-			k.join(passage{part: g.x, whole: op.Outputs[0]})
+			k.join(channelMap{part: g.x, whole: op.Outputs[0]})
 		} else {
 			k.pin(op.Outputs...)
 		}
 		return true
 	}
-	if list := passages(op); list != nil {
+	if list := channelMaps(op); list != nil {
 		for _, v := range op.Outputs {
 			k.setPower(v, k.power(dataOperand(op)))
 		}
@@ -124,13 +124,13 @@ func (k *classes) relateProduct(op *ir.Op) bool {
 	if !sameChannels(y, a, b) {
 		return false
 	}
-	k.join(passage{part: a, whole: b})
+	k.join(channelMap{part: a, whole: b})
 	if power == 0 {
 		k.pin(y)
 		return true
 	}
 	k.setPower(y, power)
-	k.join(passage{part: a, whole: y})
+	k.join(channelMap{part: a, whole: y})
 	return true
 }
 
@@ -143,7 +143,7 @@ func extent(v *ir.Value) int {
 	return len(slices.DeleteFunc(slices.Clone(shape), func(size int) bool { return size == 1 }))
 }
 
-func (k *classes) join(p passage) {
+func (k *classes) join(p channelMap) {
 	part, whole := k.members[p.part], k.members[p.whole]
 	if part == nil || whole == nil || !p.fits() {
 		k.pin(p.part, p.whole)

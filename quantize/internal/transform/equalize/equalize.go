@@ -66,7 +66,7 @@ func Run(m *ir.Module, stats *calibrate.Stats, opts Options) Result {
 	}
 	for _, f := range m.Funcs {
 		q.center(f)
-		q.enlarge(f)
+		q.rescale(f)
 	}
 	graph.Number(m)
 	q.Stats, q.Restated = stats.With(q.derived), len(q.derived) > 0

@@ -64,7 +64,7 @@ func (k *classes) factors(family []*member) map[int]float64 {
 // demandOf returns nil for a value that is not rounded anew, or whose channels only follow from another's.
 func (k *classes) demandOf(m *member) *demand {
 	op, stats := k.Producer[m.Value], k.statsOf(m.Value)
-	follows := slices.Contains(averaging, op.Kind) || ops.Named(op.Kind).Has(ops.Moves) && op.Kind != "CONCATENATION"
+	follows := ops.Named(op.Kind).Has(ops.Averages) || ops.Named(op.Kind).Has(ops.Moves) && op.Kind != "CONCATENATION"
 	if follows || m.power != 1 {
 		return nil
 	}

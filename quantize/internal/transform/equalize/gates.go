@@ -1,10 +1,12 @@
 package equalize
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -62,10 +64,7 @@ func (g *gate) gainUpTo(extreme float32) float32 {
 
 // floor is the x below which the gate is shut, to the precision of int8.
 func (g *gate) floor() float32 {
-	if g.sigmoid == nil {
-		return -3
-	}
-	return -6.3
+	return float32(ops.Named(cmp.Or(g.sigmoid, &ir.Op{Kind: "HARD_SWISH"}).Kind).Saturation.At(8)[0])
 }
 
 // top is the value of the open gate. The input is divided by it too, so that the product needs no further factor.

@@ -27,7 +27,7 @@ func Fuse(m *ir.Module, stats *calibrate.Stats, allowed graph.Allowed) *calibrat
 	for _, f := range m.Funcs {
 		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
 			if n := match(e, op); n != nil && n.gains(stats) {
-				if s, ranges := n.fused(stats); e.Respell(op, s, allowed) {
+				if s, ranges := n.fused(stats); e.Substitute(op, s, allowed) {
 					maps.Copy(derived, ranges)
 				}
 			}
@@ -98,7 +98,7 @@ func (n *norm) gains(stats *calibrate.Stats) bool {
 }
 
 // fused spells √length · L2_NORMALIZATION(x). Epsilon enters as one more element of each row, unless no row felt it.
-func (n *norm) fused(stats *calibrate.Stats) (s graph.Spelling, derived map[*ir.Value]*calibrate.ValueStats) {
+func (n *norm) fused(stats *calibrate.Stats) (s graph.Replacement, derived map[*ir.Value]*calibrate.ValueStats) {
 	derived = map[*ir.Value]*calibrate.ValueStats{}
 	x, y, last, length := n.x, n.result, len(n.x.Shape)-1, graph.Channels(n.x)
 	root, seen := float32(math.Sqrt(float64(length))), stats.Of(x)

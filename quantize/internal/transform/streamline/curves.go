@@ -65,11 +65,11 @@ func (o Options) nameCurves(m *ir.Module) {
 			}
 			traces[op.Outputs[0]] = result
 			for _, curve := range curves {
-				var s graph.Spelling
+				var s graph.Replacement
 				s.Add(op.Outputs[0], curve.kind, curve.options, result.root)
 				if slices.EqualFunc(probes, result.points, func(x, y float64) bool {
 					return math.Abs(y-curve.at(x)) <= curveTolerance*math.Abs(x)
-				}) && e.Respell(op, s, o.Allowed) {
+				}) && e.Substitute(op, s, o.Allowed) {
 					delete(traces, op.Outputs[0])
 					return
 				}

@@ -19,7 +19,7 @@ func (o Options) joinAffine(e *graph.Editor, op *ir.Op) {
 	}
 	x, y := mul.x, op.Outputs[0]
 	if len(x.Shape) == 4 {
-		e.Respell(op, graph.Spelling{graph.ChannelMap(x, y, mul.scale, add.shift, add.activation)}, o.Allowed)
+		e.Substitute(op, graph.Replacement{graph.ChannelMap(x, y, mul.scale, add.shift, add.activation)}, o.Allowed)
 		return
 	}
 	shape, ok := reshapeOperand(e, y)
@@ -30,11 +30,11 @@ func (o Options) joinAffine(e *graph.Editor, op *ir.Op) {
 		return slices.Insert(s, min(1, len(s)-1), slices.Repeat([]int{1}, 4-len(s))...)
 	}
 	image, mapped := graph.Reshaped(graph.Like(x, y, "image"), asImage), graph.Reshaped(graph.Like(x, y, "mapped"), asImage)
-	var s graph.Spelling
+	var s graph.Replacement
 	s.Add(image, "RESHAPE", nil, x, graph.Indices(image, "shape", asImage(slices.Clone(shape))...))
 	s = append(s, graph.ChannelMap(image, mapped, mul.scale, add.shift, add.activation))
 	s.Add(y, "RESHAPE", nil, mapped, graph.Indices(y, "shape", shape...))
-	e.Respell(op, s, o.Allowed)
+	e.Substitute(op, s, o.Allowed)
 }
 
 // reshapeOperand returns a shape that gives v its own at every size, which takes at most one dimension that varies.

@@ -77,7 +77,7 @@ func matchProducts(e *graph.Editor, plus, minus term) *norm {
 	return nil
 }
 
-// centerNorm respells x·k − mean·k, two large rounded products whose difference is small, as (x − mean)·k.
+// centerNorm rewrites x·k − mean·k, two large rounded products whose difference is small, as (x − mean)·k.
 // Where k is a reciprocal root times a gain, the gain comes last, so that a layer can take it in.
 func (o Options) centerNorm(e *graph.Editor, op *ir.Op) {
 	n := asNorm(e, op)
@@ -94,7 +94,7 @@ func (o Options) centerNorm(e *graph.Editor, op *ir.Op) {
 	if !slices.Equal(n.x.Shape, y.Shape) {
 		return
 	}
-	var s graph.Spelling
+	var s graph.Replacement
 	kind, operands, part := "SUB", []*ir.Value{n.x, n.mean}, "centered"
 	then := func(nextKind string, operand *ir.Value, nextPart string) {
 		kind, operands, part = nextKind, []*ir.Value{s.Add(graph.Like(y, y, part), kind, nil, operands...), operand}, nextPart
@@ -106,5 +106,5 @@ func (o Options) centerNorm(e *graph.Editor, op *ir.Op) {
 		then("ADD", n.offset, "")
 	}
 	s.Add(y, kind, graph.Activated(nil, graph.Activation(op)), operands...)
-	e.Respell(op, s, o.Allowed)
+	e.Substitute(op, s, o.Allowed)
 }

@@ -21,7 +21,7 @@ func (o Options) untiePool(e *graph.Editor, op *ir.Op) {
 	stride := ir.Shape{op.Int("stride_h"), op.Int("stride_w")}
 	sized := e.Fixed(x) || x.Dynamic != nil && !slices.Contains(x.Dynamic[1:3], -1)
 	channels, cells := graph.Channels(x), window.Elements()
-	var s graph.Spelling
+	var s graph.Replacement
 	switch {
 	case cells == 1 && stride.Elements() == 1:
 		e.Bypass(op, x)
@@ -35,6 +35,6 @@ func (o Options) untiePool(e *graph.Editor, op *ir.Op) {
 			graph.Constant(y, "bias", ir.Shape{channels}, make([]float32, channels)...))
 	}
 	if s != nil {
-		e.Respell(op, s, o.Allowed)
+		e.Substitute(op, s, o.Allowed)
 	}
 }

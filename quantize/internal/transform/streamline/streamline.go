@@ -1,4 +1,4 @@
-// Package streamline respells a canonical float module so that its integer form rounds less often and ties fewer
+// Package streamline rewrites a canonical float module so that its integer form rounds less often and ties fewer
 // scales. It needs no data, and changes results by no more than float rounding.
 package streamline
 

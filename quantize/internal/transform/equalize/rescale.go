@@ -27,8 +27,8 @@ type proposal struct {
 	gain, cost float64
 }
 
-// enlarge divides each channel of f by the factor of its class.
-func (q *equalizer) enlarge(f *ir.Func) {
+// rescale divides each channel of f by the factor of its class.
+func (q *equalizer) rescale(f *ir.Func) {
 	k := q.classify(f)
 	scales := map[*ir.Value][]float32{}
 	for _, p := range k.affordable(f, k.proposals(f)) {

@@ -4,29 +4,19 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// passage says that channel c of part is channel offset + c of whole. If cyclic, whole holds part's channels
+// channelMap says that channel c of part is channel offset + c of whole. If cyclic, whole holds part's channels
 // over and over, as after flattening.
-type passage struct {
+type channelMap struct {
 	part, whole *ir.Value
 	offset      int
 	cyclic      bool
 }
 
-// Kinds of op whose output channel c comes from channel c of the first operand alone, if keepsChannels says so.
-var (
-	// averaging ops commute with an offset as well as with a positive factor.
-	averaging = slices.Concat(rewrite.Reshapes, []string{
-		"AVERAGE_POOL_2D", "MAX_POOL_2D", "MEAN", "REDUCE_MAX", "REDUCE_MIN", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR",
-		"TRANSPOSE", "MIRROR_PAD", "SLICE", "STRIDED_SLICE", "REVERSE_V2",
-	})
-	homogeneous = slices.Concat(averaging, []string{"RELU", "RELU6", "LEAKY_RELU", "ABS", "SUM"})
-)
-
-// keepsChannels reports whether an op of those kinds leaves the last axis as it is.
+// keepsChannels reports whether a homogeneous op leaves the last axis as it is.
 func keepsChannels(op *ir.Op) bool {
 	x, y := op.Inputs[0], op.Outputs[0]
 	last := len(x.Shape) - 1
@@ -48,23 +38,23 @@ func keepsChannels(op *ir.Op) bool {
 	return true
 }
 
-// passages lists how the channels of an op's activations correspond, if it commutes with a positive factor for each
+// channelMaps lists how the channels of an op's activations correspond, if it commutes with a positive factor for each
 // channel. Otherwise it returns nil.
-func passages(op *ir.Op) []passage {
+func channelMaps(op *ir.Op) []channelMap {
 	if len(op.Inputs) == 0 || len(op.Outputs) == 0 {
 		return nil
 	}
 	x, y := op.Inputs[0], op.Outputs[0]
-	switch {
-	case slices.Contains(rewrite.Reshapes, op.Kind) && graph.Channels(x) > graph.Channels(y):
-		return []passage{{part: y, whole: x, cyclic: true}}
-	case slices.Contains(rewrite.Reshapes, op.Kind):
-		return []passage{{part: x, whole: y, cyclic: true}}
-	case slices.Contains(homogeneous, op.Kind) && keepsChannels(op), op.Kind == "PRELU" && op.Inputs[1].Const() && keepsChannels(op):
-		return []passage{{part: x, whole: y}}
+	switch row := ops.Named(op.Kind); {
+	case row.Has(ops.Reshapes) && graph.Channels(x) > graph.Channels(y):
+		return []channelMap{{part: y, whole: x, cyclic: true}}
+	case row.Has(ops.Reshapes):
+		return []channelMap{{part: x, whole: y, cyclic: true}}
+	case row.Has(ops.Homogeneous) && keepsChannels(op), op.Kind == "PRELU" && op.Inputs[1].Const() && keepsChannels(op):
+		return []channelMap{{part: x, whole: y}}
 	case op.Kind == "PAD" && op.Input(2) == nil:
 		if amounts := graph.ConstantInts(op.Inputs[1]); len(amounts) >= 2 {
-			return []passage{{part: x, whole: y, offset: amounts[len(amounts)-2]}}
+			return []channelMap{{part: x, whole: y, offset: amounts[len(amounts)-2]}}
 		}
 	case op.Kind == "CONCATENATION":
 		return alongAxis(op.Inputs, y, op.Int("axis"))
@@ -74,20 +64,20 @@ func passages(op *ir.Op) []passage {
 		}
 	case op.Kind == "ADD" || op.Kind == "SUB" || op.Kind == "MUL":
 		if x, constant, ok := graph.WithConstant(op); ok && graph.Fits(constant, x) {
-			return []passage{{part: x, whole: y}}
+			return []channelMap{{part: x, whole: y}}
 		}
 		if op.Kind != "MUL" && sameChannels(x, op.Inputs[1], y) {
-			return []passage{{part: x, whole: y}, {part: op.Inputs[1], whole: y}}
+			return []channelMap{{part: x, whole: y}, {part: op.Inputs[1], whole: y}}
 		}
 	}
 	return nil
 }
 
-func alongAxis(parts []*ir.Value, whole *ir.Value, axis int) []passage {
-	var list []passage
+func alongAxis(parts []*ir.Value, whole *ir.Value, axis int) []channelMap {
+	var list []channelMap
 	offset := 0
 	for _, part := range parts {
-		list = append(list, passage{part: part, whole: whole, offset: offset})
+		list = append(list, channelMap{part: part, whole: whole, offset: offset})
 		if axis == -1 || axis == len(whole.Shape)-1 {
 			offset += graph.Channels(part)
 		}
@@ -95,8 +85,8 @@ func alongAxis(parts []*ir.Value, whole *ir.Value, axis int) []passage {
 	return list
 }
 
-// fits reports whether the declared shapes bear the passage out.
-func (p passage) fits() bool {
+// fits reports whether the declared shapes bear the channelMap out.
+func (p channelMap) fits() bool {
 	part, whole := graph.Channels(p.part), graph.Channels(p.whole)
 	return part > 0 && p.offset >= 0 && p.offset <= whole-part && (!p.cyclic || whole%part == 0)
 }

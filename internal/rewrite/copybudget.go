@@ -14,9 +14,9 @@ const (
 	copiesPerByte = 32
 )
 
-// sparing joins rules that make new constants from an op's old ones. Once m has had its share of copies,
+// withCopyBudget joins rules that make new constants from an op's old ones. Once m has had its share of copies,
 // further ops stay as they are, and whatever runs them applies its own limits.
-func sparing(m *ir.Module, rules ...graph.Rule) graph.Rule {
+func withCopyBudget(m *ir.Module, rules ...graph.Rule) graph.Rule {
 	left := baseCopies + copiesPerByte*graph.ConstantBytes(m)
 	return func(e *graph.Editor, op *ir.Op) {
 		before := slices.Clone(op.Inputs)
@@ -38,9 +38,9 @@ func sparing(m *ir.Module, rules ...graph.Rule) graph.Rule {
 	}
 }
 
-// sparingRules is like [Rules], for rules that copy constants.
-func sparingRules(rules ...graph.Rule) func(*ir.Module) error {
-	return func(m *ir.Module) error { return Rules(sparing(m, rules...))(m) }
+// copyingRules is like [Rules], for rules that copy constants.
+func copyingRules(rules ...graph.Rule) func(*ir.Module) error {
+	return func(m *ir.Module) error { return Rules(withCopyBudget(m, rules...))(m) }
 }
 
 // constantElements counts sparse constants as if they were dense.

@@ -6,11 +6,11 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// Spelling is a run of new ops that could take the place of an old one. The last makes the old one's output.
-type Spelling []*ir.Op
+// Replacement is a run of new ops that could take the place of an old one. The last makes the old one's output.
+type Replacement []*ir.Op
 
 // Add appends an op with one output, and returns that output.
-func (s *Spelling) Add(output *ir.Value, kind string, options ir.Options, inputs ...*ir.Value) *ir.Value {
+func (s *Replacement) Add(output *ir.Value, kind string, options ir.Options, inputs ...*ir.Value) *ir.Value {
 	*s = append(*s, &ir.Op{Kind: kind, Options: options, Inputs: inputs, Outputs: []*ir.Value{output}})
 	return output
 }
@@ -23,8 +23,8 @@ func (a Allowed) All(ops ...*ir.Op) bool {
 	return a == nil || !slices.ContainsFunc(ops, func(op *ir.Op) bool { return !a(op) })
 }
 
-// Respell puts s in the place of op if all of it is allowed, and reports whether it did.
-func (e *Editor) Respell(op *ir.Op, s Spelling, allowed Allowed) bool {
+// Substitute puts s in the place of op if all of it is allowed, and reports whether it did.
+func (e *Editor) Substitute(op *ir.Op, s Replacement, allowed Allowed) bool {
 	if !allowed.All(s...) {
 		return false
 	}
