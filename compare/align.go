@@ -1,9 +1,6 @@
 package compare
 
 import (
-	"slices"
-
-	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -39,21 +36,4 @@ func splitLike(float *ir.Module, candidates []*ir.Module) *ir.Module {
 	split := splitIn(clone)
 	rewrite.SplitOutputs(clone, func(v *ir.Value) bool { return split[v] })
 	return clone
-}
-
-// withOutputsOf returns the set for a module whose outputs were split, or cut short of its last ops.
-func withOutputsOf(m *ir.Module, set *dataset.Set) *dataset.Set {
-	at := slices.IndexFunc(m.Entries(), func(s ir.Signature) bool { return s.Key == set.Signature.Key })
-	if at < 0 {
-		return set
-	}
-	changed := *set
-	changed.Signature, changed.FeedBack = m.Entries()[at], slices.Clone(set.FeedBack)
-	for i, link := range set.FeedBack {
-		same := func(port ir.Port) bool { return port.Name == set.Signature.Outputs[link.Output].Name }
-		if changed.FeedBack[i].Output = slices.IndexFunc(changed.Signature.Outputs, same); changed.FeedBack[i].Output < 0 {
-			return set
-		}
-	}
-	return &changed
 }

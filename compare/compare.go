@@ -56,13 +56,13 @@ func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data
 			reports[i].Warnings = []string{"the first model is quantized, but is taken for the truth; the float model comes first"}
 		}
 	}
+	if changed := programs[0].Module(); changed != float {
+		data = drive.Rebind(data, changed)
+	}
 	for _, set := range data {
 		prefix := ""
 		if len(data) > 1 {
 			prefix = set.Signature.Key + "/"
-		}
-		if changed := programs[0].Module(); changed != float {
-			set = withOutputsOf(changed, set)
 		}
 		if err := runSet(ctx, set, prefix, programs, reports, opts); err != nil {
 			return nil, err

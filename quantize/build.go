@@ -4,11 +4,13 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/fit"
+	"github.com/qtool-dev/qtool/quantize/internal/fit/solve"
 	"github.com/qtool-dev/qtool/quantize/internal/lower"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 )
@@ -78,11 +80,11 @@ func (j *job) fitWeights(b *built, on *samples) error {
 			rounded[op] = integerWeights(op)
 		}
 	}
-	fitter := fit.New(b.module, b.quantized, fit.Options{
-		Bias: r.uses(correctBias), Refit: r.uses(refitting), Compensate: r.uses(compensating),
-		Rough: on != j.samplesFor(r), Spared: b.gates, Growth: b.growths().of, Runtime: j.Runtime,
+	err := fit.Run(j.ctx, b.module, b.quantized, on.data, fit.Options{
+		Methods: solve.Methods{CorrectBias: r.uses(correctBias), Refit: r.uses(refitting), GPTQ: r.uses(compensating)},
+		Rough:   on != j.samplesFor(r), Spared: b.gates, Sizes: executor.SizesOf(b.module, b.stats), Runtime: j.Runtime,
 	})
-	if err := fitter.Run(j.ctx, on.some(fitter.Capacity()).data); err != nil {
+	if err != nil {
 		return err
 	}
 	// Fitting gives a layer a new constant.

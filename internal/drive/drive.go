@@ -52,7 +52,7 @@ func Run(ctx context.Context, set *dataset.Set, programs []*runtime.Program, job
 	}
 	opts := programs[0].Options()
 	r := &run{Job: job, set: set, waiting: set.Sequences(), progress: opts.Progress}
-	workers := make([]*worker, min(cmp.Or(max(opts.Threads, 0), goruntime.GOMAXPROCS(0)), len(r.waiting)))
+	workers := make([]*worker, min(Threads(opts), len(r.waiting)))
 	for i := range workers {
 		workers[i] = r.newWorker(entries)
 	}
@@ -75,6 +75,9 @@ func Run(ctx context.Context, set *dataset.Set, programs []*runtime.Program, job
 	}
 	return nil
 }
+
+// Threads is how many threads the options allow.
+func Threads(opts runtime.Options) int { return cmp.Or(max(opts.Threads, 0), goruntime.GOMAXPROCS(0)) }
 
 // run is the state that workers share.
 type run struct {

@@ -9,82 +9,54 @@ package fit
 
 import (
 	"context"
-	"sync"
 
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/fit/solve"
 	"github.com/qtool-dev/qtool/runtime"
 )
 
 // Options says which methods to use.
 type Options struct {
-	// Bias removes each layer's mean error, Refit has its weights undo errors in its inputs, and Compensate rounds
-	// each weight to make up for those rounded before it.
-	Bias, Refit, Compensate bool
+	solve.Methods
 	// Rough halves the samples and rows, for a trial.
 	Rough bool
 	// Spared holds the IDs of the outputs of layers that must stay as they are.
-	Spared map[int]bool
-	// Growth tells how many times its declared size a value has in the samples.
-	Growth  func(*ir.Value) float64
+	Spared  map[int]bool
+	Sizes   executor.Sizes
 	Runtime runtime.Options
 }
 
-// Fitter fits one quantized module to the float module that it was lowered from.
-type Fitter struct {
+type fitter struct {
 	Options
 	float     *ir.Module
 	functions []*function
-	layers    int
 }
 
-// New finds the layers of quantized that can be fitted.
-func New(float, quantized *ir.Module, opts Options) *Fitter {
-	f := &Fitter{Options: opts, float: float}
-	twins := findTwins(float)
+// Run fits, in place, the layers of a quantized module to the float module that it was lowered from.
+// It uses as many of the samples as its budgets allow.
+func Run(ctx context.Context, float, quantized *ir.Module, data dataset.Data, opts Options) error {
+	f, twins, layers := &fitter{Options: opts, float: float}, findTwins(float), 0
 	for _, fn := range quantized.Funcs {
-		if found := newFunction(fn, twins, opts); len(found.layers) > 0 {
-			f.functions, f.layers = append(f.functions, found), f.layers+len(found.layers)
+		if found := newFunction(fn, twins, opts.Spared); len(found.layers) > 0 {
+			f.functions, layers = append(f.functions, found), layers+len(found.layers)
 		}
 	}
-	return f
-}
-
-// Run fits the layers, in place, on no more samples of each set than [Fitter.Capacity].
-func (f *Fitter) Run(ctx context.Context, data dataset.Data) error {
-	if f.layers == 0 {
+	if layers == 0 {
 		return nil
 	}
-	calls, err := f.record(ctx, data)
-	if err != nil {
-		return err
-	}
+	calls, err := f.record(ctx, drive.Spread(data, f.capacity()))
 	done := 0
-	for _, fn := range f.functions {
-		err := f.walk(ctx, fn, calls[fn], func(l *layer) {
+	for i := 0; i < len(f.functions) && err == nil; i++ {
+		fn := f.functions[i]
+		err = fn.walk(ctx, calls[fn], f.Runtime, func(l *layer) {
 			f.fitLayer(l, calls[fn])
 			if done++; f.Runtime.Progress != nil {
-				f.Runtime.Progress("fitting weights", done, f.layers)
+				f.Runtime.Progress("fitting weights", done, layers)
 			}
 		})
-		if err != nil {
-			return err
-		}
 	}
-	return nil
-}
-
-// inParallel divides the numbers below n among workers. Each number must have results of its own.
-func inParallel(workers, n int, work func(worker, i int)) {
-	var others sync.WaitGroup
-	share := func(worker int) {
-		for i := worker; i < n; i += workers {
-			work(worker, i)
-		}
-	}
-	for worker := 1; worker < min(workers, n); worker++ {
-		others.Go(func() { share(worker) })
-	}
-	share(0)
-	others.Wait()
+	return err
 }

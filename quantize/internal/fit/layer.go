@@ -4,9 +4,11 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/fit/solve"
 )
 
 // layer is an integer convolution or dense layer, with the float op that it was lowered from.
@@ -74,7 +76,7 @@ func (l *layer) eachWeight(first, count int, visit func(own, stored int)) {
 }
 
 // fitLayer solves each group of outputs that share their inputs, and gives the op the results.
-func (f *Fitter) fitLayer(l *layer, calls []*call) {
+func (f *fitter) fitLayer(l *layer, calls []*call) {
 	p := l.patches(calls)
 	if p.count() < 2 {
 		return
@@ -88,35 +90,35 @@ func (f *Fitter) fitLayer(l *layer, calls []*call) {
 	for c := range scales {
 		scales[c] = planned[c%len(planned)]
 	}
-	methods, width, depth := f.Options, l.outputs()/p.groups, l.depth()
-	methods.Refit, methods.Compensate = f.Refit && !l.shared, f.Compensate && !l.shared
-	solve := func(group int, inputs func(start, end int) []float32) {
+	methods, width, depth, threads := f.Methods, l.outputs()/p.groups, l.depth(), drive.Threads(f.Runtime)
+	methods.Refit, methods.GPTQ = f.Refit && !l.shared, f.GPTQ && !l.shared
+	fitGroup := func(group int, inputs func(start, end int) []float32) {
 		first := group * width
-		g := &problem{
-			Options: methods, workers: max(f.workers()/p.groups, 1), inputs: inputs, rows: p.count(), width: width,
-			bias: bias[first:][:width], scales: scales[first:][:width], weights: make([]float32, depth*width),
-			residual: make([]float32, 0, p.count()*width),
-			dtype:    l.weights().DType, rescalable: len(planned) == len(scales) && l.weights().DType == ir.Int8,
+		g := &solve.Problem{
+			Methods: methods, Threads: max(threads/p.groups, 1), Inputs: inputs, Rows: p.count(), Width: width,
+			Bias: bias[first:][:width], Scales: scales[first:][:width], Weights: make([]float32, depth*width),
+			Residual: make([]float32, 0, p.count()*width),
+			DType:    l.weights().DType, Rescalable: len(planned) == len(scales) && l.weights().DType == ir.Int8,
 		}
 		for _, row := range p.rows {
-			g.residual = append(g.residual, row.result[first:][:width]...)
+			g.Residual = append(g.Residual, row.result[first:][:width]...)
 		}
-		l.eachWeight(first, width, func(own, stored int) { g.weights[own] = weights[stored] })
-		g.solve()
-		l.eachWeight(first, width, func(own, stored int) { weights[stored] = g.weights[own] })
+		l.eachWeight(first, width, func(own, stored int) { g.Weights[own] = weights[stored] })
+		g.Solve()
+		l.eachWeight(first, width, func(own, stored int) { weights[stored] = g.Weights[own] })
 	}
 	together := 1
-	if p.groups == p.channels && depth <= widestBlock {
+	if p.groups == p.channels && depth <= solve.WidestBlock {
 		together = 16
 	}
-	inParallel(f.workers(), (p.groups+together-1)/together, func(_, i int) {
+	solve.Parallel(threads, (p.groups+together-1)/together, func(i int) {
 		first := i * together
 		if together == 1 {
-			solve(first, func(start, end int) []float32 { return p.gather(first, 1, start, end)[0] })
+			fitGroup(first, func(start, end int) []float32 { return p.gather(first, 1, start, end)[0] })
 			return
 		}
 		for g, x := range p.gather(first, min(together, p.groups-first), 0, depth) {
-			solve(first+g, func(int, int) []float32 { return x })
+			fitGroup(first+g, func(int, int) []float32 { return x })
 		}
 	})
 	l.assign(weights, bias, scales[:len(planned)])

@@ -7,40 +7,40 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/fit/solve"
 	"github.com/qtool-dev/qtool/runtime"
 )
 
 const (
-	// memoryBudget bounds the recorded values and results, half of it each.
-	memoryBudget = 512 << 20
-	// workBudget bounds the multiply-adds of one pass over the samples.
-	workBudget                = 1.2e10
 	leastSamples, mostSamples = 16, 512
 	mostCallsPerSample        = 32
 	leastRows, rowsPerUnknown = 4096, 16
+	// passes is about how often a search runs a sample to fit its candidates and the winner, with the solving.
+	passes = 16
 )
 
-// Capacity is how many samples of a set fit the budgets of memory and work.
-func (f *Fitter) Capacity() int {
-	bytes, work := 1, 1
+// capacity is how many samples of a set fit the budgets of memory and work.
+func (f *fitter) capacity() int {
+	var bytes, work float64
 	for _, fn := range f.functions {
-		calls := 1
-		if !slices.ContainsFunc(f.float.Entries(), func(entry ir.Signature) bool { return entry.Func.Name == fn.Name }) {
-			calls = mostCallsPerSample
+		calls, sizes := 1.0, f.Sizes
+		if !slices.ContainsFunc(f.float.Entries(), func(entry ir.Signature) bool { return entry.Func.Name == fn.name }) {
+			calls, sizes = mostCallsPerSample, nil
 		}
-		bytes += calls * fn.liveBytes(f.Growth)
-		for _, op := range fn.ops {
-			work += calls * int(f.Growth(op.Outputs[0])) * graph.MultiplyAdds(op)
+		bytes += calls * fn.LiveBytes(sizes)
+		for _, op := range fn.Ops {
+			work += calls * sizes.MultiplyAdds(op)
 		}
 	}
-	return max(min(memoryBudget/2/bytes, f.effort(max(min(workBudget/work, mostSamples), leastSamples))), 1)
+	return min(executor.Cached(bytes), f.effort(executor.Samples(work, passes, leastSamples, mostSamples)))
 }
 
-func (f *Fitter) effort(full int) int {
+func (f *fitter) effort(full int) int {
 	if f.Rough {
 		return full / 2
 	}
@@ -55,7 +55,7 @@ type target struct {
 }
 
 // record runs the float model, and returns the calls of each function in the order of the samples.
-func (f *Fitter) record(ctx context.Context, data dataset.Data) (map[*function][]*call, error) {
+func (f *fitter) record(ctx context.Context, data dataset.Data) (map[*function][]*call, error) {
 	samples := 0
 	for _, set := range data {
 		samples = max(samples, set.Len())
@@ -97,7 +97,7 @@ type taker struct {
 }
 
 // observable returns the float module with each layer's activation split off, and the takers of values by ID.
-func (f *Fitter) observable(samples int) (*ir.Module, map[int]taker) {
+func (f *fitter) observable(samples int) (*ir.Module, map[int]taker) {
 	takers, layers, width := map[int]taker{}, map[int]taker{}, 0
 	for _, fn := range f.functions {
 		for _, l := range fn.layers {
@@ -105,11 +105,11 @@ func (f *Fitter) observable(samples int) (*ir.Module, map[int]taker) {
 		}
 	}
 	for _, fn := range f.functions {
-		for _, source := range fn.sources {
+		for _, source := range fn.Sources {
 			takers[source.ID] = taker{fn, func(c *call, t ir.Tensor) { c.values[source] = storedAs(source.Type, t) }}
 		}
 		for _, l := range fn.layers {
-			rows := min(f.effort(max(rowsPerUnknown*min(l.depth(), widestBlock), leastRows)), memoryBudget/2/4/width)
+			rows := min(f.effort(max(rowsPerUnknown*min(l.depth(), solve.WidestBlock), leastRows)), executor.Cached(float64(4*width)))
 			layers[l.Outputs[0].ID] = taker{fn, func(c *call, t ir.Tensor) { c.targets[l] = sampleRows(t, rows/samples+1) }}
 		}
 	}
@@ -148,7 +148,7 @@ func (r *recorder) observe(v *ir.Value, t ir.Tensor) {
 	}
 	calls := r.calls[taker.function]
 	if r.seen[v.ID] == len(calls) {
-		calls = append(calls, &call{values: map[*ir.Value]ir.Tensor{}, targets: map[*layer]target{}})
+		calls = append(calls, &call{values: executor.Activations{}, targets: map[*layer]target{}})
 	}
 	taker.take(calls[r.seen[v.ID]], t)
 	r.calls[taker.function] = calls

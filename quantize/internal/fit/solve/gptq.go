@@ -1,4 +1,4 @@
-package fit
+package solve
 
 import (
 	"cmp"
@@ -12,33 +12,33 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// round makes a block's weights whole multiples of their scales.
+// round makes a block's weights whole multiples of their scales, by GPTQ in activation order if that is asked for.
 //
-// With xᵀx = RᵀR, the error that the outputs see is |R·miss|². R is upper triangular, so going from the last input to
+// With the Hessian xᵀx = RᵀR, the error that the outputs see is |R·miss|². R is upper triangular, so going from the last input to
 // the first, each weight can be aimed at the value that cancels its row's share of the misses made so far.
-func (p *problem) round(b *block) {
+func (p *Problem) round(b *block) {
 	order, factor := p.factorize(b)
-	misses, aim, shares := make([]float32, len(b.weights)), make([]float32, p.width), make([]float32, b.size)
+	misses, aim, shares := make([]float32, len(b.weights)), make([]float32, p.Width), make([]float32, b.size)
 	for k, input := range slices.Backward(order) {
-		weights, later := b.weights[input*p.width:][:p.width], b.size-k-1
+		weights, later := b.weights[input*p.Width:][:p.Width], b.size-k-1
 		copy(aim, weights)
 		if factor != nil && later > 0 {
 			for j := range later {
 				shares[j] = float32(factor.At(k, k+1+j) / factor.At(k, k))
 			}
-			earlierMisses := blas32.General{Rows: later, Cols: p.width, Stride: p.width, Data: misses[(k+1)*p.width:]}
+			earlierMisses := blas32.General{Rows: later, Cols: p.Width, Stride: p.Width, Data: misses[(k+1)*p.Width:]}
 			blas32.Gemv(blas.Trans, 1, earlierMisses, vector(shares[:later]), 1, vector(aim))
 		}
 		for c, w := range weights {
-			weights[c] = p.nearest(aim[c], p.scales[c])
-			misses[k*p.width+c] = w - weights[c]
+			weights[c] = p.nearest(aim[c], p.Scales[c])
+			misses[k*p.Width+c] = w - weights[c]
 		}
 	}
 }
 
-func (p *problem) nearest(w, scale float32) float32 {
+func (p *Problem) nearest(w, scale float32) float32 {
 	least, most := -127.0, 127.0 // Optimized kernels rely on there being no -128.
-	if p.dtype == ir.Int4 {
+	if p.DType == ir.Int4 {
 		least, most = -8, 7
 	}
 	return float32(min(max(math.Round(float64(w/scale)), least), most)) * scale
@@ -46,21 +46,21 @@ func (p *problem) nearest(w, scale float32) float32 {
 
 // factorize orders the inputs by rising energy, so that the strongest are rounded first and have the most others to
 // make up for them. The factor is nil for plain rounding.
-func (p *problem) factorize(b *block) (order []int, upper *mat.TriDense) {
-	gram := b.gram()
+func (p *Problem) factorize(b *block) (order []int, upper *mat.TriDense) {
+	hessian := b.hessian()
 	for input := range b.size {
 		order = append(order, input)
 	}
-	if !p.Compensate {
+	if !p.GPTQ {
 		return order, nil
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(gram.At(i, i), gram.At(j, j)) })
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(hessian.At(i, i), hessian.At(j, j)) })
 	var sorted mat.SymDense
 	var factor mat.Cholesky
-	sorted.SubsetSym(gram, order)
+	sorted.SubsetSym(hessian, order)
 	// The fewer rows there are for each input, the less their correlations are trusted.
-	damping := min(max(0.1*float64(b.size)/float64(p.rows), 0.01), 1)
-	if !factor.Factorize(damped(&sorted, damping*mat.Trace(gram)/float64(b.size))) {
+	damping := min(max(0.1*float64(b.size)/float64(p.Rows), 0.01), 1)
+	if !factor.Factorize(damped(&sorted, damping*mat.Trace(hessian)/float64(b.size))) {
 		return order, nil
 	}
 	upper = &mat.TriDense{}
