@@ -150,7 +150,7 @@ func TestCancel(t *testing.T) {
 	m := identity(t, ir.Shape{1, 2})
 	ctx, cancel := context.WithCancel(t.Context())
 	opts := compare.Options{Layers: true, Runtime: runtime.Options{Progress: func(stage string, _, _ int) {
-		if stage == "probing layers" {
+		if stage == "measuring sensitivity" {
 			cancel()
 		}
 	}}}

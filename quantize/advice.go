@@ -1,14 +1,21 @@
 package quantize
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
+	"github.com/qtool-dev/qtool/quantize/internal/search"
+	"github.com/qtool-dev/qtool/quantize/internal/verdict"
 )
 
 // step is a change of options that may mend a damaged result.
@@ -29,7 +36,7 @@ var steps = []step{
 	{"--io int16", "", true, widerPorts(ir.Int16)},
 	{"--split-outputs", "", true, splitting},
 	{"--io float32", "", true, widerPorts(ir.Float32)},
-	{"--scheme int16x8", "", false, func(r *Recipe) bool { return r.scheme().activations == ir.Int8 && set(&r.Scheme, "int16x8") }},
+	{"--scheme int16x8", "", false, func(r *Recipe) bool { return r.resolve().Activations == ir.Int8 && set(&r.Scheme, "int16x8") }},
 	{"", "with no --target, --full-integer, --io or rules, for a runtime that has float", true, func(r *Recipe) bool {
 		*r = Recipe{Scheme: r.Scheme, WeightBits: r.WeightBits, BlockSize: r.BlockSize}
 		return true
@@ -47,7 +54,7 @@ func set[T comparable](field *T, to T) (changed bool) {
 }
 
 func splitting(r *Recipe) bool {
-	return r.portType(r.OutputType) != ir.Float32 && set(&r.SplitOutputs, true)
+	return r.resolve().Output != ir.Float32 && set(&r.SplitOutputs, true)
 }
 
 func unpinning(r *Recipe) bool {
@@ -58,102 +65,87 @@ func unpinning(r *Recipe) bool {
 
 func widerPorts(to ir.DType) func(*Recipe) bool {
 	return func(r *Recipe) bool {
-		narrowest := min(r.portType(r.InputType).Bits(), r.portType(r.OutputType).Bits())
+		was := r.resolve()
 		r.InputType, r.OutputType = to.String(), to.String()
-		return narrowest < to.Bits() && slices.Contains(r.widerTypes(), to)
+		return min(was.Input.Bits(), was.Output.Bits()) < to.Bits() && slices.Contains(was.WiderTypes(), to)
 	}
 }
 
-// widerTypes lists the types that a budget may use, from the narrowest up.
-func (r Recipe) widerTypes() []ir.DType {
-	return slices.DeleteFunc(slices.Clone(r.target().Activations), func(t ir.DType) bool { return t == ir.Float32 && r.FullInteger })
+// adviser tries the steps on the samples that showed the damage.
+type adviser struct {
+	Options
+	run    verdict.Run
+	scored dataset.Data
 }
 
-// soundness is the worst SQNR, where ids that are right nine times in ten count as [soundSQNR].
-func soundness(o compare.Output) float64 {
-	if o.ShareEqual != nil {
-		return min(soundSQNR-10-10*math.Log10(1-*o.ShareEqual), metric.MaxSQNR)
-	}
-	return o.WorstSQNR()
-}
-
-func leastSoundness(r *compare.Report) float64 {
-	least := r.WorstSQNR()
-	for _, o := range r.Outputs {
-		least = min(least, soundness(o))
-	}
-	return least
-}
-
-// advise tries the steps on the samples that showed the damage, and words those that help toward a goal in dB.
-func (j *job) advise(scored *samples, goal float64) string {
+// advise words the steps that help toward a goal in dB.
+func (a adviser) advise(ctx context.Context, goal float64) string {
 	const worthSaying = 3 // dB
-	j.stage = "trying advice: "
-	defer func() { j.stage = "" }()
-	best, advice := leastSoundness(j.result.Accuracy), []string{}
+	if report := a.Runtime.Progress; report != nil {
+		a.Runtime.Progress = func(stage string, done, total int) { report("trying advice: "+stage, done, total) }
+	}
+	best, advice := verdict.LeastSoundness(a.run.Accuracy), []string{}
 	for _, s := range steps {
-		r := j.Recipe
+		r := a.Recipe
 		// A budget does not see ids.
-		if !s.change(&r) || r.check() != nil || s.widens && j.result.Accuracy.WorstSQNR() >= goal {
+		if !s.change(&r) || r.check() != nil || s.widens && a.run.Accuracy.WorstSQNR() >= goal {
 			continue
 		}
-		switch reached, err := j.tryStep(r, s.widens, scored); {
+		switch reached, err := a.try(ctx, r.resolve(), s.widens); {
 		case err != nil: // A step that fails is no advice.
 		case reached >= goal:
-			return strings.Join(append(advice, "to mend that, run again "+j.word(s, goal)), "; ")
+			return strings.Join(append(advice, "to mend that, run again "+a.word(s, goal)), "; ")
 		case reached >= best+worthSaying:
-			best, advice = reached, []string{fmt.Sprintf("for about %.0f dB, run again %s", reached, j.word(s, math.Floor(reached-1)))}
+			best, advice = reached, []string{fmt.Sprintf("for about %.0f dB, run again %s", reached, a.word(s, math.Floor(reached-1)))}
 		}
 	}
 	return strings.Join(append(advice, "no option that qtool tried mends it; `qtool compare --layers` shows the ops to blame"), "; ")
 }
 
-func (j *job) word(s step, goal float64) string {
+func (a adviser) word(s step, goal float64) string {
 	flags := []string{s.flags}
-	if j.Effort == "fast" {
+	if a.Effort == "fast" {
 		flags = append(flags, "--effort standard")
 	}
-	if s.widens && (j.MinSQNR == nil || *j.MinSQNR != goal) {
+	if s.widens && (a.MinSQNR == nil || *a.MinSQNR != goal) {
 		flags = append(flags, fmt.Sprint("--min-sqnr ", goal))
 	}
 	var parts []string
 	if added := strings.TrimSpace(strings.Join(flags, " ")); added != "" {
 		parts = append(parts, "with `"+added+"`")
 	}
-	if s.widens && j.raw.count() < leastToDivide {
+	if s.widens && drive.Count(a.run.Data) < search.LeastToDivide {
 		parts = append(parts, "with a hundred or more samples in --data")
 	}
 	return strings.Join(slices.DeleteFunc(append(parts, s.words), func(part string) bool { return part == "" }), ", and ")
 }
 
-// tryStep scores a quick build: of few samples, with no search and no fitting, and as wide as a budget could make it.
-func (j *job) tryStep(r Recipe, widens bool, scored *samples) (float64, error) {
-	if r = r.with(); r.calibrated() {
-		r = r.with(simplifying, tightRanges)
+// try scores a quick build: of few samples, with no search and no fitting, and as wide as a budget could make it.
+func (a adviser) try(ctx context.Context, r recipe.Recipe, widens bool) (float64, error) {
+	if r = r.Only(0); r.Calibrated() {
+		r = r.Only(recipe.Simplify | recipe.TightRanges)
 	}
-	if widens {
-		widest := r.widerTypes()[len(r.widerTypes())-1]
-		integerRule := slices.ContainsFunc(r.Rules, func(rule Rule) bool { return rule.Precision != "" && precisions[rule.Precision] != ir.Float32 })
-		if widest == ir.Float32 && r.portType(r.InputType) == widest && r.portType(r.OutputType) == widest && !integerRule {
-			return metric.MaxSQNR, nil // That is the float model.
-		}
-		r.Rules = slices.Concat([]Rule{{Precision: widest.String(), Reason: widenedReason}}, r.Rules)
+	widest := r.WiderTypes()[len(r.WiderTypes())-1]
+	if widens && widest == ir.Float32 && r.Input == widest && r.Output == widest && !r.AsksForIntegers() {
+		return metric.MaxSQNR, nil // That is the float model.
 	}
-	data := scored.data
-	if len(j.raw.data) > 0 {
-		data = j.samplesFor(j.result.Recipe).some(64).data
+	const enough = 64
+	reference, data := a.run.Final.Reference, drive.Spread(a.run.Final.Samples, enough)
+	if len(data) == 0 {
+		data = a.scored
 	}
-	trial := &job{ctx: j.ctx, Options: Options{Recipe: r, Runtime: j.Runtime}, result: &Result{}}
-	if err := trial.prepare(j.reference, data); err != nil {
+	b, err := pipeline.Start(reference, pipeline.Inputs{Recipe: r, Samples: data, Runtime: a.Runtime}).Until(ctx, pipeline.Plan)
+	if err != nil {
+		return 0, err
+	} else if widens {
+		b = search.Widest(b, widest)
+	}
+	if b, err = b.Until(ctx, pipeline.Finish); err != nil {
 		return 0, err
 	}
-	b, err := trial.build(r, trial.raw, nil)
+	report, err := compare.Run(ctx, reference, b.Quantized, a.scored, compare.Options{Runtime: a.Runtime})
 	if err != nil {
 		return 0, err
 	}
-	report, err := compare.Run(j.ctx, j.reference, b.quantized, scored.data, compare.Options{Runtime: j.Runtime})
-	if err != nil {
-		return 0, err
-	}
-	return leastSoundness(report), nil
+	return verdict.LeastSoundness(report), nil
 }

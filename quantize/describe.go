@@ -2,97 +2,50 @@ package quantize
 
 import (
 	"cmp"
-	"maps"
+	"fmt"
 	"slices"
+	"strings"
 
-	"github.com/qtool-dev/qtool/internal/display"
-	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
+	"github.com/qtool-dev/qtool/quantize/internal/search"
 )
 
-// describe fills in what the final recipe did to each op, and warns of what it could not do.
-func (j *job) describe(final *built) {
-	r, result := final.recipe, j.result
-	result.Recipe, result.Plan = r, final.planText
-	result.Scheme, result.Target, result.Methods = r.schemeName(), r.target().Name, r.methods()
-	if r.calibrated() {
-		result.Samples = final.stats.Samples()
+// describe says what the search chose, and what that did to each op.
+func describe(asked Recipe, outcome search.Outcome) *Result {
+	b := outcome.Final
+	r := &Result{
+		Recipe: asked.settledBy(b), Plan: b.Plan.String(), Weights: countWeights(b.Quantized),
+		Scheme: b.Recipe.SchemeName, Target: b.Recipe.Target.Name, Methods: b.Recipe.Methods.Names(),
 	}
-	result.Warnings = append(result.Warnings, r.unmatched(final.module, j.reference)...)
-	j.explainUnreached(final)
-	for _, op := range final.working() {
-		result.Ops++
-		if described := final.describe(op); described.Precision != r.scheme().activations {
-			result.Exceptions = append(result.Exceptions, described)
+	if b.Stats != nil {
+		r.Samples = b.Stats.Samples()
+	}
+	for _, c := range b.Plan.Computations() {
+		if r.Ops++; c.Precision != b.Recipe.Activations {
+			r.Exceptions = append(r.Exceptions, Exception{c.Kind, c.Name, c.Precision, c.Reason})
 		}
 	}
-	result.Weights = countWeights(final.quantized)
-	if !r.calibrated() && !slices.ContainsFunc(result.Weights, func(w Weights) bool { return w.Type != ir.Float32 }) {
-		j.warn("no weights were made smaller: the model has none that are large enough to gain from it, or rules keep them float")
+	if g := outcome.Guard; g != nil {
+		r.Guard = &Guard{Samples: g.Best.Report.Samples, SQNR: g.Best.Report.WorstSQNR(), MinMaxSQNR: g.MinMaxSQNR}
+		for _, t := range g.Trials {
+			r.Guard.Trials = append(r.Guard.Trials, Trial{t.Recipe.Methods.Names(), t.Recipe.Equalization, cmp.Or(t.Recipe.Ranges, "auto"), t.Bytes, t.SQNR})
+		}
 	}
-	j.describeStored(final)
-	j.noteUnfitted(final)
-	j.warnOfUnreached(final)
-	j.warnOfFeedBack(final.quantized)
-	j.offerFeedBack()
+	if outcome.Unwidened != nil {
+		r.Widening = widening(outcome.Unwidened, outcome.Winner)
+	}
+	return r
 }
 
-// describeStored tells of the integer weights that float ops do not read as the recipe would have them.
-func (j *job) describeStored(final *built) {
-	layers := map[string][]Exception{}
-	for _, op := range graph.Ops(final.quantized) {
-		for i := range op.Inputs {
-			format := final.plan.Consumed[plan.Use{Op: op, Index: i}]
-			if format.Reason == plan.Steep || format.Reason == plan.Indivisible || format.Expanded && format.Quant != nil && format.Quant.BlockSize > 0 {
-				layers[format.Reason] = append(layers[format.Reason], final.describe(op))
-			}
-		}
+func (r *Result) refuseFloat() error {
+	floats := slices.DeleteFunc(slices.Clone(r.Exceptions), func(e Exception) bool { return e.Precision != ir.Float32 })
+	if !r.Recipe.FullInteger || len(floats) == 0 {
+		return nil
 	}
-	for _, reason := range slices.Sorted(maps.Keys(layers)) {
-		switch count, names := display.Count(len(layers[reason]), "layer"), nameSome(layers[reason]); reason {
-		case plan.Steep:
-			j.note("Weights are expanded to float in %s, since %s: %s.", count, reason, names)
-		case plan.Indivisible:
-			j.warn("each channel has one scale in %s, as the block size does not divide its length: %s", count, names)
-		default:
-			j.warn("LiteRT expands the blocks of %s to float, which is slow and takes 12 bytes a scale: %s; %s", count, names, reason)
-		}
-	}
-}
-
-// explainUnreached corrects the reason of ops that samples did reach, but that have no statistics all the same.
-func (j *job) explainUnreached(final *built) {
-	unknown := map[*ir.Op]bool{}
-	for _, op := range graph.Ops(final.quantized) {
-		if !j.Runtime.CanRun(op) {
-			unknown[op] = true
-		}
-	}
-	tail := graph.Downstream(final.quantized, unknown)
-	for op, decision := range final.plan.Ops {
-		switch {
-		case decision.Reason != plan.Unreached:
-		case tail[op]:
-			decision.Reason = "qtool cannot run it, or an op before it"
-		case len(op.Calls) > 0:
-			decision.Reason = "no sample reached a function that it calls"
-		}
-		final.plan.Ops[op] = decision
-	}
-}
-
-// working lists the quantized module's ops, but for those that only convert or rearrange values.
-func (b *built) working() []*ir.Op {
-	return slices.DeleteFunc(graph.Ops(b.quantized), func(op *ir.Op) bool {
-		_, planned := b.plan.Ops[op]
-		return !planned || slices.Contains(plan.Rearrangers, op.Kind) || slices.Contains([]string{"CAST", "SHAPE", "RANK"}, op.Kind)
-	})
-}
-
-func (b *built) describe(op *ir.Op) Exception {
-	decision := b.plan.Ops[op]
-	return Exception{Op: cmp.Or(op.Custom, op.Kind), Name: b.outputs[op].name, Precision: decision.Precision, Reason: decision.Reason}
+	return fmt.Errorf("--full-integer cannot be met, as these ops would stay float; change the model, or drop the flag:\n%s",
+		strings.TrimRight(tableOfOps(floats), "\n"))
 }
 
 // countWeights tallies the real-valued constants of two or more axes, from the narrowest type up.
@@ -107,4 +60,37 @@ func countWeights(m *ir.Module) (tally []Weights) {
 		}
 	}
 	return slices.DeleteFunc(tally, func(w Weights) bool { return w.Count == 0 })
+}
+
+// widening compares two plans for one float module.
+func widening(before, after *search.Candidate) *Widening {
+	w, all, sizes := &Widening{Bytes: after.Bytes - before.Bytes}, 0.0, executor.SizesOf(after.Float, after.Stats)
+	for _, c := range after.Plan.Computations() {
+		if c.Op == nil || len(c.Op.Outputs) == 0 {
+			continue
+		}
+		all += sizes.MultiplyAdds(c.Op)
+		was, operand := before.Plan.Ops[c.Op].Precision, narrowestOperand(after.Plan, c.Op)
+		if c.Precision.Bits()+operand.Bits() <= was.Bits()+narrowestOperand(before.Plan, c.Op).Bits() {
+			continue
+		}
+		widened := Exception{c.Kind, c.Name, c.Precision, search.Widened}
+		if c.Precision == was {
+			widened.Precision, widened.Reason = operand, "its weights were "+search.Widened
+			w.weightsOnly = append(w.weightsOnly, c.Name)
+		}
+		w.Ops, w.MultiplyAdds = append(w.Ops, widened), w.MultiplyAdds+sizes.MultiplyAdds(c.Op)
+	}
+	w.MultiplyAdds /= max(all, 1)
+	return w
+}
+
+func narrowestOperand(p *plan.Plan, op *ir.Op) ir.DType {
+	narrowest := ir.Float32
+	for i := range op.Inputs {
+		if format := p.Consumed[plan.Use{Op: op, Index: i}]; format.DType.Bits() < narrowest.Bits() {
+			narrowest = format.DType
+		}
+	}
+	return narrowest
 }

@@ -2,15 +2,21 @@ package quantize
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
+	"github.com/qtool-dev/qtool/quantize/internal/search"
 	"github.com/qtool-dev/qtool/runtime"
 )
 
@@ -51,10 +57,10 @@ func oneOf(what, word string, words ...string) error {
 	return optionError("%s is one of %s, not %q%s", what, strings.Join(words, ", "), word, suggest.Hint(word, words))
 }
 
-func (o Options) check() error {
+func (o Options) check(model *ir.Module, data dataset.Data) error {
 	errs := []error{oneOf("effort", o.Effort, "standard", "fast", "thorough"), o.Recipe.check()}
 	for _, method := range o.Without {
-		errs = append(errs, oneOf("a method", method, allMethods...))
+		errs = append(errs, oneOf("a method", method, recipe.MethodNames...))
 	}
 	if o.MaxDrop != nil && !(*o.MaxDrop >= 0) {
 		errs = append(errs, optionError("--max-drop is a number of points from 0 up, not %v", *o.MaxDrop))
@@ -62,9 +68,46 @@ func (o Options) check() error {
 	if o.MinSQNR != nil && !finite(*o.MinSQNR) {
 		errs = append(errs, optionError("--min-sqnr is a finite number of decibels, not %v", *o.MinSQNR))
 	}
-	return cmp.Or(errs...)
+	if err := cmp.Or(cmp.Or(errs...), graph.RequireFloat(model)); err != nil {
+		return err
+	}
+	switch r := o.Recipe.resolve(); {
+	case len(data) == 0 && o.Stats == nil && r.Calibrated():
+		return optionError("the scheme %s needs samples: give --data or --stats, or use --scheme dynamic", r.SchemeName)
+	case len(data) == 0 && o.search().HasBudget():
+		return optionError("a budget needs calibration samples to search on: give --data")
+	case len(data) == 0 && r.SplitOutputs:
+		return optionError("--split-outputs needs samples: give --data")
+	case o.MaxDrop != nil && !slices.ContainsFunc(data, hasLabels):
+		return errors.New("--max-drop needs labels, and the calibration samples have none; add them, or use --min-sqnr")
+	}
+	return nil
 }
 
-func (o Options) hasBudget() bool { return o.MinSQNR != nil || o.MaxDrop != nil }
+func hasLabels(set *dataset.Set) bool {
+	var first dataset.Sample
+	return set.Labelled() || set.Read(0, &first) == nil && first.Target.Data != nil
+}
+
+func (o Options) search() search.Options {
+	return search.Options{
+		Settled: o.Recipe.Methods != nil, Effort: o.Effort, Without: recipe.MethodsNamed(o.Without),
+		Budget: compare.Budget{MaxDrop: o.MaxDrop, MinSQNR: o.MinSQNR},
+	}
+}
+
+// startingState returns the model with its variables starting where the options say.
+func (o Options) startingState(model *ir.Module) (*ir.Module, error) {
+	if model = model.Clone(); o.InitialState == nil {
+		return model, nil
+	}
+	if err := rewrite.SetInitialState(model, o.InitialState); err != nil || o.Stats == nil {
+		return model, err
+	}
+	if canonical := model.Clone(); rewrite.Canonicalize(canonical) == nil && o.Stats.Check(canonical) != nil {
+		return nil, errors.New("the statistics are not of this model as --restore-state starts it; give --data in place of --stats")
+	}
+	return model, nil
+}
 
 func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat32 }

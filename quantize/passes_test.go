@@ -16,7 +16,8 @@ func TestPassesAreThoseThatRun(t *testing.T) {
 		Recipe:    quantize.Recipe{Scheme: "int16x8", SplitOutputs: true, FoldStd: []float64{255}, Methods: &[]string{"simplify", "equalize"}},
 		AfterPass: func(pass string, _ *ir.Module) { ran = append(ran, pass) },
 	})
-	if !slices.Equal(ran, quantize.Passes()) {
-		t.Errorf("these ran: %q\nthese are listed: %q", ran, quantize.Passes())
+	// Norms are fused only in int8.
+	if listed := slices.DeleteFunc(quantize.Passes(), func(pass string) bool { return pass == "fuse-norms" }); !slices.Equal(ran, listed) {
+		t.Errorf("these ran: %q\nthese are listed: %q", ran, listed)
 	}
 }

@@ -2,76 +2,72 @@ package quantize
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
-	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
+	"github.com/qtool-dev/qtool/quantize/internal/search"
+	"github.com/qtool-dev/qtool/quantize/internal/verdict"
 )
-
-// job is one call of [Run].
-type job struct {
-	ctx context.Context
-	Options
-	// reference is the float model with the inputs, outputs and state that the result will have.
-	// source is its canonical form, and simplified that after the rewrites that need no data.
-	reference, source, simplified *ir.Module
-	// raw holds all calibration samples, and clean those that are no outliers.
-	raw, clean *samples
-	result     *Result
-	trials     []Trial
-	// stage is put before what progress reports say.
-	stage string
-}
 
 // Run quantizes a float model. The data may be nil if the options hold statistics, or the scheme needs none.
 // A missed budget or target rule is no error: see [Result.Missed].
 func Run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options) (*Result, error) {
-	if err := opts.check(); err != nil {
+	result, err := run(ctx, model, data, opts)
+	for cause, remedy := range remedies {
+		if errors.Is(err, cause) {
+			return nil, fmt.Errorf("%w; %s", err, remedy)
+		}
+	}
+	return result, err
+}
+
+// remedies holds the ways out of the errors of the stages and the search.
+var remedies = map[error]string{
+	pipeline.ErrUnmeasured: "give --data in place of --stats",
+	pipeline.ErrFaulty:     "--keep-float avoids an op",
+	search.ErrNoAccuracy:   "use --min-sqnr in place of --max-drop",
+}
+
+func run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options) (*Result, error) {
+	if err := opts.check(model, data); err != nil {
 		return nil, err
 	}
-	j := &job{ctx: ctx, Options: opts, result: &Result{}}
-	if report := opts.Runtime.Progress; report != nil {
-		j.Runtime.Progress = func(stage string, done, total int) { report(j.stage+stage, done, total) }
-	}
-	if err := j.prepare(model, data); err != nil {
-		return nil, err
-	}
-	winner, err := j.choose()
+	facts := verdict.Run{Model: model, Data: data, Asked: opts.Recipe.resolve(), Options: opts.search()}
+	reference, err := opts.startingState(model)
 	if err != nil {
 		return nil, err
 	}
-	final, err := j.build(winner.recipe, j.samplesFor(winner.recipe), j.AfterPass)
+	inputs := pipeline.Inputs{Recipe: facts.Asked, Samples: data, Stored: opts.Stats, Runtime: opts.Runtime, Watch: opts.AfterPass}
+	prepared, err := pipeline.Start(reference, inputs).Until(ctx, pipeline.Simplify)
 	if err != nil {
 		return nil, err
 	}
-	if err := j.finish(final, winner); err != nil {
+	if facts.Outcome, err = search.Run(ctx, prepared, facts.Options); err != nil {
 		return nil, err
 	}
-	return j.result, nil
+	if facts.Final, err = facts.Final.Until(ctx, pipeline.Finish); err != nil {
+		return nil, err
+	}
+	result := describe(opts.Recipe, facts.Outcome)
+	if err := result.refuseFloat(); err != nil {
+		return nil, err
+	}
+	if facts.Final, err = facts.Final.Until(ctx, pipeline.End); err != nil {
+		return nil, err
+	}
+	if err := result.score(ctx, facts, opts); err != nil {
+		return nil, err
+	}
+	return result, nil
 }
 
-// prepare makes the modules that all candidates start from.
-func (j *job) prepare(model *ir.Module, data dataset.Data) error {
-	if err := j.checkInputs(model, data); err != nil {
-		return err
-	}
-	j.reference, j.raw = model.Clone(), &samples{data: data}
-	j.result.Warnings = append(j.result.Warnings, data.Warnings()...)
-	if j.InitialState != nil {
-		if err := rewrite.SetInitialState(j.reference, j.InitialState); err != nil {
-			return err
-		}
-	}
-	for _, step := range []func() error{j.canonicalize, j.checkStats, j.keepComposites, j.adapt, j.checkSaveRestore} {
-		if err := step(); err != nil {
-			return err
-		}
-	}
-	_, err := j.Recipe.pins(j.source)
-	return err
-}
+// Passes lists, in order, the passes that [Options.AfterPass] may be told of. The recipe decides which of them run.
+func Passes() []string { return pipeline.Passes() }
 
-func (j *job) canonicalize() error {
-	j.source = j.reference.Clone()
-	return rewrite.Run(j.source, rewrite.Canonical, j.AfterPass)
-}
+// Methods lists the names of the accuracy methods.
+func Methods() []string { return slices.Clone(recipe.MethodNames) }

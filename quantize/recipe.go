@@ -3,8 +3,10 @@ package quantize
 import (
 	"cmp"
 
+	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
-	"github.com/qtool-dev/qtool/quantize/internal/plan"
+	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
 
 // Recipe holds all the choices that decide a quantized model's bytes. Each field may be left at zero.
@@ -43,53 +45,66 @@ type Recipe struct {
 	Rules []Rule `yaml:"rules,omitempty"`
 }
 
-// scheme is what a scheme wants of every op.
-type scheme struct {
-	activations, weights ir.DType
-	dynamic              bool
-	// sized says that weight bits and blocks can be chosen.
-	sized bool
+// Rule makes an exception for the ops that pass all of its tests.
+//
+// A pattern is a whole name if some value has it. Otherwise it may match any part of a name, and * and ? are wildcards.
+type Rule struct {
+	// Op is a kind of op, such as "SOFTMAX".
+	Op string `yaml:"op,omitempty"`
+	// Name is a pattern for an op's output.
+	Name string `yaml:"name,omitempty"`
+	// From and Through are patterns for values. They pass the ops that depend on these, and that these depend on.
+	From    string `yaml:"from,omitempty"`
+	Through string `yaml:"through,omitempty"`
+	// IDs lists ops by the numbers of their outputs, which hold only for one model and one list of methods.
+	IDs []int `yaml:"ids,omitempty,flow"`
+
+	// Precision is "int8", "int16" or "float".
+	Precision  string `yaml:"precision,omitempty"`
+	WeightBits int    `yaml:"weight_bits,omitempty"`
+	// Granularity is "channel" or "tensor": what shares a weight scale.
+	Granularity string `yaml:"granularity,omitempty"`
+	// Ranges names the estimator for the ops' outputs.
+	Ranges string `yaml:"ranges,omitempty"`
+	// Reason is what the verdict says of the ops.
+	Reason string `yaml:"reason,omitempty"`
 }
 
-var schemes = map[string]scheme{
-	"int8":        {activations: ir.Int8, weights: ir.Int8},
-	"int16x8":     {activations: ir.Int16, weights: ir.Int8},
-	"int4":        {activations: ir.Int8, weights: ir.Int4},
-	"dynamic":     {activations: ir.Float32, weights: ir.Int8, sized: true, dynamic: true},
-	"weight-only": {activations: ir.Float32, weights: ir.Int8, sized: true},
-	"float16":     {activations: ir.Float32, weights: ir.Float16},
-}
-
-var (
-	portTypes  = []string{"float32", "int8", "uint8", "int16"}
-	estimators = []string{"auto", "minmax", "percentile", "mse", "entropy"}
-)
-
-func (r Recipe) schemeName() string { return cmp.Or(r.Scheme, "int8") }
-
-func (r Recipe) scheme() scheme { return schemes[r.schemeName()] }
-
-// calibrated reports whether activations are quantized, which takes samples or statistics.
-func (r Recipe) calibrated() bool { return r.scheme().activations != ir.Float32 }
-
-// integerOnly reports whether float is to be avoided wherever that is possible.
-func (r Recipe) integerOnly() bool { return r.FullInteger || r.target().Embedded }
-
-func (r Recipe) folds() bool { return len(r.FoldMean)+len(r.FoldStd) > 0 }
-
-func (r Recipe) portType(name string) (dtype ir.DType) {
-	if name == "" && r.integerOnly() {
-		return r.scheme().activations
+// resolve takes a recipe whose fields have been checked.
+func (r Recipe) resolve() recipe.Recipe {
+	resolved := recipe.Recipe{
+		SchemeName: cmp.Or(r.Scheme, "int8"), BlockSize: r.BlockSize, Target: target.Named(cmp.Or(r.Target, "litert")),
+		InputRanges: r.InputRanges, OutputRanges: r.OutputRanges, FoldMean: r.FoldMean, FoldStd: r.FoldStd,
+		FullInteger: r.FullInteger, SplitOutputs: r.SplitOutputs, NoSaveRestore: r.NoSaveRestore,
+		Ranges: r.Ranges, Equalization: r.Equalization,
 	}
-	_ = dtype.UnmarshalText([]byte(name)) // No name leaves float32.
-	return dtype
+	if resolved.Scheme = recipe.Schemes[resolved.SchemeName]; r.WeightBits == 4 {
+		resolved.Weights = ir.Int4
+	}
+	portType := func(name string) (dtype ir.DType) {
+		if name == "" && resolved.IntegerOnly() {
+			return resolved.Activations
+		}
+		_ = dtype.UnmarshalText([]byte(name)) // No name leaves float32.
+		return dtype
+	}
+	resolved.Input, resolved.Output = portType(r.InputType), portType(r.OutputType)
+	if r.Methods != nil {
+		resolved.Methods = recipe.MethodsNamed(*r.Methods)
+	}
+	for _, rule := range r.Rules {
+		resolved.Rules = append(resolved.Rules, recipe.Rule(rule))
+	}
+	return resolved
 }
 
-// choice is what the recipe wants of an op that no rule matches.
-func (r Recipe) choice() plan.Choice {
-	s := r.scheme()
-	if r.WeightBits == 4 {
-		s.weights = ir.Int4
+// settledBy returns the recipe with all that a build added to it and decided.
+func (r Recipe) settledBy(b pipeline.Build) Recipe {
+	chosen := b.Recipe
+	r.FoldMean, r.FoldStd, r.Ranges, r.Equalization = chosen.FoldMean, chosen.FoldStd, chosen.Ranges, chosen.Equalization
+	r.Methods, r.Rules = new(chosen.Methods.Names()), nil
+	for _, rule := range chosen.Rules {
+		r.Rules = append(r.Rules, Rule(rule))
 	}
-	return plan.Choice{Activations: s.activations, Weights: s.weights, Dynamic: s.dynamic, BlockSize: r.BlockSize}
+	return r
 }

@@ -7,28 +7,30 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
 
 func (r Recipe) check() error {
 	if err := r.checkFields(); err != nil {
 		return err
 	}
-	return cmp.Or(r.checkScheme(), r.checkTarget())
+	return r.checkTogether()
 }
 
 // checkFields checks each field by itself.
 func (r Recipe) checkFields() error { return cmp.Or(r.checkWords(), r.checkNumbers()) }
 
 func (r Recipe) checkWords() error {
+	portTypes := []string{"float32", "int8", "uint8", "int16"}
 	errs := []error{
-		oneOf("scheme", r.Scheme, slices.Sorted(maps.Keys(schemes))...),
+		oneOf("scheme", r.Scheme, slices.Sorted(maps.Keys(recipe.Schemes))...),
 		oneOf("target", r.Target, target.Names()...),
 		oneOf("the input type", r.InputType, portTypes...),
 		oneOf("the output type", r.OutputType, portTypes...),
-		oneOf("ranges", r.Ranges, estimators...),
+		oneOf("ranges", r.Ranges, recipe.Estimators...),
 	}
-	for _, method := range r.methods() {
-		errs = append(errs, oneOf("a method", method, allMethods...))
+	for _, method := range *cmp.Or(r.Methods, &[]string{}) {
+		errs = append(errs, oneOf("a method", method, recipe.MethodNames...))
 	}
 	for _, rule := range r.Rules {
 		errs = append(errs, rule.check())
@@ -59,30 +61,33 @@ func (r Recipe) checkNumbers() error {
 	return nil
 }
 
-func (r Recipe) checkScheme() error {
-	integerPorts := r.portType(r.InputType) != ir.Float32 || r.portType(r.OutputType) != ir.Float32
-	asksForIntegers := func(rule Rule) bool { return rule.Precision != "" && precisions[rule.Precision] != ir.Float32 }
-	switch {
-	case !r.calibrated() && slices.ContainsFunc(r.Rules, asksForIntegers):
+func (r Recipe) checkTogether() error {
+	switch s := r.resolve(); {
+	case !s.Calibrated() && s.AsksForIntegers():
 		return optionError("the scheme %s keeps activations in float, so a rule's precision can only be float; "+
-			"set weight_bits, or use --scheme int8", r.schemeName())
-	case !r.scheme().sized && (r.WeightBits != 0 || r.BlockSize != 0):
+			"set weight_bits, or use --scheme int8", s.SchemeName)
+	case !s.Sized && (r.WeightBits != 0 || r.BlockSize != 0):
 		return optionError("--weight-bits and --block-size serve the schemes dynamic and weight-only, not %s; "+
-			"for 4-bit weights under int8 activations use --scheme int4", r.schemeName())
-	case !r.calibrated() && (integerPorts || r.FullInteger || len(r.InputRanges)+len(r.OutputRanges) > 0):
+			"for 4-bit weights under int8 activations use --scheme int4", s.SchemeName)
+	case !s.Calibrated() && (s.Input != ir.Float32 || s.Output != ir.Float32 || r.FullInteger || len(r.InputRanges)+len(r.OutputRanges) > 0):
 		return optionError("the scheme %s keeps activations in float, so it has no integer inputs, outputs or ranges; "+
-			"use --scheme int8", r.schemeName())
+			"use --scheme int8", s.SchemeName)
+	case s.Target.Embedded && !s.Calibrated():
+		return optionError("the target %s has no float ops with smaller weights, which the scheme %s needs; use --scheme int8",
+			s.Target.Name, s.SchemeName)
+	case !slices.Contains(s.Target.Activations, s.Activations), s.Weights == ir.Int4 && !s.Target.Int4:
+		return optionError("the target %s does not run the scheme %s; use --scheme int8", s.Target.Name, s.SchemeName)
 	}
 	return nil
 }
 
-func (r Recipe) checkTarget() error {
-	switch t, s := r.target(), r.scheme(); {
-	case t.Embedded && !r.calibrated():
-		return optionError("the target %s has no float ops with smaller weights, which the scheme %s needs; use --scheme int8",
-			t.Name, r.Scheme)
-	case !slices.Contains(t.Activations, s.activations), s.weights == ir.Int4 && !t.Int4:
-		return optionError("the target %s does not run the scheme %s; use --scheme int8", t.Name, r.Scheme)
+func (r Rule) check() error {
+	switch {
+	case r.WeightBits != 0 && r.WeightBits != 4 && r.WeightBits != 8:
+		return optionError("a rule's weight_bits are 8 or 4, not %d", r.WeightBits)
+	case r.Precision+r.Granularity+r.Ranges == "" && r.WeightBits == 0:
+		return optionError("a rule must set precision, weight_bits, granularity or ranges")
 	}
-	return nil
+	return cmp.Or(oneOf("a rule's precision", r.Precision, "int8", "int16", "float", "float32"),
+		oneOf("a rule's granularity", r.Granularity, "channel", "tensor"), oneOf("a rule's ranges", r.Ranges, recipe.Estimators...))
 }

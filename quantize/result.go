@@ -32,12 +32,8 @@ type Result struct {
 	Notes      []string        `json:"notes" doc:"what else a user of the model should know"`
 	Warnings   []string        `json:"warnings" doc:"doubts about the model, the data or the options"`
 
-	// changesInterface says that a note tells of something that an app must do differently.
-	changesInterface bool
-	// sound says that the accuracy was measured, and gave no cause for doubt.
-	sound bool
-	// suspect is a likely cause of damage, should there be any.
-	suspect string
+	// dropsIn says that the accuracy gave no cause for doubt, and that an app need do nothing differently.
+	dropsIn bool
 }
 
 // Exception is an op that does not compute in the scheme's type.
@@ -46,6 +42,16 @@ type Exception struct {
 	Name      string   `json:"name" doc:"the name of its first output"`
 	Precision ir.DType `json:"precision" doc:"the type that it computes in"`
 	Reason    string   `json:"reason" doc:"why"`
+}
+
+// Port is an input or output of the quantized model.
+type Port struct {
+	Signature string   `json:"signature" doc:"the signature's key; empty if the model has none"`
+	Name      string   `json:"name" doc:"the port's name"`
+	Input     bool     `json:"input" doc:"whether it is an input"`
+	Type      ir.DType `json:"type" doc:"its element type"`
+	Scale     float32  `json:"scale,omitempty" doc:"if it is quantized: real = scale * (stored - zero_point)"`
+	ZeroPoint int      `json:"zero_point" doc:"the stored value that means 0"`
 }
 
 // Weights counts the elements of one type in constants of two or more axes.
@@ -77,4 +83,7 @@ type Widening struct {
 	Bytes         int         `json:"bytes" doc:"how much larger the file became"`
 	MultiplyAdds  float64     `json:"multiply_adds" doc:"the widened ops' share of all multiply-adds, 0 to 1"`
 	SamplesNeeded int         `json:"samples_needed,omitempty" doc:"if the samples are too few to tell whether the budget holds: about how many it takes"`
+
+	// weightsOnly names the ops of which only the weights were widened. The others are among the exceptions.
+	weightsOnly []string
 }

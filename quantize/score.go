@@ -2,67 +2,74 @@ package quantize
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/executor"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
+	"github.com/qtool-dev/qtool/quantize/internal/verdict"
 )
 
-// samplesToScore is how many calibration samples a result is scored on when there are no others.
-const samplesToScore = 24
-
-// affordableSamples is fewer than samplesToScore for a large model, whose check would outlast its calibration.
-func affordableSamples(f form) int {
-	const least, work = 8, 1.5e9
-	return min(max(int(work/f.prices().work), least), samplesToScore)
-}
-
-// score runs the model as it was read back, and reports on the best samples at hand.
-func (j *job) score(written *ir.Module, final *built, winner candidate) (err error) {
-	result := j.result
-	run := func(m *ir.Module, on *samples, layers bool) (*compare.Report, error) {
-		return compare.Run(j.ctx, j.reference, m, on.data, compare.Options{Runtime: j.Runtime, Layers: layers, Effort: cmp.Or(j.Effort, "standard")})
+// score runs the model as it was read back, reports on the best samples at hand, and words the verdict.
+func (r *Result) score(ctx context.Context, facts verdict.Run, opts Options) (err error) {
+	b := facts.Final
+	r.Model, r.Bytes = b.File, len(b.File)
+	for _, port := range graph.Ports(b.Written) {
+		r.Ports = append(r.Ports, Port{port.Signature, port.Name, port.Input, port.Value.DType, port.Value.Scale(), int(port.Value.ZeroPoint())})
 	}
-	// The check is of the written file on calibration samples, whatever else is scored.
-	scored, check := j.samplesFor(result.Recipe).some(affordableSamples(final.form)), &compare.Report{}
-	if len(scored.data) > 0 {
-		if check, err = run(written, scored, j.Layers && len(j.Eval) == 0 && winner.report == nil); err != nil {
+	run := func(m *ir.Module, on dataset.Data, layers bool) (*compare.Report, error) {
+		return compare.Run(ctx, b.Reference, m, on, compare.Options{Runtime: opts.Runtime, Layers: layers, Effort: cmp.Or(opts.Effort, "standard")})
+	}
+	// The check is of the written file on calibration samples, whatever else is scored. For a large model it would
+	// outlast a fast calibration, so it has only a small share of the budget.
+	const share, least, most = 128, 8, 24
+	scored := drive.Spread(b.Samples, executor.Samples(executor.SizesOf(b.Float, b.Stats).Work(b.Float), share, least, most))
+	if facts.Check, facts.Eval = (&compare.Report{}), opts.Eval; len(scored) > 0 {
+		if facts.Check, err = run(b.Written, scored, opts.Layers && len(opts.Eval) == 0 && facts.Winner == nil); err != nil {
 			return err
 		}
 	}
 	switch {
-	case len(j.Eval) > 0:
-		result.ScoredOn, scored = "evaluation", &samples{data: j.Eval}
-		result.Accuracy, err = run(written, scored, j.Layers)
-	case winner.report != nil:
-		result.ScoredOn, scored, result.Accuracy = "held-out", j.raw.heldOut, winner.report
-		if j.Layers {
-			result.Accuracy, err = run(winner.built.quantized, scored, true)
+	case len(opts.Eval) > 0:
+		r.ScoredOn, scored = "evaluation", opts.Eval
+		if len(b.Splits) > 0 {
+			scored = drive.Rebind(scored, b.Reference)
 		}
-	case len(scored.data) > 0:
-		result.ScoredOn, result.Accuracy = "calibration", check
-	default:
-		j.note("Its accuracy is unknown: with no samples the model was not run. Some models lose much in this scheme, " +
-			"so give --data, which lets qtool protect the layers that need it and measure the result.")
-		return nil
+		r.Accuracy, err = run(b.Written, scored, opts.Layers)
+	case facts.Winner != nil:
+		if r.ScoredOn, scored, r.Accuracy = "held-out", facts.HeldOut, facts.Winner.Report; opts.Layers {
+			r.Accuracy, err = run(facts.Winner.Quantized, scored, true)
+		}
+	case len(scored) > 0:
+		r.ScoredOn, r.Accuracy = "calibration", facts.Check
 	}
 	if err != nil {
 		return err
 	}
-	result.Inputs = final.inputRanges(check.Inputs)
-	j.judge(winner, check, scored)
-	return j.ctx.Err()
+	facts.Accuracy, r.Inputs = r.Accuracy, inputRanges(b, facts.Check.Inputs)
+	facts.Advise = func(goal float64) string { return adviser{opts, facts, scored}.advise(ctx, goal) }
+	v := verdict.Of(facts)
+	r.Notes, r.Warnings, r.Missed, r.dropsIn = v.Notes, v.Warnings, v.Missed, v.Sound && !v.ChangesInterface
+	if r.Widening != nil {
+		r.Widening.SamplesNeeded = v.SamplesNeeded
+	}
+	return ctx.Err()
 }
 
 // inputRanges widens the ranges that some samples gave the inputs to those of all, where statistics have them.
-func (f form) inputRanges(inputs []compare.Input) []compare.Input {
+func inputRanges(b pipeline.Build, inputs []compare.Input) []compare.Input {
 	inputs = slices.Clone(inputs)
-	for _, port := range ports(f.module) {
+	for _, port := range graph.Ports(b.Float) {
 		at := slices.IndexFunc(inputs, func(in compare.Input) bool { return in.Name == port.Name || in.Name == port.Signature+"/"+port.Name })
-		if f.stats == nil || !port.Input || at < 0 || port.value.Origin != nil {
+		if b.Stats == nil || !port.Input || at < 0 || port.Value.Origin != nil {
 			continue
 		}
-		if s := f.stats.Of(port.value); s != nil {
+		if s := b.Stats.Of(port.Value); s != nil {
 			inputs[at].Min, inputs[at].Max = min(inputs[at].Min, s.Min), max(inputs[at].Max, s.Max)
 		}
 	}

@@ -14,6 +14,9 @@ func Ops(m *ir.Module) (all []*ir.Op) {
 	return all
 }
 
+// Called lists the ops that op runs, however indirectly.
+func Called(op *ir.Op) []*ir.Op { return Ops(&ir.Module{Funcs: Reachable(op.Calls...)}) }
+
 // Downstream returns the given ops, those that read their results however indirectly, and all that any of them call.
 func Downstream(m *ir.Module, from map[*ir.Op]bool) map[*ir.Op]bool {
 	return reach(Ops(m), from, func(op *ir.Op) (near, far []*ir.Value) { return op.Inputs, op.Outputs })
@@ -37,7 +40,7 @@ func reach(order []*ir.Op, from map[*ir.Op]bool, sides func(*ir.Op) (near, far [
 		for _, v := range far {
 			values[v] = v != nil
 		}
-		for _, called := range Ops(&ir.Module{Funcs: Reachable(op.Calls...)}) {
+		for _, called := range Called(op) {
 			found[called] = true
 		}
 	}

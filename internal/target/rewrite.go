@@ -54,11 +54,11 @@ func legalizeDeepPRelu(e *graph.Editor, op *ir.Op) {
 	}
 }
 
-// ForInt16 returns the pass that spells ops which the target lacks in int16 with ones that it has.
-func (t *Target) ForInt16() rewrite.Pass {
+// ForInt16 spells, in place, the ops that the target lacks in int16 with ones that it has.
+func (t *Target) ForInt16(m *ir.Module) error {
 	kinds := strings.Fields("HARD_SWISH PRELU RELU_0_TO_1 RELU_N1_TO_1 SQUARED_DIFFERENCE")
 	kinds = slices.DeleteFunc(kinds, func(kind string) bool { return t.Runs(kind, ir.Int16) && ops.Named(kind).Has(ops.Int16) })
-	return rewrite.Pass{Name: "decompose-for-int16", Run: rewrite.Rules(legalize(kinds), t.sumToMean, keepPositive)}
+	return rewrite.Rules(legalize(kinds), t.sumToMean, keepPositive)(m)
 }
 
 // sumToMean serves SUM, whose int16 kernel cannot rescale, unless an accelerator would take only the int8 sum.

@@ -40,7 +40,7 @@ func TestRewrite(t *testing.T) {
 		name, int16s := strings.CutSuffix(strings.TrimSpace(files["target"]), " int16")
 		err := Named(name).Rewrite(t.Context(), m, runtime.Options{})
 		if err == nil && int16s {
-			err = Named(name).ForInt16().Run(m)
+			err = Named(name).ForInt16(m)
 		}
 		if err != nil {
 			t.Fatal(err)

@@ -11,18 +11,14 @@ import (
 
 func TestBudgetFollowsTheSamplesAndNotTheDeclaredShapes(t *testing.T) {
 	m := golden.Parse(t, "func main(x: float32[1,?]) {\n y: float32[1,?] = NEG(x)\n return y\n}")
-	program, err := runtime.Compile(m, runtime.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	for width, want := range map[int][2]int{1: {mostSamples, mostSamples}, 1 << 20: {88, 11}} {
+	for width, want := range map[int][2]int{1: {mostSamples, 64}, 1 << 22: {42, 4}} {
 		samples := ir.NewTensor(ir.Shape{1, 1, width}, make([]float32, width))
 		data, err := dataset.FromTensors(m, map[string]ir.Tensor{"x": samples}, dataset.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}
-		d := Diagnosis{matching: newMatching(m, m), Layers: make([]*Layer, 2)}
-		measured, probed, err := d.chooseSamples(t.Context(), data[0].Subset(make([]int, 1000)), program)
+		d := Diagnosis{float: m, Layers: make([]*Layer, 2)}
+		measured, probed, err := d.chooseSamples(t.Context(), data[0].Subset(make([]int, 1000)), runtime.Options{})
 		if got := [2]int{len(measured), probed}; err != nil || got != want {
 			t.Errorf("at width %d, measured and probed %v (%v), want %v", width, got, err, want)
 		}

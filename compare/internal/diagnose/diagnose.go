@@ -15,8 +15,6 @@ import (
 	"github.com/qtool-dev/qtool/runtime"
 )
 
-const measuring = "measuring layers"
-
 // Diagnosis is what was learned of one signature.
 type Diagnosis struct {
 	Layers []*Layer
@@ -34,7 +32,7 @@ type Diagnosis struct {
 	outputNames  map[*ir.Value]string
 }
 
-// Run measures the layers that a set reaches. The float module should be in canonical form, which most resembles
+// Run measures the layers that a set reaches. The float module must be in canonical form, which most resembles
 // the graphs that quantizers write.
 func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Program) (*Diagnosis, error) {
 	f, err := drive.Find(set, float)
@@ -56,7 +54,7 @@ func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Progra
 	}
 	d.integerPorts = slices.ContainsFunc(slices.Concat(q.Inputs, q.Outputs), func(v *ir.Value) bool { return v.Quant != nil })
 
-	measured, probed, err := d.chooseSamples(ctx, set, float)
+	measured, probed, err := d.chooseSamples(ctx, set, float.Options())
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +63,7 @@ func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Progra
 	if err != nil {
 		return nil, err
 	}
-	if err := d.probe(ctx, set.Subset(measured[:probed]), probes, float); err != nil {
+	if err := d.probe(ctx, set.Subset(measured[:probed]), probes, float.Options()); err != nil {
 		return nil, err
 	}
 	d.Layers = slices.DeleteFunc(d.Layers, func(l *Layer) bool { return l.Count == 0 })
@@ -73,12 +71,12 @@ func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Progra
 }
 
 // measure fills the layers' tallies, and returns what probing needs of the first samples.
-func (d *Diagnosis) measure(ctx context.Context, set *dataset.Set, probed int, float, quantized *runtime.Program) ([]probeSample, error) {
+func (d *Diagnosis) measure(ctx context.Context, set *dataset.Set, probed int, float, quantized *runtime.Program) ([][]trace, error) {
 	var records sync.Map // by sample, on their way from the workers
-	var probes []probeSample
+	var probes [][]trace
 	programs := [runs]*runtime.Program{floatRun: float, quantizedRun: quantized, guidedQuantizedRun: quantized, guidedFloatRun: float}
 	err := drive.Run(ctx, set, programs[:], drive.Job{
-		Stage: measuring,
+		Stage: "measuring layers",
 		Start: func(instances []*runtime.Instance) func(drive.Result) error {
 			tracer := newTracer(d.Layers, instances)
 			return func(r drive.Result) error {
@@ -96,7 +94,7 @@ func (d *Diagnosis) measure(ctx context.Context, set *dataset.Set, probed int, f
 				d.peaks[v] = max(d.peaks[v], peak)
 			}
 			if r.Index < probed {
-				probes = append(probes, newProbeSample(record, r.Outputs[floatRun]))
+				probes = append(probes, record.traces)
 			}
 			return nil
 		},

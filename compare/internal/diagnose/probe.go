@@ -3,41 +3,25 @@ package diagnose
 import (
 	"cmp"
 	"context"
-	goruntime "runtime"
+	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
-	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/metric"
-	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/internal/sensitivity"
 	"github.com/qtool-dev/qtool/runtime"
-	"golang.org/x/sync/errgroup"
 )
 
 const (
-	// mostProbes keeps the time linear in the size of a very large graph, since each probe runs the whole model.
+	// mostProbes keeps the time linear in the size of a very large graph, since each probe runs much of the model.
 	mostProbes   = 512
 	halfTheNoise = 3 // dB
 )
 
-// probeSample holds a sample's errors by layer, and the float model's outputs.
-type probeSample struct {
-	errors  []ownErrors
-	outputs [][]float32
-}
-
-func newProbeSample(r record, outputs []ir.Tensor) (s probeSample) {
-	for i := range r.traces {
-		s.errors = append(s.errors, r.traces[i].own)
-	}
-	for _, t := range outputs {
-		s.outputs = append(s.outputs, slices.Clone(metric.Reals(t)))
-	}
-	return s
-}
-
-// probe sets the effect of each layer, or of the most suspect if there are too many.
-func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples []probeSample, float *runtime.Program) error {
+// probe sets the effect of each layer, or of the most suspect if there are too many, from each sample's own errors.
+// Where clipping is most of the error, it also tries the layer without it, since a few large misses can matter less
+// than the rounding of all the rest.
+func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples [][]trace, opts runtime.Options) error {
 	var suspects []int
 	for i, l := range d.Layers {
 		if l.Own.Noise == 0 {
@@ -47,77 +31,35 @@ func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples []probe
 		}
 	}
 	slices.SortStableFunc(suspects, func(a, b int) int { return cmp.Compare(d.Layers[b].suspicion(), d.Layers[a].suspicion()) })
-	suspects = suspects[:min(len(suspects), mostProbes)]
-
-	opts := float.Options()
-	threads, progress := cmp.Or(max(opts.Threads, 0), goruntime.GOMAXPROCS(0)), opts.Progress
-	opts.Threads, opts.Progress = 1, nil
-	serial, err := runtime.Compile(float.Module(), opts)
-	if err != nil {
-		return err
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(threads)
-	for done, i := range suspects {
-		if progress != nil {
-			progress("probing layers", done, len(suspects))
+	var sites []sensitivity.Site
+	var probed []*Layer
+	for _, i := range suspects[:min(len(suspects), mostProbes)] {
+		l := d.Layers[i]
+		for _, spareClipped := range []bool{false, true} {
+			disturb := func(sample, round int, values []float32) {
+				if own := samples[sample][i].own; round < len(own) {
+					l.addErrors(values, own[round], spareClipped)
+				}
+			}
+			if !spareClipped || l.Clipped > 0 && 2*l.clippingNoise >= l.roundingNoise {
+				sites, probed = append(sites, sensitivity.Site{ID: l.float.ID, Disturb: disturb}), append(probed, l)
+			}
 		}
-		group.Go(func() error { return prober{set, samples, serial}.probe(ctx, i, d.Layers[i]) })
 	}
-	return group.Wait()
+	sqnrs, err := sensitivity.Measure(ctx, d.float, set, sites, opts)
+	for i, sqnr := range sqnrs {
+		if l := probed[i]; math.IsNaN(l.Effect) {
+			l.Effect = sqnr
+		} else {
+			l.clippingHarms = sqnr > l.Effect+halfTheNoise
+		}
+	}
+	return err
 }
 
 // suspicion is the share of the signal, or of the values, that the layer loses.
 func (l *Layer) suspicion() float64 {
 	return max(l.Own.Noise/l.Own.Signal, float64(l.erased+l.Clipped)/float64(l.Count))
-}
-
-// prober runs the float model with one layer's errors added.
-type prober struct {
-	set     *dataset.Set
-	samples []probeSample
-	// float must run one sample at a time, so that a probe knows the sample that it is in.
-	float *runtime.Program
-}
-
-// probe sets a layer's effect. Where clipping is most of the error, it also tries the layer without it,
-// since a few large misses can matter less than the rounding of all the rest.
-func (p prober) probe(ctx context.Context, index int, l *Layer) (err error) {
-	l.Effect, err = p.effect(ctx, index, l, false)
-	if err != nil || l.Clipped == 0 || 2*l.clippingNoise < l.roundingNoise {
-		return err
-	}
-	unclipped, err := p.effect(ctx, index, l, true)
-	l.clippingHarms = unclipped > l.Effect+halfTheNoise
-	return err
-}
-
-func (p prober) effect(ctx context.Context, index int, l *Layer, spareClipped bool) (float64, error) {
-	outputs := make([]metric.Output, len(p.set.Signature.Outputs))
-	start := func(instances []*runtime.Instance) func(drive.Result) error {
-		sample, round := 0, 0
-		instances[0].Intercept(func(v *ir.Value, t ir.Tensor) {
-			if own := p.samples[sample].errors[index]; v == l.float && round < len(own) {
-				l.addErrors(t.Floats(), own[round], spareClipped)
-				round++
-			}
-		})
-		return func(r drive.Result) error {
-			for i, t := range r.Outputs[0] {
-				if metric.IsReal(t.Type) {
-					outputs[i].Add(t.Shape, p.samples[sample].outputs[i], metric.Reals(t))
-				}
-			}
-			sample, round = sample+1, 0
-			return nil
-		}
-	}
-	err := drive.Run(ctx, p.set, []*runtime.Program{p.float}, drive.Job{Start: start})
-	worst := float64(metric.MaxSQNR)
-	for i := range outputs {
-		worst = min(worst, outputs[i].WorstSQNR())
-	}
-	return worst, err
 }
 
 func (l *Layer) addErrors(values []float32, errors []float64, spareClipped bool) {

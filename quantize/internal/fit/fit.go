@@ -24,7 +24,7 @@ type Options struct {
 	// Rough halves the samples and rows, for a trial.
 	Rough bool
 	// Spared holds the IDs of the outputs of layers that must stay as they are.
-	Spared  map[int]bool
+	Spared  []int
 	Sizes   executor.Sizes
 	Runtime runtime.Options
 }

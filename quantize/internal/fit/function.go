@@ -23,11 +23,11 @@ type call struct {
 	targets map[*layer]target
 }
 
-func newFunction(f *ir.Func, twins twins, spared map[int]bool) *function {
+func newFunction(f *ir.Func, twins twins, spared []int) *function {
 	layers, needed := map[*ir.Op]*layer{}, map[*ir.Value]bool{}
 	var ops []*ir.Op
 	for _, op := range slices.Backward(f.Ops) {
-		if l := twins.layer(op); l != nil && !spared[op.Outputs[0].ID] {
+		if l := twins.layer(op); l != nil && !slices.Contains(spared, op.Outputs[0].ID) {
 			layers[op] = l
 		}
 		plain := !graph.HasEffects(op) && len(op.Calls) == 0

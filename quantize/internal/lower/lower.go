@@ -2,26 +2,51 @@
 package lower
 
 import (
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 )
 
+// lowering holds the plan's formats and guards for the clone that it edits.
 type lowering struct {
-	*plan.Plan
+	Produced map[*ir.Value]plan.Format
+	Consumed map[plan.Use]plan.Format
+	guards   map[*ir.Op]plan.Guard
 	// widensDirectly says that the runtime has a QUANTIZE from int8 to int16, which LiteRT lacks.
 	widensDirectly bool
 	// stored holds the integer form of each float value that stands in for one since the first pass.
 	stored map[*ir.Value]*ir.Value
 }
 
-// Passes returns the passes that turn the plan's module into its quantized form, in place and in order.
-// The integer form of a value keeps the value's ID.
-func Passes(p *plan.Plan, widensDirectly bool) []rewrite.Pass {
-	l := &lowering{Plan: p, widensDirectly: widensDirectly, stored: map[*ir.Value]*ir.Value{}}
-	return []rewrite.Pass{
-		{Name: "insert-pairs", Summary: "round each value as planned with a QUANTIZE and a DEQUANTIZE", Run: l.insertPairs},
-		{Name: "fuse-pairs", Summary: "have ops read and make the integers themselves", Run: l.fusePairs},
-		{Name: "convert-signatures", Summary: "have functions take and return integers", Run: l.convertSignatures},
+// Passes names the passes of [Run], in order. The first rounds each value as planned with a QUANTIZE and a DEQUANTIZE,
+// the second has ops read and make the integers themselves, and the third has functions take and return them.
+var Passes = []string{"insert-pairs", "fuse-pairs", "convert-signatures"}
+
+// Run returns the quantized form of the plan's module, and changes neither. The integer form of a value keeps its ID.
+func Run(p *plan.Plan, widensDirectly bool, after func(pass string, m *ir.Module)) (*ir.Module, error) {
+	m := p.Module.Clone()
+	values, ops, funcs := twins(p.Module.Values(), m.Values()), twins(graph.Ops(p.Module), graph.Ops(m)), twins(p.Module.Funcs, m.Funcs)
+	l := &lowering{map[*ir.Value]plan.Format{}, map[plan.Use]plan.Format{}, map[*ir.Op]plan.Guard{}, widensDirectly, map[*ir.Value]*ir.Value{}}
+	for v, format := range p.Produced {
+		l.Produced[values[v]] = format
 	}
+	for use, format := range p.Consumed {
+		l.Consumed[plan.Use{Op: ops[use.Op], Func: funcs[use.Func], Index: use.Index}] = format
+	}
+	for _, g := range p.Guards {
+		g.Op = ops[g.Op]
+		l.guards[g.Op] = g
+	}
+	return m, rewrite.Run(m, []rewrite.Pass{
+		{Name: Passes[0], Run: l.insertPairs}, {Name: Passes[1], Run: l.fusePairs}, {Name: Passes[2], Run: l.convertSignatures},
+	}, after)
+}
+
+func twins[T comparable](originals, clones []T) map[T]T {
+	found := map[T]T{}
+	for i, original := range originals {
+		found[original] = clones[i]
+	}
+	return found
 }

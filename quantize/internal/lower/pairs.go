@@ -24,19 +24,38 @@ type pairer struct {
 func (l *lowering) insertPairs(m *ir.Module) error {
 	for _, f := range m.Funcs {
 		p := &pairer{lowering: l, current: map[*ir.Value]*ir.Value{}, roundings: map[*ir.Value][]*ir.Value{}}
-		p.roundMade(f.Inputs)
+		p.roundProduced(f.Inputs)
 		for _, op := range f.Ops {
-			p.roundRead(op.Inputs, plan.Use{Op: op})
-			p.ops = append(p.ops, op)
-			p.roundMade(op.Outputs)
+			if g, ok := l.guards[op]; ok {
+				p.place(l.guardOp(g))
+			}
+			p.place(op)
 		}
-		p.roundRead(f.Outputs, plan.Use{Func: f})
+		p.roundConsumed(f.Outputs, plan.Use{Func: f})
 		f.Ops = p.ops
 	}
 	return nil
 }
 
-func (p *pairer) roundMade(values []*ir.Value) {
+func (p *pairer) place(op *ir.Op) {
+	p.roundConsumed(op.Inputs, plan.Use{Op: op})
+	p.ops = append(p.ops, op)
+	p.roundProduced(op.Outputs)
+}
+
+// guardOp returns the op that goes ahead of a guarded one, in that one's precision.
+func (l *lowering) guardOp(g plan.Guard) *ir.Op {
+	x, y := g.Op.Inputs[g.Index], g.Op.Outputs[0]
+	safe := graph.Like(x, y, "operand")
+	op := &ir.Op{Kind: g.Kind, Inputs: []*ir.Value{x, graph.Constant(y, "bound", nil, g.Number)}, Outputs: []*ir.Value{safe}}
+	g.Op.Inputs[g.Index] = safe
+	if format, ok := l.Consumed[g.Use]; ok {
+		l.Consumed[plan.Use{Op: op}], l.Consumed[plan.Use{Op: op, Index: 1}], l.Produced[safe] = format, format, format
+	}
+	return op
+}
+
+func (p *pairer) roundProduced(values []*ir.Value) {
 	for _, v := range values {
 		if format, ok := p.Produced[v]; ok {
 			p.current[v] = p.round(v, format)
@@ -45,7 +64,7 @@ func (p *pairer) roundMade(values []*ir.Value) {
 	}
 }
 
-func (p *pairer) roundRead(values []*ir.Value, use plan.Use) {
+func (p *pairer) roundConsumed(values []*ir.Value, use plan.Use) {
 	for i, v := range values {
 		use.Index = i
 		if format, ok := p.Consumed[use]; ok {
@@ -69,9 +88,7 @@ func (p *pairer) round(v *ir.Value, format plan.Format) *ir.Value {
 	case format.Expanded && format.Quant != nil && format.Quant.BlockSize > 0:
 		p.expandBlocks(v, stored, rounded)
 	case v.Const():
-		if stored.Tensor = store(stored.Type, v.Floats()); format.Narrow {
-			narrow(stored.Data)
-		}
+		stored.Tensor = Store(v, format)
 		p.add("DEQUANTIZE", rounded, stored)
 	case p.current[v] != nil:
 		p.add("QUANTIZE", stored, p.current[v])
@@ -87,14 +104,13 @@ func (p *pairer) round(v *ir.Value, format plan.Format) *ir.Value {
 // clip limits v to the range of a quantized type, at the given ends.
 func (p *pairer) clip(v *ir.Value, t ir.Type, ends [2]bool) *ir.Value {
 	least, most := t.DType.Limits()
-	for i, kind := range []string{"MAXIMUM", "MINIMUM"} {
+	for i, kind := range plan.Clips {
 		if !ends[i] {
 			continue
 		}
 		bound := t.Scale() * float32([]int64{least, most}[i]-int64(t.ZeroPoint()))
 		clipped := graph.Like(v, v, "clipped")
 		p.add(kind, clipped, v, graph.Constant(v, "bound", nil, bound))
-		p.Ops[p.ops[len(p.ops)-1]] = plan.Decision{Precision: ir.Float32, Reason: "QUANTIZE would overflow on a mask"}
 		v = clipped
 	}
 	return v
@@ -105,7 +121,7 @@ func (p *pairer) expandBlocks(v, stored, rounded *ir.Value) {
 	blocks := stored.Quant
 	stored.Shape = ir.Shape{len(blocks.Scales), blocks.BlockSize}
 	stored.Dynamic, stored.Quant = nil, &ir.Quant{Scales: blocks.Scales, ZeroPoints: blocks.ZeroPoints}
-	stored.Tensor = store(stored.Type, v.Floats())
+	stored.Tensor = ir.Quantize(stored.Type, v.Floats())
 	rows := &ir.Value{Name: v.Name + "/blocks", Tensor: ir.Tensor{Type: ir.Type{Shape: stored.Shape}}}
 	p.add("DEQUANTIZE", rows, stored)
 	p.add("RESHAPE", rounded, rows, graph.Indices(v, "shape", v.Shape...))
@@ -115,9 +131,15 @@ func (p *pairer) add(kind string, output *ir.Value, inputs ...*ir.Value) {
 	p.ops = append(p.ops, &ir.Op{Kind: kind, Inputs: slices.Clone(inputs), Outputs: []*ir.Value{output}})
 }
 
-func store(t ir.Type, values []float32) ir.Tensor {
-	if t.Quant != nil {
-		return ir.Quantize(t, values)
+// Store returns a float constant as a format holds it.
+func Store(v *ir.Value, format plan.Format) ir.Tensor {
+	t, values := v.Type, v.Floats()
+	if t.DType, t.Quant = format.DType, format.Quant; t.Quant != nil {
+		stored := ir.Quantize(t, values)
+		if format.Narrow {
+			narrow(stored.Data)
+		}
+		return stored
 	}
 	halves := make([]uint16, len(values))
 	for i, x := range values {

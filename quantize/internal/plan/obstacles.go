@@ -10,28 +10,26 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// Unreached is the reason given for an op that calibration never ran.
-const Unreached = "no sample reached it"
-
 const (
+	unreached    = "no sample reached it"
 	uncomparable = "its integer kernel cannot compare values of this size"
 	tooFlat      = "a long, flat row would overflow its narrower kernel"
 )
 
 // obstacle says why a step cannot be an integer one even if its kind of op can.
 func (p *planner) obstacle(s *step) string {
-	unreached := func(v *ir.Value) bool { return !v.Const() && (p.stats == nil || p.stats.Of(v) == nil) }
+	unmeasured := func(v *ir.Value) bool { return !v.Const() && (p.stats == nil || p.stats.Of(v) == nil) }
 	for _, in := range s.ins {
-		if unreached(in.value) {
-			return Unreached
+		if unmeasured(in.value) {
+			return unreached
 		}
 		if !p.neededBy(in).finite() {
 			return "it reads infinities or NaN"
 		}
 	}
 	for _, v := range s.outs {
-		if unreached(v) {
-			return Unreached
+		if unmeasured(v) {
+			return unreached
 		}
 		if !p.needed[v].finite() {
 			return "it makes infinities or NaN"

@@ -20,8 +20,6 @@ type Plan struct {
 	Guards   []Guard
 	// Pins holds the values that are stored somewhere in the range that was pinned for them.
 	Pins map[*ir.Value]bool
-	// Roundings lists the sources of error. It must be called before the plan is carried out.
-	Roundings func() []Rounding
 }
 
 // Use is operand Index of Op or, if Op is nil, output Index of Func.
@@ -35,6 +33,8 @@ type Use struct {
 type Decision struct {
 	Precision ir.DType
 	Reason    string
+	// Unreached says that the op stays float only for lack of samples that run it.
+	Unreached bool
 }
 
 // Format is a way to store real values.
@@ -48,7 +48,9 @@ type Format struct {
 	Narrow bool
 	// Overflows says that a float value reaches so far below, and above, the format that a QUANTIZE would overflow.
 	Overflows [2]bool
-	Reason    string
+	// Obstacle says why a float op's integer weights are not read as its choice would have them.
+	Obstacle Obstacle
+	Reason   string
 }
 
 // Choice is what is wanted for one op. The plan follows it as far as kernels exist.
@@ -69,6 +71,8 @@ type Options struct {
 	Choose func(*ir.Op) Choice
 	// Runs reports whether the target has an op in a precision. Nil stands for LiteRT.
 	Runs func(kind string, precision ir.DType) bool
+	// CanRun reports whether calibration could run an op.
+	CanRun func(*ir.Op) bool
 	// Input and Output are the types of the entries' real-valued ports.
 	Input, Output ir.DType
 	// IntegerOnly keeps float out of every op that has any integer form.
@@ -90,7 +94,9 @@ type planner struct {
 	*Plan
 	graph.Links
 	stats *calibrate.Stats
-	steps []*step
+	// unrunnable holds the ops that calibration cannot run, and those after them.
+	unrunnable map[*ir.Op]bool
+	steps      []*step
 	// producer and consumers link the steps as Producer and Uses link the ops.
 	producer  map[*ir.Value]*step
 	consumers map[*ir.Value][]*step
@@ -106,8 +112,16 @@ type planner struct {
 
 // Make plans the quantization of a canonical module. With no statistics, all activations stay float.
 func Make(m *ir.Module, stats *calibrate.Stats, opts Options) *Plan {
+	return newPlanner(m, stats, opts).Plan
+}
+
+func newPlanner(m *ir.Module, stats *calibrate.Stats, opts Options) *planner {
+	unknown := map[*ir.Op]bool{}
+	for _, op := range graph.Ops(m) {
+		unknown[op] = !opts.CanRun(op)
+	}
 	p := &planner{
-		Options: opts, Links: graph.Link(m.Funcs...), stats: stats,
+		Options: opts, Links: graph.Link(m.Funcs...), stats: stats, unrunnable: graph.Downstream(m, unknown),
 		Plan:     &Plan{Module: m, Ops: map[*ir.Op]Decision{}, Produced: map[*ir.Value]Format{}, Consumed: map[Use]Format{}, Pins: map[*ir.Value]bool{}},
 		producer: map[*ir.Value]*step{}, consumers: map[*ir.Value][]*step{},
 		needed: map[*ir.Value]Span{}, neededAt: map[Use]Span{},
@@ -123,8 +137,7 @@ func Make(m *ir.Module, stats *calibrate.Stats, opts Options) *Plan {
 	if stats != nil {
 		p.planGuards()
 	}
-	p.Roundings = p.roundings
-	return p.Plan
+	return p
 }
 
 // mostSteps bounds what a QUANTIZE may read, since the kernels convert to int32 before they clamp.
@@ -134,7 +147,7 @@ const mostSteps = 0x1p30
 func (p *planner) record(s *step) {
 	for _, op := range s.ops {
 		if known, ok := p.Ops[op]; !ok || s.precision.Bits() > known.Precision.Bits() {
-			p.Ops[op] = Decision{s.precision, s.reason}
+			p.Ops[op] = p.decision(s, op)
 		}
 	}
 	if s.precision == ir.Float32 {
@@ -165,4 +178,16 @@ func (p *planner) record(s *step) {
 	case s.weights() != nil:
 		p.planLayer(s)
 	}
+}
+
+func (p *planner) decision(s *step, op *ir.Op) Decision {
+	switch {
+	case s.reason != unreached:
+		return Decision{Precision: s.precision, Reason: s.reason}
+	case p.unrunnable[op]:
+		return Decision{Precision: s.precision, Reason: "qtool cannot run it, or an op before it"}
+	case len(op.Calls) > 0:
+		return Decision{Precision: s.precision, Reason: "no sample reached a function that it calls"}
+	}
+	return Decision{s.precision, s.reason, true}
 }

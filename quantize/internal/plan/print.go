@@ -28,12 +28,16 @@ func (p *Plan) String() string {
 			line(verb, values[use.Index], f, planned)
 		}
 	}
+	guards := p.GuardsByOp()
 	for _, f := range p.Module.Funcs {
 		fmt.Fprintf(&text, "function %q\n", f.Name)
 		made("takes", f.Inputs)
 		for _, op := range f.Ops {
 			if decision, ok := p.Ops[op]; ok {
 				fmt.Fprintln(&text, strings.TrimSuffix(fmt.Sprintf("  %s in %s: %s", op, decision.Precision, decision.Reason), ": "))
+			}
+			if g, ok := guards[op]; ok {
+				fmt.Fprintf(&text, "    guards %q by %s with %.4g: rounding could take it out of the op's domain\n", op.Inputs[g.Index].Name, g.Kind, g.Number)
 			}
 			read("reads", op.Inputs, Use{Op: op})
 			made("keeps", slices.DeleteFunc(slices.Concat(op.Inputs, op.Intermediates), func(v *ir.Value) bool {

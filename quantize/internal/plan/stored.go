@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -110,13 +109,30 @@ func (s *step) hybridRecurrentWeights() (operands []int) {
 	return operands
 }
 
-// Reasons for the format of a float op's integer weights, beside those of [step.blockObstacle].
+// Obstacle is why a float op does not multiply by its integer weights, or does not have them in blocks.
+type Obstacle int
+
+// The obstacles. Under those from BlocksUnsuited on, blocks are expanded to float.
 const (
-	// Steep is given where a layer could multiply by its integer weights, but must not round its input.
-	Steep = "a logarithm, root or division would magnify the rounding of the layer's input"
-	// Indivisible is given where blocks were asked for, and a scale serves a whole channel.
-	Indivisible = "its channels do not divide into blocks"
+	Steep          Obstacle = iota + 1 // the layer must not round its input
+	Indivisible                        // a scale serves a whole channel
+	BlocksUnsuited                     // the scheme, the bits or the block size
+	BlocksInOtherOp
+	BlocksInNarrowLayer
+	BlocksTooSmall
 )
+
+func (o Obstacle) String() string {
+	return [...]string{
+		0:                   "weights",
+		Steep:               "a logarithm, root or division would magnify the rounding of the layer's input",
+		Indivisible:         "its channels do not divide into blocks",
+		BlocksUnsuited:      "kernels for blocks need dynamic weights of 4 bits, and a block size that is a multiple of 32",
+		BlocksInOtherOp:     "only dense layers and embeddings have kernels for blocks",
+		BlocksInNarrowLayer: "the kernel for blocks needs 4 outputs or more and no fused SIGN_BIT",
+		BlocksTooSmall:      "kernels for blocks need scales that half floats hold",
+	}[o]
+}
 
 // storedWeights picks the format of the integer weights at operand i of a float op.
 func (p *planner) storedWeights(s *step, i int) Format {
@@ -125,18 +141,18 @@ func (p *planner) storedWeights(s *step, i int) Format {
 	if !s.choice.PerTensor && w.Shape[axis] > 1 {
 		run, count = w.Shape[axis+1:].Elements(), w.Shape[axis]
 	}
-	steps, reason := grid{dtype: s.choice.Weights}, "weights"
+	steps, obstacle := grid{dtype: s.choice.Weights}, Obstacle(0)
 	blockwise, direct := block > 0 && axis == 0 && run%block == 0 && run > block, s.multipliesBy(i)
 	switch {
 	case blockwise:
-		obstacle := s.blockObstacle(w)
-		run, count, direct, reason = block, w.Shape.Elements()/block, obstacle == "", cmp.Or(obstacle, reason)
+		obstacle = s.blockObstacle(w)
+		run, count, direct = block, w.Shape.Elements()/block, obstacle == 0
 		steps.halfScales = direct
 	case block > 0 && run > block:
-		reason = Indivisible
+		obstacle = Indivisible
 	}
 	if direct && !s.has(ops.Picks) && p.meetsSteepOp(s.ops[0].Outputs[0], map[*ir.Value]bool{}) {
-		direct, reason = false, Steep
+		direct, obstacle = false, Steep
 	}
 	if direct && s.kind == "BATCH_MATMUL" {
 		run, count = w.Shape.Elements(), 1
@@ -144,7 +160,7 @@ func (p *planner) storedWeights(s *step, i int) Format {
 	// All ops of the scheme keep to one grid, so that those which share weights share their stored form too.
 	steps.narrow = s.choice.Dynamic && steps.dtype == ir.Int4 && !blockwise
 	format := p.storedAs(w, steps, run, count, axis)
-	format.Expanded, format.Reason = !direct, reason
+	format.Expanded, format.Obstacle, format.Reason = !direct, obstacle, obstacle.String()
 	if blockwise {
 		format.Quant.BlockSize = block
 	}
@@ -168,18 +184,18 @@ func (p *planner) storedAs(w *ir.Value, steps grid, run, count, axis int) Format
 }
 
 // blockObstacle says why LiteRT has no kernel that reads the step's weights w in blocks.
-func (s *step) blockObstacle(w *ir.Value) string {
+func (s *step) blockObstacle(w *ir.Value) Obstacle {
 	switch op := s.ops[0]; {
 	case !s.choice.Dynamic || s.choice.Weights != ir.Int4 || s.choice.BlockSize%32 != 0:
-		return "its kernels for blocks need --scheme dynamic --weight-bits 4, and a block size that is a multiple of 32"
+		return BlocksUnsuited
 	case len(w.Shape) != 2 || s.kind != "FULLY_CONNECTED" && s.kind != "EMBEDDING_LOOKUP" && !looksUpRows(op):
-		return "it has kernels for blocks only in dense layers and embeddings, so give other ops a rule with granularity: channel"
+		return BlocksInOtherOp
 	case s.kind == "FULLY_CONNECTED" && (w.Shape[0] < 4 || graph.Activation(op) == "SIGN_BIT"):
-		return "its kernel for blocks needs 4 outputs or more and no fused SIGN_BIT, so give them a rule with granularity: channel"
+		return BlocksInNarrowLayer
 	case !suitsHalves(w, 0x1p-10):
-		return "its kernels for blocks need scales that half floats hold, so give them a rule with granularity: channel"
+		return BlocksTooSmall
 	}
-	return ""
+	return 0
 }
 
 // looksUpRows reports whether op is a GATHER that an EMBEDDING_LOOKUP between two reshapes can stand for.

@@ -1,4 +1,5 @@
-// Package equalize evens out the channels of activations, so that the one scale of a tensor serves them all.
+// Package equalize does cross-layer equalization: it evens out the channels of activations, so that the one scale of
+// a tensor serves them all.
 //
 // It centers a channel by moving an offset from the layers that make it into those that read it, and enlarges a
 // small one by moving a factor in the same way. Inputs, outputs, variables and all values that cross a call keep
@@ -12,35 +13,59 @@ import (
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/transform"
 )
 
-// Options says how far to go.
-type Options struct {
-	// Strength is the exponent of the factors, from 0 (only centering) to 1. The more a channel is enlarged,
-	// the smaller and coarser are the weights that read it.
-	Strength float64
-	// SplitGates lets factors pass HARD_SWISH and SiLU, at the price of a depthwise convolution for each.
-	SplitGates bool
-	// Allowed is asked about that convolution.
-	Allowed graph.Allowed
-}
-
-// Result describes the changed module.
-type Result struct {
-	// Restated says that some value was centered or enlarged.
-	Restated bool
-	// Stats serves the changed module. A changed or new value has its ranges, and no histogram.
-	Stats *calibrate.Stats
-	// Gates holds the added convolutions. Their inputs are clipped on purpose, so no fitting may touch them.
-	Gates map[*ir.Op]bool
+type equalizer struct {
+	transform.Options
+	graph.Links
+	stats  *calibrate.Stats
+	shared func(*graph.Layer) bool
+	// derived holds the statistics of changed and new values, which have ranges and no histograms.
+	derived map[*ir.Value]*calibrate.ValueStats
+	// openings lists the results of the convolutions of split gates, whose inputs are clipped on purpose.
+	openings []*ir.Value
 	// floors holds the least value that matters of each input of a gate.
 	floors map[*ir.Value]float32
 }
 
-// Adopt returns statistics that were measured on the changed module, cut to what the gates can see.
-func (r Result) Adopt(measured *calibrate.Stats) *calibrate.Stats {
+// Propose centers all that it can, and proposes to rescale each family of values, at its first. It needs ranges per
+// channel. The strength is the exponent of the factors: the more a channel is enlarged, the smaller and coarser are
+// the weights that read it. Each value that changes gets an Origin.
+func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) transform.Proposal {
+	equalized, sites := m.Clone(), map[int]bool{}
+	q := &equalizer{
+		Options: opts, Links: graph.Link(equalized.Funcs...), stats: stats, shared: graph.SharedWeights(equalized),
+		derived: map[*ir.Value]*calibrate.ValueStats{}, floors: map[*ir.Value]float32{},
+	}
+	var rescalings []func(chosen map[int]bool)
+	for _, f := range equalized.Funcs {
+		q.center(f)
+		k := q.classify(f)
+		families := k.findFamilies(f)
+		k.choose(f, families, sites)
+		rescalings = append(rescalings, func(chosen map[int]bool) { k.rescale(f, families, chosen) })
+	}
+	return transform.Proposal{Sites: sites, Apply: func(chosen map[int]bool) transform.Result {
+		for _, rescale := range rescalings {
+			rescale(chosen)
+		}
+		if len(q.derived) == 0 {
+			return transform.Result{Module: m, Stats: stats}
+		}
+		graph.Number(equalized)
+		result := transform.Result{Module: equalized, Stats: stats.With(q.derived), Adopt: q.adopt}
+		for _, v := range q.openings {
+			result.Spared = append(result.Spared, v.ID)
+		}
+		return result
+	}}
+}
+
+// adopt cuts measured statistics to what the gates can see. Their histograms are worth about a decibel.
+func (q *equalizer) adopt(measured *calibrate.Stats) *calibrate.Stats {
 	cut := map[*ir.Value]*calibrate.ValueStats{}
-	for v, floor := range r.floors {
+	for v, floor := range q.floors {
 		if s := measured.Of(v); s != nil {
 			cut[v] = new(*s)
 			cut[v].Min = min(max(s.Min, floor), s.Max)
@@ -49,36 +74,12 @@ func (r Result) Adopt(measured *calibrate.Stats) *calibrate.Stats {
 	return measured.With(cut)
 }
 
-type equalizer struct {
-	Options
-	Result
-	graph.Links
-	shared func(*graph.Layer) bool
-	// derived holds the statistics of changed and new values.
-	derived map[*ir.Value]*calibrate.ValueStats
-}
-
-// Run equalizes m in place, by statistics with ranges per channel. It sets the Origin of each value that it changes.
-func Run(m *ir.Module, stats *calibrate.Stats, opts Options) Result {
-	q := &equalizer{
-		Options: opts, Result: Result{Stats: stats, Gates: map[*ir.Op]bool{}, floors: map[*ir.Value]float32{}},
-		Links: graph.Link(m.Funcs...), shared: graph.SharedWeights(m), derived: map[*ir.Value]*calibrate.ValueStats{},
-	}
-	for _, f := range m.Funcs {
-		q.center(f)
-		q.rescale(f)
-	}
-	graph.Number(m)
-	q.Stats, q.Restated = stats.With(q.derived), len(q.derived) > 0
-	return q.Result
-}
-
 // statsOf returns the current statistics of an activation, or nil unless it has a finite range for each channel.
 func (q *equalizer) statsOf(v *ir.Value) *calibrate.ValueStats {
 	if s := q.derived[v]; s != nil || !graph.IsFloat(v) || v.Const() || v.State {
 		return s
 	}
-	if s := q.Stats.Of(v); s != nil && s.NonFinite == 0 && s.Count > 0 && graph.Channels(v) > 0 && len(s.ChannelMin) == graph.Channels(v) {
+	if s := q.stats.Of(v); s != nil && s.NonFinite == 0 && s.Count > 0 && graph.Channels(v) > 0 && len(s.ChannelMin) == graph.Channels(v) {
 		return s
 	}
 	return nil

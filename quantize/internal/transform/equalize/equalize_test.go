@@ -13,6 +13,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/graph/graphtest"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/transform"
 )
 
 // measure runs m on the inputs that graphtest.Equivalent uses.
@@ -48,6 +49,12 @@ func unbalance(m *ir.Module) {
 	}
 }
 
+func equalized(m *ir.Module, stats *calibrate.Stats, strength float64) (*ir.Module, transform.Result) {
+	proposal := Propose(m, stats, transform.Options{Strength: strength})
+	result := proposal.Apply(proposal.Sites)
+	return result.Module, result
+}
+
 // The golden text lists the ops, and says which results were shifted or scaled.
 func TestRun(t *testing.T) {
 	golden.Run(t, "testdata/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
@@ -55,18 +62,21 @@ func TestRun(t *testing.T) {
 		unbalance(m)
 		graph.Number(m)
 		before, stats := m.Clone(), measure(t, m)
-		result := Run(m, stats, Options{Strength: 1, SplitGates: true})
+		m, result := equalized(m, stats, 1)
 		graphtest.Equivalent(t, before, m)
 		measured := measure(t, m)
 		var text strings.Builder
 		for _, op := range m.Funcs[0].Ops {
 			for _, v := range op.Outputs {
 				fmt.Fprint(&text, v.Name, " ", op.Kind)
-				if result.Gates[op] {
+				if slices.Contains(result.Spared, v.ID) {
 					text.WriteString(" gate")
 				} else if graph.IsFloat(v) {
 					text.WriteString(checkValue(t, v, stats.Of(v), measured.Of(v)))
-					got, want := result.Stats.Of(v), result.Adopt(measured).Of(v)
+					got, want := result.Stats.Of(v), measured.Of(v)
+					if result.Adopt != nil {
+						want = result.Adopt(measured).Of(v)
+					}
 					if !near(got.Min, want.Min, want) || !near(got.Max, want.Max, want) {
 						t.Errorf("%s: derived %g..%g; measured %g..%g", v.Name, got.Min, got.Max, want.Min, want.Max)
 					}
@@ -112,7 +122,7 @@ func TestStrengthSetsHowFarChannelsGrow(t *testing.T) {
 	for strength, want := range map[float64][]float32{0: nil, 0.5: {1, 0.5, 0.177}, 1: {1, 0.25, 0.079}} {
 		m := golden.Parse(t, text)
 		graph.Number(m)
-		Run(m, measure(t, m), Options{Strength: strength})
+		m, _ = equalized(m, measure(t, m), strength)
 		var got []float32
 		if origin := m.Funcs[0].Ops[0].Outputs[0].Origin; origin != nil {
 			got = origin.Scale
@@ -133,10 +143,10 @@ func TestSmallChannelsFillASplitGate(t *testing.T) {
 	}`)
 	graph.Number(m)
 	before := m.Clone()
-	result := Run(m, measure(t, m), Options{Strength: 1, SplitGates: true})
+	m, result := equalized(m, measure(t, m), 1)
 	graphtest.Equivalent(t, before, m)
 	gate := m.Funcs[0].Ops[1]
-	if tops := measure(t, m).Of(gate.Outputs[0]).ChannelMax; !result.Gates[gate] || tops[0] != 6 || tops[1] < 5.5 || tops[1] >= 6 {
+	if tops := measure(t, m).Of(gate.Outputs[0]).ChannelMax; !slices.Contains(result.Spared, gate.Outputs[0].ID) || tops[0] != 6 || tops[1] < 5.5 || tops[1] >= 6 {
 		t.Errorf("%v reaches %v; want 6, and a little less for the small channel", gate, tops)
 	}
 }

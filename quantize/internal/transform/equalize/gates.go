@@ -22,7 +22,7 @@ type gate struct {
 
 // gateAt returns the gate that op is part of, or nil.
 func (q *equalizer) gateAt(op *ir.Op) *gate {
-	if !q.SplitGates || op.Kind != "HARD_SWISH" && op.Kind != "LOGISTIC" && op.Kind != "MUL" {
+	if op.Kind != "HARD_SWISH" && op.Kind != "LOGISTIC" && op.Kind != "MUL" {
 		return nil
 	}
 	g := &gate{x: op.Inputs[0], product: op}
@@ -92,7 +92,7 @@ func (q *equalizer) split(g *gate, scale []float32) *ir.Op {
 		factors[c], shifts[c] = factors[c]*gain, shift*gain
 	}
 	conv := graph.ChannelMap(g.x, opening, factors, shifts, activation)
-	q.Gates[conv], q.derived[opening] = true, ranged(stats.Count, each(lo), each(hi))
+	q.openings, q.derived[opening] = append(q.openings, opening), ranged(stats.Count, each(lo), each(hi))
 
 	visible, floor := slices.Clone(stats.ChannelMin), float32(math.Inf(1))
 	for c := range visible {

@@ -76,7 +76,7 @@ func FuzzRandomModels(f *testing.F) {
 				s.Count *= 1000 // So few elements would be enlarged little.
 			}
 		}
-		Run(m, stats, Options{Strength: 1, SplitGates: true})
+		m, _ = equalized(m, stats, 1)
 		graphtest.Equivalent(t, before, m)
 	})
 }

@@ -20,19 +20,20 @@ const (
 // The bytes that a gate adds to a file: its op and tensors, and a weight, a bias and their scales for each channel.
 const gateBytes, gateChannelBytes = 600, 29
 
-// proposal holds the factors for the classes of a family, and what they gain in bits and cost in bytes.
-type proposal struct {
-	family     []*member
+// family holds values that share classes, with the classes' factors and what those gain in bits and cost in bytes.
+type family struct {
+	members    []*member
 	factors    map[int]float64
 	gain, cost float64
 }
 
-// rescale divides each channel of f by the factor of its class.
-func (q *equalizer) rescale(f *ir.Func) {
-	k := q.classify(f)
+func (p *family) site() int { return p.members[0].ID }
+
+// rescale divides each channel of the chosen families by the factor of its class.
+func (k *classes) rescale(f *ir.Func, families []*family, chosen map[int]bool) {
 	scales := map[*ir.Value][]float32{}
-	for _, p := range k.affordable(f, k.proposals(f)) {
-		for _, m := range p.family {
+	for _, p := range slices.DeleteFunc(families, func(p *family) bool { return !chosen[p.site()] }) {
+		for _, m := range p.members {
 			for c := range graph.Channels(m.Value) {
 				gain := float32(1)
 				if g := k.gates[m.Value]; g != nil {
@@ -40,7 +41,7 @@ func (q *equalizer) rescale(f *ir.Func) {
 				}
 				scales[m.Value] = append(scales[m.Value], gain*float32(math.Pow(cmp.Or(p.factors[k.class(m, c)], 1), m.power)))
 			}
-			q.restate(m.Value, scales[m.Value], nil)
+			k.restate(m.Value, scales[m.Value], nil)
 		}
 	}
 	var ops []*ir.Op
@@ -51,7 +52,7 @@ func (q *equalizer) rescale(f *ir.Func) {
 			layer.MapInput(scales[layer.Data()], nil)
 			layer.MapOutput(mapped(scales[y], func(x float32) float32 { return 1 / x }), nil)
 			if g := k.gates[y]; g != nil && scales[y] != nil {
-				ops = append(ops, q.split(g, scales[y]))
+				ops = append(ops, k.split(g, scales[y]))
 			}
 		} else if x, _, ok := graph.WithConstant(op); ok && scales[x] != nil && (op.Kind == "ADD" || op.Kind == "SUB") {
 			editConstant(op, func(c int, constant float32) float32 { return constant / scales[x][c] })
@@ -60,48 +61,45 @@ func (q *equalizer) rescale(f *ir.Func) {
 	f.Ops = ops
 }
 
-// proposals lists, in the order of the graph, the families in which some factor is not 1.
-func (k *classes) proposals(f *ir.Func) []*proposal {
-	var list []*proposal
-	byFamily := map[int]*proposal{}
+// findFamilies lists, in the order of the graph, the families that may be rescaled.
+func (k *classes) findFamilies(f *ir.Func) (list []*family) {
+	byRoot := map[int]*family{}
 	for _, v := range f.Values() {
-		family := k.family(v)
-		if family == pinned {
+		root := k.family(v)
+		if root == pinned {
 			continue
 		}
-		if byFamily[family] == nil {
-			byFamily[family] = &proposal{}
-			list = append(list, byFamily[family])
+		if byRoot[root] == nil {
+			byRoot[root] = &family{}
+			list = append(list, byRoot[root])
 		}
-		p := byFamily[family]
-		p.family = append(p.family, k.members[v])
+		p := byRoot[root]
+		p.members = append(p.members, k.members[v])
 		if k.gates[v] != nil {
 			p.cost += float64(gateBytes + gateChannelBytes*graph.Channels(v))
 		}
 	}
 	for _, p := range list {
-		p.factors = k.factors(p.family)
+		p.factors = k.factors(p.members)
 		for _, class := range slices.Sorted(maps.Keys(p.factors)) { // Sorted, so that the sum rounds the same way each time.
 			p.gain -= math.Log2(p.factors[class]) / float64(len(p.factors))
 		}
 	}
-	return slices.DeleteFunc(list, func(p *proposal) bool { return p.gain == 0 || p.cost > 0 && p.gain < leastGain*k.Strength })
+	return list
 }
 
-// affordable keeps the proposals that split no gate, and of the others those that gain most for their bytes.
-func (k *classes) affordable(f *ir.Func, proposals []*proposal) []*proposal {
+// choose marks the families that gain and split no gate, and of the others those that gain most for their bytes.
+func (k *classes) choose(f *ir.Func, families []*family, sites map[int]bool) {
 	budget := 0.0
 	for _, op := range f.Ops {
 		if layer := graph.AsLayer(op); layer != nil {
 			budget += gateBudget * float64(layer.Weights().Shape.Elements()+gateBytes+gateChannelBytes*layer.Out)
 		}
 	}
-	slices.SortStableFunc(proposals, func(a, b *proposal) int { return cmp.Compare(a.cost/a.gain, b.cost/b.gain) })
-	var kept []*proposal
-	for _, p := range proposals {
-		if p.cost <= budget {
-			budget, kept = budget-p.cost, append(kept, p)
+	slices.SortStableFunc(families, func(a, b *family) int { return cmp.Compare(a.cost/a.gain, b.cost/b.gain) })
+	for _, p := range families {
+		if sites[p.site()] = p.gain != 0 && (p.cost == 0 || p.gain >= leastGain*k.Strength && p.cost <= budget); sites[p.site()] {
+			budget -= p.cost
 		}
 	}
-	return kept
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/graph/graphtest"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/transform"
 )
 
 func measure(t *testing.T, m *ir.Module) *calibrate.Stats {
@@ -29,8 +30,9 @@ func measure(t *testing.T, m *ir.Module) *calibrate.Stats {
 func TestFuse(t *testing.T) {
 	golden.Run(t, "testdata/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
 		graph.Number(m)
-		before := m.Clone()
-		derived, measured := Fuse(m, measure(t, m), nil), measure(t, m)
+		proposal := Fuse(m, measure(t, m), transform.Options{})
+		before, result := m, proposal.Apply(proposal.Sites)
+		m, derived, measured := result.Module, result.Stats, measure(t, result.Module)
 		graphtest.Equivalent(t, before, m)
 		for _, v := range m.Values() {
 			if got, want := derived.Of(v), measured.Of(v); want != nil && (got == nil || got.Min > want.Min || got.Max < want.Max) {

@@ -5,6 +5,8 @@ package streamline
 import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/norms"
 )
 
 // Options limits what the passes may do.
@@ -25,7 +27,8 @@ func Passes(o Options) []rewrite.Pass {
 	}
 	if o.Remeasured {
 		passes = append(passes, rewrite.Pass{
-			Name: "center-norms", Summary: "make normalizations subtract the mean before they scale", Run: rewrite.Rules(o.centerNorm),
+			Name: "center-norms", Summary: "make normalizations subtract the mean before they scale",
+			Run: rewrite.Rules(func(e *graph.Editor, op *ir.Op) { norms.Center(e, op, o.Allowed) }),
 		})
 	}
 	passes = append(passes, rewrite.Pass{

@@ -1,0 +1,69 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/lower"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/equalize"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/norms"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/streamline"
+)
+
+// stage is one step on the way to a file.
+type stage struct {
+	name string
+	// passes names what [Inputs.Watch] may be shown during the stage.
+	passes []string
+	// reads gives the part of a recipe that a stage before the plan depends on, and that a search may vary.
+	reads func(r recipe.Recipe) any
+	// run gets a copy of the build. It sets fields, and edits nothing that they held before.
+	run func(ctx context.Context, b *Build) error
+}
+
+// The stages at which others stop or resume a build.
+const (
+	Simplify = "simplify"
+	Equalize = "equalize"
+	Plan     = "plan"
+	Finish   = "finish"
+	End      = ""
+	measure  = "measure"
+)
+
+var stages = []stage{
+	{"canonicalize", namesOf(rewrite.Canonical), nil, canonicalize},
+	{keepingComposites, []string{keepingComposites}, nil, keepComposites},
+	{"adapt", adaptationNames(), nil, adapt},
+	{Simplify, namesOf(streamline.Passes(streamline.Options{Remeasured: true})), func(r recipe.Recipe) any { return r.Uses(recipe.Simplify) }, simplify},
+	{measure, nil, func(r recipe.Recipe) any { return [2]bool{r.NeedsHistograms(), r.Uses(recipe.DropOutliers)} }, takeStatistics},
+	transformStage("fuse-norms", norms.Fuse, func(r recipe.Recipe) (float64, bool) { return 1, r.Uses(recipe.Simplify) && r.Activations == ir.Int8 }),
+	transformStage(Equalize, equalize.Propose, func(r recipe.Recipe) (float64, bool) { return r.Equalization, r.Uses(recipe.Equalize) }),
+	{Plan, nil, nil, makePlan},
+	{"lower", lower.Passes, nil, lowerPlan},
+	{"fit", nil, nil, fitWeights},
+	{Finish, nil, nil, finish},
+	{name: End},
+}
+
+// Passes lists, in order, all that [Inputs.Watch] may be shown.
+func Passes() (names []string) {
+	for _, s := range stages {
+		names = append(names, s.passes...)
+	}
+	return names
+}
+
+func namesOf(passes []rewrite.Pass) (names []string) {
+	for _, pass := range passes {
+		names = append(names, pass.Name)
+	}
+	return names
+}
+
+func position(name string) int {
+	return slices.IndexFunc(stages, func(s stage) bool { return s.name == name })
+}

@@ -1,0 +1,71 @@
+package recipe
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/plan"
+)
+
+// Rule has the fields of a quantize.Rule, which describes them.
+type Rule struct {
+	Op, Name, From, Through     string
+	IDs                         []int
+	Precision                   string
+	WeightBits                  int
+	Granularity, Ranges, Reason string
+}
+
+// Precisions holds the types that rules name.
+var Precisions = map[string]ir.DType{"int8": ir.Int8, "int16": ir.Int16, "float": ir.Float32, "float32": ir.Float32}
+
+// AsksForIntegers reports whether a rule sets an integer precision.
+func (r Recipe) AsksForIntegers() bool {
+	return slices.ContainsFunc(r.Rules, func(rule Rule) bool { return Precisions[rule.Precision] != ir.Float32 })
+}
+
+// Choices applies the recipe's scheme and rules to the ops of m.
+func (r Recipe) Choices(m *ir.Module) map[*ir.Op]plan.Choice {
+	choices := map[*ir.Op]plan.Choice{}
+	for _, op := range graph.Ops(m) {
+		choices[op] = plan.Choice{
+			Activations: r.Activations, Weights: r.Weights, Dynamic: r.Dynamic, BlockSize: r.BlockSize,
+			Ranges: r.estimator(r.Ranges), PerTensor: op.Kind == "FULLY_CONNECTED" && r.Target.PerTensorDense,
+		}
+	}
+	for _, rule := range r.Rules {
+		for _, op := range rule.Covered(m) {
+			choices[op] = r.apply(rule, choices[op])
+		}
+	}
+	for op, choice := range choices {
+		if choice.Weights == ir.Int4 && r.Target.Embedded && !r.Target.Takes(op, choice.Activations, ir.Int4) {
+			choice.Weights = ir.Int8
+			choices[op] = choice
+		}
+	}
+	return choices
+}
+
+func (r Recipe) apply(rule Rule, c plan.Choice) plan.Choice {
+	if precision, ok := Precisions[rule.Precision]; ok {
+		if c.Activations = precision; c.Weights == ir.Float32 {
+			c.Weights = r.Weights
+		}
+		if c.Reason = cmp.Or(rule.Reason, "a rule asks for it"); precision == ir.Float32 {
+			c.Weights = ir.Float32
+		}
+	}
+	if rule.WeightBits != 0 {
+		c.Weights = map[int]ir.DType{4: ir.Int4, 8: ir.Int8}[rule.WeightBits]
+	}
+	if rule.Granularity != "" {
+		c.PerTensor, c.BlockSize = rule.Granularity == "tensor", 0
+	}
+	if rule.Ranges != "" {
+		c.Ranges = r.estimator(rule.Ranges)
+	}
+	return c
+}

@@ -1,0 +1,59 @@
+package search
+
+import (
+	"context"
+
+	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
+	"github.com/qtool-dev/qtool/tflite"
+)
+
+// Candidate is a build with its score on samples that it was not fitted on.
+type Candidate struct {
+	pipeline.Build
+	Report *compare.Report
+	Bytes  int
+	// score is what the guard chooses by: the worst SQNR, unless there is a steadier figure.
+	score float64
+}
+
+// Trial is what is kept of each candidate.
+type Trial struct {
+	Recipe recipe.Recipe
+	Bytes  int
+	SQNR   float64
+}
+
+func (c *Candidate) sqnr() float64 { return c.Report.WorstSQNR() }
+
+// try runs builds up to their last stage, and scores them on the held-out samples.
+func (s *searcher) try(ctx context.Context, builds ...pipeline.Build) (candidates []*Candidate, err error) {
+	var modules []*ir.Module
+	for _, b := range builds {
+		if b, err = b.Until(ctx, pipeline.Finish); err != nil {
+			return nil, err
+		}
+		model, err := tflite.Encode(b.Quantized)
+		if err != nil {
+			return nil, err
+		}
+		candidates, modules = append(candidates, &Candidate{Build: b, Bytes: len(model)}), append(modules, b.Quantized)
+	}
+	reports, err := compare.RunAll(ctx, s.prepared.Reference, modules, s.HeldOut, compare.Options{Runtime: s.prepared.Runtime})
+	for i, report := range reports {
+		c := candidates[i]
+		c.Report, c.score = report, report.WorstSQNR()
+		s.trials = append(s.trials, Trial{c.Recipe, c.Bytes, c.score})
+	}
+	return candidates, err
+}
+
+func (s *searcher) tryOne(ctx context.Context, b pipeline.Build) (*Candidate, error) {
+	tried, err := s.try(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	return tried[0], nil
+}

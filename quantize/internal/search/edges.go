@@ -1,0 +1,84 @@
+package search
+
+import (
+	"context"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
+	"github.com/qtool-dev/qtool/quantize/internal/search/edges"
+)
+
+const (
+	// worthFloat is the gain in dB for which a head or tail stays float.
+	worthFloat = 5
+	// worthLonger is the gain for which a longer one displaces a shorter one.
+	worthLonger = 2
+)
+
+// addFloatEdges gives the recipe a float head and a float tail, where values that one scale cannot serve are found
+// and the held-out samples confirm it. Weights are not fitted for that.
+func (s *searcher) addFloatEdges(ctx context.Context, b pipeline.Build) (pipeline.Build, error) {
+	r := b.Recipe
+	if !r.Uses(recipe.FloatEdges) {
+		return b, nil
+	}
+	b, err := b.Until(ctx, pipeline.Equalize)
+	stats := b.Stats
+	if err == nil && !r.Calibrated() {
+		const enough = 64 // The statistics serve only to find the edges.
+		stats, err = calibrate.Measure(ctx, b.Float, drive.Spread(b.Samples, enough), calibrate.Options{Runtime: b.Runtime})
+	}
+	if err != nil {
+		return b, err
+	}
+	heads, tails := edges.Find(b.Float, stats)
+	if r.IntegerOnly() || r.Input != ir.Float32 {
+		if len(heads) > 0 && heads[0].Certain {
+			s.Suspect = heads[0].Reason
+		}
+		heads = nil
+	}
+	if r.IntegerOnly() || r.Output != ir.Float32 {
+		tails = nil
+	}
+	r = r.Without(recipe.FloatEdges)
+	for _, choices := range [][]edges.Edge{heads, tails} {
+		if r, err = s.chooseEdge(ctx, b, r, choices); err != nil {
+			return b, err
+		}
+	}
+	return b.With(r), nil
+}
+
+func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Recipe, choices []edges.Edge) (recipe.Recipe, error) {
+	if len(choices) == 0 {
+		return r, nil
+	}
+	recipes, quick := []recipe.Recipe{r}, []pipeline.Build{}
+	for _, edge := range choices {
+		with := r.Only(r.Methods | recipe.FloatEdges)
+		// The user's rules come later, and so have the last word.
+		with.Rules = append([]recipe.Rule{{IDs: edge.IDs, Precision: "float", Reason: edge.Reason}}, r.Rules...)
+		recipes = append(recipes, with)
+	}
+	for _, r := range recipes {
+		quick = append(quick, b.With(r.Without(recipe.Fitting|recipe.Equalize)))
+	}
+	tried, err := s.try(ctx, quick...)
+	if err != nil {
+		return r, err
+	}
+	chosen := 0
+	for i, c := range tried {
+		if c.sqnr() > tried[0].sqnr()+worthFloat && (chosen == 0 || c.sqnr() > tried[chosen].sqnr()+worthLonger) {
+			chosen = i
+		}
+	}
+	if chosen > 0 {
+		s.Edges = append(s.Edges, choices[chosen-1].Reason)
+	}
+	return recipes[chosen], nil
+}

@@ -1,0 +1,96 @@
+package search
+
+import (
+	"context"
+	"slices"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
+)
+
+// LeastToDivide is the fewest samples of which some can be spared.
+const LeastToDivide = 8
+
+// division is some samples, and those of them that are not held out.
+type division struct{ all, fitted dataset.Data }
+
+type filter = func(set *dataset.Set, i int) bool
+
+func (s *searcher) samplesFor(r recipe.Recipe) division {
+	if r.Uses(recipe.DropOutliers) && s.Outliers != nil {
+		return s.clean
+	}
+	return s.raw
+}
+
+// holdOut divides the samples, if anything is to be tried, and sets the outliers aside, if the recipe would.
+// It returns the recipe without that method if there are none. Min/max is still fitted on them, as it would be alone.
+func (s *searcher) holdOut(ctx context.Context, r recipe.Recipe, guarded bool) (recipe.Recipe, error) {
+	held := func(*dataset.Set, int) bool { return false }
+	switch {
+	case s.HasBudget(): // Telling whether a limit holds takes more samples than telling which recipe is better.
+		held = oneIn(2, 1000)
+	case guarded:
+		held = oneIn(4, 128)
+	}
+	s.raw.all = s.prepared.Samples
+	s.divide(held)
+	if stored := s.prepared.Stored; !r.Uses(recipe.DropOutliers) || stored != nil && len(stored.Outliers()) > 0 {
+		return r, nil
+	} else if stored != nil {
+		return r.Without(recipe.DropOutliers), nil
+	}
+	if err := s.findOutliers(ctx); s.Outliers == nil || err != nil {
+		return r.Without(recipe.DropOutliers), err
+	}
+	sound := func(set *dataset.Set, i int) bool {
+		return !slices.Contains(s.Outliers, calibrate.Outlier{Signature: set.Signature.Key, Index: set.Index(i)})
+	}
+	s.divide(func(set *dataset.Set, i int) bool { return held(set, i) && sound(set, i) })
+	s.clean = division{drive.Where(s.raw.all, sound), drive.Where(s.raw.fitted, sound)}
+	return r, nil
+}
+
+// divide holds nothing out unless that leaves two samples to score on.
+func (s *searcher) divide(held filter) {
+	if s.HeldOut, s.raw.fitted = drive.Where(s.raw.all, held), s.raw.all; drive.Count(s.HeldOut) < 2 {
+		s.HeldOut = nil
+	} else {
+		s.raw.fitted = drive.Where(s.raw.all, func(set *dataset.Set, i int) bool { return !held(set, i) })
+	}
+	minMax := s.prepared.Recipe.Only(0)
+	minMax.Ranges = "minmax"
+	s.plain = s.prepared.With(minMax).On(s.raw.fitted, true)
+}
+
+// findOutliers looks in the statistics of plain min/max, of which the guard can use the fitted samples' part again.
+func (s *searcher) findOutliers(ctx context.Context) (err error) {
+	s.plain, err = s.plain.Until(ctx, pipeline.Plan)
+	all := s.plain
+	if err == nil && s.HeldOut != nil {
+		all, err = s.plain.Extend(s.raw.all, s.HeldOut).Until(ctx, pipeline.Plan)
+		if err == nil && len(all.Stats.Outliers()) > 0 { // Merged parts do not know the user's indices.
+			all, err = s.plain.On(s.raw.all, false).Until(ctx, pipeline.Plan)
+		}
+	}
+	if err == nil && len(all.Stats.Outliers()) > 0 {
+		s.Outliers = all.Stats.Outliers()
+	}
+	return err
+}
+
+// oneIn passes one sample in every so many, but no more than most. Of a stream these are the last.
+func oneIn(every, most int) filter {
+	return func(set *dataset.Set, i int) bool {
+		n := min(set.Len()/every, most)
+		if set.Ordered() {
+			return i >= set.Len()-n
+		}
+		// A multiplier that shares no factor with the length keeps the choice from following a period in the data.
+		const prime = 1_000_003
+		return set.Len() >= LeastToDivide && (i+1)*prime%set.Len() < n
+	}
+}

@@ -1,0 +1,112 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
+)
+
+const (
+	// Widened is the reason of the rules that a budget brings.
+	Widened = "widened for the budget"
+	// Tolerance is how far, in dB, the interval may reach under a budget that is called met. Fresh samples are promised
+	// to come within 2 dB; the rest is kept for the luck of a recipe that was chosen on the samples that score it.
+	Tolerance = 0.5
+)
+
+// ErrNoAccuracy tells of a limit to the drop in accuracy that the labels cannot serve.
+var ErrNoAccuracy = errors.New("a limit to the drop in accuracy needs classes or masks as labels, and these fit no output")
+
+// settles reports whether the search may stop. Beyond the budget it buys a margin for the interval, but no large one.
+func (s *searcher) settles(report *compare.Report) bool {
+	const mostMargin = 4 // dB
+	low, _ := report.WorstInterval()
+	return report.Shortfall(s.Budget) == "" && (s.MinSQNR == nil || low >= *s.MinSQNR-Tolerance || report.WorstSQNR() >= *s.MinSQNR+mostMargin)
+}
+
+// meetBudget finds a mixed precision: the fewest promotions, in their order, with which the budget holds on the
+// held-out samples. If none do, it returns the most accurate candidate that it tried.
+func (s *searcher) meetBudget(ctx context.Context, start *Candidate) (*Candidate, error) {
+	if _, known := start.Report.Drop(); s.MaxDrop != nil && !known {
+		return nil, ErrNoAccuracy
+	}
+	// No widening mends a budget that has nothing to measure, which even the loosest one then misses.
+	var loosest compare.Budget
+	if s.MaxDrop != nil {
+		loosest.MaxDrop = new(100.0)
+	}
+	if s.MinSQNR != nil {
+		loosest.MinSQNR = new(math.Inf(-1))
+	}
+	if reason := start.Report.Shortfall(loosest); reason != "" && len(start.Report.NonFinite) == 0 {
+		return nil, errors.New(reason)
+	}
+	if s.settles(start.Report) {
+		return start, nil
+	}
+	s.label = "budget: "
+	promotions, err := rankPromotions(ctx, start.Build)
+	if err != nil {
+		return nil, err
+	}
+
+	// The number of promotions doubles until the budget holds, and then the gap is halved.
+	closest, tooFew, enough := start, 0, len(promotions)+1
+	for tooFew < len(promotions) && (enough > len(promotions) || enough-tooFew > 1+tooFew/16) {
+		count := (tooFew + enough) / 2
+		if enough > len(promotions) {
+			count = min(max(2*tooFew, s.leastLikely(start, promotions)), len(promotions))
+		}
+		s.label = fmt.Sprintf("budget, trying %d of %d wider types: ", count, len(promotions))
+		tried, err := s.tryOne(ctx, start.With(promoted(start.Recipe, promotions[:count])))
+		if err != nil {
+			return nil, err
+		}
+		if s.settles(tried.Report) {
+			closest, enough = tried, count
+		} else if tooFew = count; enough > len(promotions) && tried.sqnr() > closest.sqnr() {
+			closest = tried
+		}
+	}
+	return closest, nil
+}
+
+// leastLikely is half the number of promotions that would meet the least SQNR if the noises of sites simply added up.
+func (s *searcher) leastLikely(start *Candidate, promotions []promotion) int {
+	if s.MinSQNR == nil {
+		return 1
+	}
+	left := 0.0
+	for _, p := range promotions {
+		left += p.noise
+	}
+	allowed, count := left*math.Pow(10, (start.sqnr()-*s.MinSQNR)/10), 0
+	for ; count < len(promotions) && left > allowed; count++ {
+		left -= promotions[count].noise
+	}
+	return max(count/2, 1)
+}
+
+// promoted puts the widest rule last, so that it wins. The user's own rules come later still.
+func promoted(r recipe.Recipe, promotions []promotion) recipe.Recipe {
+	rules := []recipe.Rule{{WeightBits: 8}, {Precision: "int16"}, {Precision: "float"}}
+	if r.BlockSize > 0 {
+		rules[0].Granularity = "channel" // Blocks of 8 bits have no kernel.
+	}
+	for i, to := range []ir.DType{ir.Int8, ir.Int16, ir.Float32} {
+		for _, p := range promotions {
+			if p.to == to {
+				rules[i].IDs = append(rules[i].IDs, p.ids...)
+			}
+		}
+		rules[i].IDs, rules[i].Reason = slices.Compact(slices.Sorted(slices.Values(rules[i].IDs))), Widened
+	}
+	r.Rules = slices.Concat(slices.DeleteFunc(rules, func(rule recipe.Rule) bool { return len(rule.IDs) == 0 }), r.Rules)
+	return r
+}

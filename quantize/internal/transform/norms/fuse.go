@@ -1,0 +1,141 @@
+// Package norms finds layer norms and RMS norms. [Center] gives them one spelling, and [Fuse] chooses by statistics
+// how that is best computed in int8.
+//
+// Spelled out, a norm rounds its squares and their mean to 8 bits, which ruins the rows that are small beside
+// the largest. L2_NORMALIZATION sums the squares exactly, but its output has a fixed step, which is coarse for long rows.
+package norms
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/transform"
+)
+
+// norm is x / √(mean(x²) + epsilon), along the last axis.
+type norm struct {
+	x, squares, variance, result *ir.Value
+	epsilon                      float64
+}
+
+// Fuse proposes L2_NORMALIZATION for each norm, at its result, and to keep the norm's epsilon, at its variance.
+func Fuse(m *ir.Module, stats *calibrate.Stats, opts transform.Options) transform.Proposal {
+	sites, links := map[int]bool{}, graph.Link(m.Funcs...)
+	unmeasured := func(v *ir.Value) bool { return stats.Of(v) == nil }
+	for _, op := range graph.Ops(m) {
+		if n := match(links, op); n != nil && !slices.ContainsFunc([]*ir.Value{n.x, n.squares, n.variance, n.result}, unmeasured) {
+			sites[n.result.ID] = n.gains(stats)
+			sites[n.variance.ID] = sites[n.result.ID] && n.epsilon > feltEpsilon*float64(stats.Of(n.variance).Min)
+		}
+	}
+	return transform.Proposal{Sites: sites, Apply: func(chosen map[int]bool) transform.Result {
+		fused, derived := m.Clone(), map[*ir.Value]*calibrate.ValueStats{}
+		for _, f := range fused.Funcs {
+			graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
+				if n := match(e.Links, op); n != nil && chosen[n.result.ID] {
+					if s, ranges := n.fused(stats, chosen[n.variance.ID]); e.Substitute(op, s, opts.Allowed) {
+						maps.Copy(derived, ranges)
+					}
+				}
+			})
+		}
+		if len(derived) == 0 {
+			return transform.Result{Module: m, Stats: stats}
+		}
+		graph.Number(fused)
+		return transform.Result{Module: fused, Stats: stats.With(derived)}
+	}}
+}
+
+// feltEpsilon is the share of the least variance below which epsilon moves no result by a fraction of an int16 step.
+const feltEpsilon = 1e-5
+
+func match(e graph.Links, op *ir.Op) *norm {
+	at := slices.IndexFunc(op.Inputs, func(v *ir.Value) bool { return e.PrivateSource(v, "RSQRT") != nil })
+	if op.Kind != "MUL" || at < 0 || graph.Activation(op) != "" {
+		return nil
+	}
+	n := &norm{x: op.Inputs[1-at], variance: e.Producer[op.Inputs[at]].Inputs[0], result: op.Outputs[0]}
+	if add := e.PrivateSource(n.variance, "ADD"); add != nil {
+		variance, constant, ok := graph.WithConstant(add)
+		epsilon, uniform := graph.Uniform(constant)
+		if !ok || !uniform || !graph.Fits(constant, variance) || epsilon < 0 {
+			return nil
+		}
+		n.variance, n.epsilon = variance, float64(epsilon)
+	}
+	mean, rank := e.PrivateSource(n.variance, "MEAN"), len(n.x.Shape)
+	if mean == nil || !mean.Bool("keep_dims") || rank > 4 || graph.Channels(n.x) == 0 {
+		return nil
+	}
+	n.squares = mean.Inputs[0]
+	if axes := graph.ConstantInts(mean.Inputs[1]); len(axes) != 1 || axes[0] != -1 && axes[0] != rank-1 || !squares(e, n.squares, n.x) {
+		return nil
+	}
+	return n
+}
+
+// squares reports whether v is the square of x.
+func squares(e graph.Links, v, x *ir.Value) bool {
+	if product := e.PrivateSource(v, "MUL"); product != nil {
+		return product.Inputs[0] == x && product.Inputs[1] == x
+	}
+	square, difference := e.PrivateSource(v, "SQUARED_DIFFERENCE"), e.Source(x, "SUB")
+	return square != nil && difference != nil && slices.Equal(square.Inputs, difference.Inputs)
+}
+
+// gains compares the mean squared errors of the result under the two spellings.
+func (n *norm) gains(stats *calibrate.Stats) bool {
+	squares, variance, result := stats.Of(n.squares), stats.Of(n.variance), stats.Of(n.result)
+	if variance.Histogram.Total() == 0 {
+		return false
+	}
+	length := float64(graph.Channels(n.x))
+	step := func(s *calibrate.ValueStats) float64 { return float64(max(s.Max, 0)-min(s.Min, 0)) / 255 }
+	noise := func(step float64) float64 { return step * step / 12 }
+	spelled := noise(step(result))
+	for bin := range variance.Histogram.Bins() {
+		v := float64(bin.Lo+bin.Hi) / 2
+		if v <= 0 {
+			continue
+		}
+		// Most squares lie near zero, so rounding them loses on average: for a normal row, about this much.
+		bias := min(0.05*step(squares)*math.Sqrt(step(squares)/v), v)
+		relative := (bias*bias + noise(step(squares))/length + noise(step(variance))) / ((v + n.epsilon) * (v + n.epsilon))
+		spelled += min(relative/4, 1) * float64(bin.Count) / float64(variance.Histogram.Total())
+	}
+	return 2*noise(math.Sqrt(length)/128) < spelled // The estimate is rough, so it must win clearly.
+}
+
+// fused spells √length · L2_NORMALIZATION(x). If it is padded, epsilon enters as one more element of each row.
+func (n *norm) fused(stats *calibrate.Stats, padded bool) (s graph.Replacement, derived map[*ir.Value]*calibrate.ValueStats) {
+	derived = map[*ir.Value]*calibrate.ValueStats{}
+	x, y, last, length := n.x, n.result, len(n.x.Shape)-1, graph.Channels(n.x)
+	root, seen := float32(math.Sqrt(float64(length))), stats.Of(x)
+	ranged := func(v *ir.Value, lo, hi float32) *ir.Value {
+		derived[v] = &calibrate.ValueStats{Count: seen.Count, Min: lo, Max: hi}
+		return v
+	}
+	unit := func(v *ir.Value) *ir.Value { return ranged(v, -1, 127.0/128) }
+	if padded {
+		extra, amounts := root*float32(math.Sqrt(n.epsilon)), make([]int32, 2*last+2)
+		amounts[2*last+1] = 1
+		longer := graph.Reshaped(graph.Like(x, y, "padded"), func(s ir.Shape) ir.Shape { return append(s[:last], length+1) })
+		x = s.Add(ranged(longer, seen.Min, max(seen.Max, extra)), "PADV2", nil,
+			x, graph.Constant(y, "amounts", ir.Shape{last + 1, 2}, amounts...), graph.Constant(y, "epsilon", nil, extra))
+	}
+	x = s.Add(unit(graph.Like(x, y, "unit")), "L2_NORMALIZATION", nil, x)
+	if padded {
+		size := append(slices.Repeat([]int{-1}, last), length)
+		x = s.Add(unit(graph.Like(y, y, "cut")), "SLICE", nil,
+			x, graph.Indices(y, "begin", make([]int, last+1)...), graph.Indices(y, "size", size...))
+	}
+	// With this range the product has the steps of its operand, and so does not round again.
+	ranged(y, -root, root*127/128)
+	s.Add(y, "MUL", nil, x, graph.Constant(y, "root", nil, root))
+	return s, derived
+}
