@@ -34,7 +34,7 @@ func describe(asked Recipe, outcome search.Outcome) *Result {
 		}
 	}
 	if outcome.Unwidened != nil {
-		r.Widening = widening(outcome.Unwidened, outcome.Winner)
+		r.describeWidening(outcome.Unwidened, outcome.Winner)
 	}
 	return r
 }
@@ -62,8 +62,8 @@ func countWeights(m *ir.Module) (tally []Weights) {
 	return slices.DeleteFunc(tally, func(w Weights) bool { return w.Count == 0 })
 }
 
-// widening compares two plans for one float module.
-func widening(before, after *search.Candidate) *Widening {
+// describeWidening compares two plans for one float module.
+func (r *Result) describeWidening(before, after *search.Candidate) {
 	w, all, sizes := &Widening{Bytes: after.Bytes - before.Bytes}, 0.0, executor.SizesOf(after.Float, after.Stats)
 	for _, c := range after.Plan.Computations() {
 		if c.Op == nil || len(c.Op.Outputs) == 0 {
@@ -77,12 +77,11 @@ func widening(before, after *search.Candidate) *Widening {
 		widened := Exception{c.Kind, c.Name, c.Precision, search.Widened}
 		if c.Precision == was {
 			widened.Precision, widened.Reason = operand, "its weights were "+search.Widened
-			w.weightsOnly = append(w.weightsOnly, c.Name)
+			r.widerWeights = append(r.widerWeights, c.Name)
 		}
 		w.Ops, w.MultiplyAdds = append(w.Ops, widened), w.MultiplyAdds+sizes.MultiplyAdds(c.Op)
 	}
-	w.MultiplyAdds /= max(all, 1)
-	return w
+	r.Widening, w.MultiplyAdds = w, w.MultiplyAdds/max(all, 1)
 }
 
 func narrowestOperand(p *plan.Plan, op *ir.Op) ir.DType {

@@ -43,6 +43,9 @@ type Recipe struct {
 	Equalization float64 `yaml:"equalization,omitempty"`
 	// Rules make exceptions for some ops. A later rule overrides an earlier one.
 	Rules []Rule `yaml:"rules,omitempty"`
+	// Decisions holds, for each rewrite that rests on statistics, the numbers of the values at which it acts. A run fills
+	// it in, so that its recipe gives the same graph again. A rewrite that is not listed decides by itself.
+	Decisions map[string][]int `yaml:"decisions,omitempty,flow"`
 }
 
 // Rule makes an exception for the ops that pass all of its tests.
@@ -76,7 +79,7 @@ func (r Recipe) resolve() recipe.Recipe {
 		SchemeName: cmp.Or(r.Scheme, "int8"), BlockSize: r.BlockSize, Target: target.Named(cmp.Or(r.Target, "litert")),
 		InputRanges: r.InputRanges, OutputRanges: r.OutputRanges, FoldMean: r.FoldMean, FoldStd: r.FoldStd,
 		FullInteger: r.FullInteger, SplitOutputs: r.SplitOutputs, NoSaveRestore: r.NoSaveRestore,
-		Ranges: r.Ranges, Equalization: r.Equalization,
+		Ranges: r.Ranges, Equalization: r.Equalization, Decisions: r.Decisions,
 	}
 	if resolved.Scheme = recipe.Schemes[resolved.SchemeName]; r.WeightBits == 4 {
 		resolved.Weights = ir.Int4
@@ -102,7 +105,7 @@ func (r Recipe) resolve() recipe.Recipe {
 func (r Recipe) settledBy(b pipeline.Build) Recipe {
 	chosen := b.Recipe
 	r.FoldMean, r.FoldStd, r.Ranges, r.Equalization = chosen.FoldMean, chosen.FoldStd, chosen.Ranges, chosen.Equalization
-	r.Methods, r.Rules = new(chosen.Methods.Names()), nil
+	r.Methods, r.Rules, r.Decisions = new(chosen.Methods.Names()), nil, b.Decided
 	for _, rule := range chosen.Rules {
 		r.Rules = append(r.Rules, Rule(rule))
 	}

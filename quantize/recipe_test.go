@@ -46,7 +46,7 @@ func TestRecipeFaults(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                     "empty",
 		"- precision: float":   "line 1: want keys",
-		"version: 2\nnovel: 1": "use a newer qtool",
+		"version: 3\nnovel: 1": "use a newer qtool",
 		"scheme: int8\nrules:\n  - precison: float":   `line 3: unknown key "precison"; did you mean "precision"`,
 		"rules:\n  - op: ADD\n  - precision: float":   "line 2: a rule must set",
 		"\nrules:\n  - {op: ADD, precision: float64}": "line 3: a rule's precision",

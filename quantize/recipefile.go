@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	recipeVersion  = 1
+	// recipeVersion is that of a recipe with decisions. One without is written as version 1, which every release reads.
+	recipeVersion  = 2
 	maxRecipeBytes = 4 << 20
 	// maxRecipeKeys bounds one mapping, in which the decoder compares every two keys.
 	maxRecipeKeys = 1000
@@ -90,7 +91,7 @@ func checkRecipeVersion(root *yaml.Node) error {
 // forms gives, for each kind of Go value, the YAML tags that it takes and their description.
 var forms = map[reflect.Kind]struct{ tags, description string }{
 	reflect.Struct:  {"!!map", `keys with values, such as "rules:" or "precision: float"`},
-	reflect.Map:     {"!!map", "names with ranges, such as {image: [0, 1]}"},
+	reflect.Map:     {"!!map", "names with lists of numbers, such as {image: [0, 1]}"},
 	reflect.Slice:   {"!!seq", "a list"},
 	reflect.Array:   {"!!seq", "two numbers, such as [0, 1]"},
 	reflect.String:  {"!!str !!int !!float !!bool", "a word"},
@@ -176,5 +177,5 @@ func checkValues[T any](node *yaml.Node, check func(T) error) error {
 func (r Recipe) Write(w io.Writer) error {
 	encoder := yaml.NewEncoder(w)
 	encoder.SetIndent(2)
-	return errors.Join(encoder.Encode(recipeFile{recipeVersion, r}), encoder.Close())
+	return errors.Join(encoder.Encode(recipeFile{min(1+len(r.Decisions), recipeVersion), r}), encoder.Close())
 }

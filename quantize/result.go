@@ -34,6 +34,8 @@ type Result struct {
 
 	// dropsIn says that the accuracy gave no cause for doubt, and that an app need do nothing differently.
 	dropsIn bool
+	// widerWeights names the ops of which a budget widened only the weights. The others are among the exceptions.
+	widerWeights []string
 }
 
 // Exception is an op that does not compute in the scheme's type.
@@ -83,7 +85,4 @@ type Widening struct {
 	Bytes         int         `json:"bytes" doc:"how much larger the file became"`
 	MultiplyAdds  float64     `json:"multiply_adds" doc:"the widened ops' share of all multiply-adds, 0 to 1"`
 	SamplesNeeded int         `json:"samples_needed,omitempty" doc:"if the samples are too few to tell whether the budget holds: about how many it takes"`
-
-	// weightsOnly names the ops of which only the weights were widened. The others are among the exceptions.
-	weightsOnly []string
 }

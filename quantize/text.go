@@ -145,8 +145,8 @@ func (r *Result) wideningText() string {
 	}
 	text := fmt.Sprintf("The budget widened %s, with %s of the multiply-adds; the file grew by %s.\n",
 		display.Count(len(w.Ops), "op"), display.Percent(w.MultiplyAdds), display.Bytes(max(w.Bytes, 0)))
-	if len(w.weightsOnly) > 0 {
-		text += display.Wrap("Wider weights: ", verdict.Names(w.weightsOnly)+".")
+	if len(r.widerWeights) > 0 {
+		text += display.Wrap("Wider weights: ", verdict.Names(r.widerWeights)+".")
 	}
 	return text
 }

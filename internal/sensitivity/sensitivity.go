@@ -78,7 +78,7 @@ func Measure(ctx context.Context, m *ir.Module, set *dataset.Set, sites []Site, 
 			return nil, err
 		}
 	}
-	return sqnrs, nil
+	return sqnrs, ctx.Err()
 }
 
 func (s Site) measure(ctx context.Context, cursor *executor.Cursor, compile func() (executor.Rest, error)) (float64, error) {

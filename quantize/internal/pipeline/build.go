@@ -48,8 +48,6 @@ type Build struct {
 	Stats *calibrate.Stats
 	// Decided holds the sites that each transform took, if it had any to choose from.
 	Decided map[string][]int
-	// Stale names the transforms for which the recipe's decisions did not fit, so that they decided anew.
-	Stale []string
 	// Plan is of Float.
 	Plan      *plan.Plan
 	Quantized *ir.Module
@@ -99,7 +97,7 @@ func (b Build) On(samples dataset.Data, rough bool) Build {
 // Extend returns the build for all samples, of which it has not seen the rest. It repeats the decisions of b, and so
 // gives the graph that b gave. No sample is measured twice, but in a stream, whose state would break where it is divided.
 func (b Build) Extend(all, rest dataset.Data) Build {
-	b.Samples, b.Rough = all, false
+	b.Samples, b.Rough, b.Recipe.Decisions = all, false, b.Decided
 	if !slices.ContainsFunc(all, (*dataset.Set).Ordered) {
 		b.partial, b.unmeasured = b.measured, rest
 	}

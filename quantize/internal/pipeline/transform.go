@@ -52,10 +52,7 @@ func transformStage(name string, propose transform.Transform, wanted func(recipe
 // decide takes the recipe's decisions for a transform if it has any that fit, and otherwise the sites that pay.
 func (b *Build) decide(name string, sites map[int]bool) map[int]bool {
 	taken, replays := b.Recipe.Decisions[name]
-	if slices.ContainsFunc(taken, func(id int) bool { _, possible := sites[id]; return !possible }) {
-		replays, b.Stale = false, append(slices.Clip(b.Stale), name)
-	}
-	if !replays {
+	if !replays || slices.ContainsFunc(taken, func(id int) bool { _, possible := sites[id]; return !possible }) {
 		taken = slices.DeleteFunc(slices.Sorted(maps.Keys(sites)), func(id int) bool { return !sites[id] })
 	}
 	if len(sites) > 0 {

@@ -2,6 +2,7 @@ package verdict
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -110,8 +111,10 @@ func (v *Verdict) search(run Run) {
 	if !run.Asked.AutoRanges() && b.Recipe.Ranges != run.Asked.Ranges {
 		v.warn("plain min/max did better than --ranges %s, and was used; --effort fast compares nothing", run.Asked.Ranges)
 	}
-	for _, name := range b.Stale {
-		v.warn("the recipe's decisions for %s do not fit this model and these options, so they were made anew; take them out of the recipe", name)
+	for _, name := range slices.Sorted(maps.Keys(run.Asked.Decisions)) {
+		if run.Without == 0 && !slices.Equal(run.Asked.Decisions[name], b.Decided[name]) {
+			v.warn("the recipe's decisions for %q do not fit this model and these options, and were not followed; take them out of the recipe", name)
+		}
 	}
 }
 
