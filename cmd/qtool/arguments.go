@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
@@ -15,66 +16,52 @@ import (
 
 var errHelp = errors.New("help is wanted")
 
-// arrange checks a command's arguments and moves its flags ahead of its files, where the flag parser needs them.
+// arrange moves a command's flags ahead of its files, where the flag parser needs them, and counts the files.
 func (c command) arrange(args []string) ([]string, error) {
 	var flags, files []string
-	given := map[cli.Flag]bool{}
 	before := map[int]cli.Flag{} // by the position of the file that it stands just before
-	for len(args) > 0 {
-		switch arg := args[0]; {
+	for ; len(args) > 0; args = args[1:] {
+		arg, bare := args[0], strings.TrimLeft(args[0], "-")
+		name, _, hasValue := strings.Cut(bare, "=")
+		switch flag := c.flag(name); {
 		case arg == "--":
-			files, args = append(files, args[1:]...), nil
+			files, args = append(files, args[1:]...), args[:1]
 		case arg == "--help" || arg == "-h":
 			return nil, errHelp
-		case arg == "-" || !strings.HasPrefix(arg, "-"):
-			files, args = append(files, arg), args[1:]
+		case arg == "-" || arg == bare:
+			files = append(files, arg)
+		case flag == nil:
+			return nil, fmt.Errorf("%s has no flag %s%s", c.name, dashed(name), suggest.Hint(dashed(name), c.flagNames()))
+		case hasValue || !flag.TakesValue():
+			flags, before[len(files)] = append(flags, "--"+flag.Names()[0]+bare[len(name):]), flag
+		case len(args) == 1 || strings.HasPrefix(args[1], "-") && c.flag(strings.TrimLeft(args[1], "-")) != nil:
+			return nil, fmt.Errorf("%s needs %s after it", arg, placeholder(flag))
 		default:
-			flag, value, rest, err := c.takeFlag(args)
-			if err != nil {
-				return nil, err
-			}
-			flags, args = append(flags, "--"+flag.Names()[0]+"="+value), rest
-			before[len(files)], given[flag] = flag, true
+			flags, before[len(files)], args = append(flags, "--"+flag.Names()[0], args[1]), flag, args[1:]
 		}
 	}
-	return slices.Concat(flags, []string{"--"}, files), cmp.Or(c.checkFiles(files, before), c.checkRequired(given))
+	return slices.Concat(flags, []string{"--"}, files), c.checkFiles(files, before)
 }
 
-// takeFlag reads the flag that args begin with, and its value.
-func (c command) takeFlag(args []string) (flag cli.DocGenerationFlag, value string, rest []string, err error) {
-	name, value, hasValue := strings.Cut(strings.TrimLeft(args[0], "-"), "=")
-	switch flag, rest = c.flag(name), args[1:]; {
-	case flag == nil:
-		return nil, "", nil, fmt.Errorf("%s has no flag %s%s", c.name, dashed(name), suggest.Hint(dashed(name), c.flagNames()))
-	case hasValue:
-	case !flag.TakesValue():
-		value = "true"
-	case len(rest) == 0 || strings.HasPrefix(rest[0], "-") && c.flag(strings.TrimLeft(rest[0], "-")) != nil:
-		return nil, "", nil, fmt.Errorf("%s needs %s after it", args[0], placeholder(flag))
-	default:
-		value, rest = rest[0], rest[1:]
-	}
-	return flag, value, rest, checkValue(flag, value)
+// complaint matches what the flag parser says of a wrong value and of a missing flag. It names no remedy.
+var complaint = regexp.MustCompile(`^(?:invalid (?:boolean )?value (".*") for (?:flag )?-|Required flags? ")([\w-]+)`)
+
+var valueKinds = map[reflect.Type]string{
+	reflect.TypeFor[*cli.IntFlag](): "a whole number", reflect.TypeFor[*cli.Float64Flag](): "a number such as 0.5",
+	reflect.TypeFor[*cli.BoolFlag](): "true or false",
 }
 
-// checkValue forestalls the flag parser, which would only say "parse error".
-func checkValue(flag cli.Flag, value string) (err error) {
-	var wanted string
-	switch flag.(type) {
-	case *cli.IntFlag:
-		wanted = "a whole number"
-		_, err = strconv.Atoi(value)
-	case *cli.Float64Flag:
-		wanted = "a number such as 0.5"
-		_, err = strconv.ParseFloat(value, 64)
-	case *cli.BoolFlag:
-		wanted = "true or false"
-		_, err = strconv.ParseBool(value)
+func (c command) reword(err error) error {
+	found := complaint.FindStringSubmatch(err.Error())
+	if found == nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("%s takes %s, not %q", dashed(flag.Names()[0]), wanted, value)
+	value, flag := found[1], c.flag(found[2])
+	name := dashed(flag.Names()[len(flag.Names())-1])
+	if value == "" {
+		return fmt.Errorf("%s needs %s %s", c.name, name, placeholder(flag))
 	}
-	return nil
+	return fmt.Errorf("%s takes %s, not %s", name, valueKinds[reflect.TypeOf(flag)], value)
 }
 
 // checkFiles counts the files. One too many was most likely meant for the flag before it.
@@ -103,16 +90,6 @@ func (c command) remedy(before cli.Flag) string {
 		return fmt.Sprintf("; %s takes its %s as one word", dashed(flag.Names()[0]), placeholder(flag))
 	}
 	return ""
-}
-
-func (c command) checkRequired(given map[cli.Flag]bool) error {
-	for _, f := range c.flags {
-		if flag := f.(cli.DocGenerationFlag); f.(cli.RequiredFlag).IsRequired() && !given[f] {
-			names := flag.Names()
-			return fmt.Errorf("%s needs %s %s", c.name, dashed(names[len(names)-1]), placeholder(flag))
-		}
-	}
-	return nil
 }
 
 // flag finds a flag by any of its names, or returns nil.

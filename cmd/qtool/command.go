@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -69,20 +70,29 @@ func execute(ctx context.Context, args []string) error {
 }
 
 func (c command) execute(ctx context.Context, args []string) error {
-	args, err := c.arrange(args)
-	if errors.Is(err, errHelp) {
+	switch parsed, err := c.parse(args); {
+	case err == nil:
+		return (&call{Context: parsed, name: c.name, ctx: ctx}).do(c.run)
+	case errors.Is(err, errHelp):
 		return printText(c.help())
-	} else if err != nil {
-		return usageError("%w\nSee \"qtool %s --help\".", err, c.name)
+	case statusOf(err) == exitUsage:
+		return err
+	default:
+		return usageError("%w\nSee \"qtool %s --help\".", c.reword(err), c.name)
+	}
+}
+
+func (c command) parse(args []string) (parsed *cli.Context, err error) {
+	if args, err = c.arrange(args); err != nil {
+		return nil, err
 	}
 	app := &cli.App{
-		Flags: c.flags, HideHelp: true, DisableSliceFlagSeparator: true,
+		Flags: c.flags, HideHelp: true, DisableSliceFlagSeparator: true, Writer: io.Discard,
+		Action:         func(c *cli.Context) error { parsed = c; return nil },
 		ExitErrHandler: func(*cli.Context, error) {}, // main reports errors.
-		Action: func(parsed *cli.Context) error {
-			return (&call{Context: parsed, name: c.name, ctx: ctx}).do(c.run)
-		},
 	}
-	return app.RunContext(ctx, append([]string{c.name}, args...))
+	err = app.Run(append([]string{c.name}, args...))
+	return parsed, err
 }
 
 func (c *call) do(run func(*call) error) error {

@@ -13,15 +13,14 @@ import (
 func TestArrange(t *testing.T) {
 	c := command{name: "join", args: "FILES...", flags: []cli.Flag{outputFlag("`FILE`"), jsonFlag}}
 	for line, want := range map[string]string{
-		"a -o b c --json":      "--output=b --json=true -- a c",
-		"--json=false a -o -1": "--json=false --output=-1 -- a",
+		"a -o b c --json":      "--output b --json -- a c",
+		"--json=false a -o -1": "--json=false --output -1 -- a",
 		"-o=a=b - -- --json":   "--output=a=b -- - --json",
-		"-o a --output b c":    "--output=a --output=b -- c",
+		"-o a --output b c":    "--output a --output b -- c",
 		"a -h":                 errHelp.Error(),
 		"a --jsno":             `join has no flag --jsno; did you mean "--json"?`,
 		"a -o":                 "-o needs FILE after it",
 		"a -o --json":          "-o needs FILE after it",
-		"a":                    "join needs -o FILE",
 		"-o a":                 "join takes FILES..., but got 0 arguments",
 	} {
 		args, err := c.arrange(strings.Fields(line))
@@ -42,11 +41,12 @@ func TestSlipsGetRemedies(t *testing.T) {
 		"m --save-restore false":        "--save-restore=false",
 		"m --fold-mean 1 2 3":           "--fold-mean takes its VALUES as one word",
 		"m --max-drop 1%":               `--max-drop takes a number such as 0.5, not "1%"`,
+		"m":                             "quantize needs -o FILE",
 		"m --limit 1e3":                 `--limit takes a whole number, not "1e3"`,
 		"m --json=yes":                  `--json takes true or false, not "yes"`,
 		"m --normalize -1..1 --data -o": "--data needs SAMPLES after it",
 	} {
-		if _, err := commands["quantize"].arrange(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) {
+		if err := commands["quantize"].execute(t.Context(), strings.Fields(line)); statusOf(err) != exitUsage || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}

@@ -1,38 +1,49 @@
 // Package atomicfile writes files that appear whole or not at all, and temporary files that never appear.
 //
-// On Linux a file has no name until it is whole, so a kill leaves nothing behind, unless it falls between the two
-// system calls that replace an older file. Elsewhere, and on file systems that lack such files, a kill can leave
-// a hidden draft beside the untouched target.
+// A file is written as a hidden draft beside its target, and then renamed. The libraries for that either lack Windows,
+// or make new files private, and none can remove its drafts when the process is interrupted.
 package atomicfile
 
 import (
 	"bufio"
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"sync"
+)
+
+var (
+	// naming is held while a draft is made, and drafts holds those that can be seen in a folder.
+	naming sync.Mutex
+	drafts sync.Map
+	// descriptorPath matches the names of files that are open already, such as one that a shell appends to.
+	descriptorPath = regexp.MustCompile(`^/(dev/std(out|err)|(dev|proc/self)/fd/\d+)$`)
 )
 
 // Write replaces the file at path with what fill writes. If anything fails, the old file stays as it was.
 // A symbolic link is followed, a read-only file is refused, and a device, pipe or open descriptor is written in place.
 func Write(path string, fill func(io.Writer) error) error {
-	d, err := open(path)
+	file, target, err := open(path)
 	if err != nil {
 		return describe(path, err)
 	}
-	defer d.discard()
-	w := bufio.NewWriterSize(d.file, 64<<10)
+	defer discard(file)
+	w := bufio.NewWriterSize(file, 64<<10)
 	fillErr := fill(w)
 	// The buffer remembers a failed write, which fill may have returned under the draft's name.
-	if err := w.Flush(); err != nil {
+	if err := cmp.Or(describe(path, w.Flush()), fillErr); err != nil || target == "" {
+		return err
+	}
+	if err := cmp.Or(file.Sync(), file.Close()); err != nil {
 		return describe(path, err)
 	}
-	if fillErr != nil {
-		return fillErr
-	}
-	return describe(path, d.commit())
+	return describe(path, os.Rename(file.Name(), target))
 }
 
 // Check reports whether [Write] could start on path, and changes nothing.
@@ -40,12 +51,53 @@ func Check(path string) error {
 	if info, err := os.Stat(path); err == nil && info.Mode()&fs.ModeNamedPipe != 0 {
 		return nil // Closing a pipe would tell its reader that the output has ended.
 	}
-	d, err := open(path)
-	if err == nil {
-		d.discard()
-	}
+	file, _, err := open(path)
+	discard(file)
 	return describe(path, err)
 }
+
+// Abandon removes the drafts of all unfinished writes, and no write starts after it. Call it just before the process exits.
+func Abandon() {
+	naming.Lock()
+	for file := range drafts.Range {
+		discard(file.(*os.File))
+	}
+}
+
+// open returns a draft and the path that it is to replace, or else the file itself and no path.
+func open(path string) (file *os.File, target string, err error) {
+	old, err := os.Stat(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, "", err
+	} else if err == nil { // A rename would not ask whether the old file may be written.
+		if file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err != nil || !old.Mode().IsRegular() || descriptorPath.MatchString(path) {
+			return file, "", err
+		}
+		file.Close()
+	}
+	if target, err = resolve(path); err != nil {
+		return nil, "", err
+	}
+	naming.Lock()
+	defer naming.Unlock()
+	if file, err = os.OpenFile(temporaryIn(filepath.Dir(target)), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
+		return nil, "", err
+	}
+	if drafts.Store(file, nil); old != nil {
+		_ = file.Chmod(old.Mode().Perm()) // Some file systems have no permissions to keep.
+	}
+	return file, target, nil
+}
+
+func discard(file *os.File) {
+	file.Close()
+	if _, isDraft := drafts.Load(file); isDraft {
+		os.Remove(file.Name())
+		drafts.Delete(file)
+	}
+}
+
+func temporaryIn(folder string) string { return filepath.Join(folder, ".qtool-"+rand.Text()) }
 
 // Same reports whether two paths lead to one regular file, or would once it is written.
 func Same(a, b string) bool {

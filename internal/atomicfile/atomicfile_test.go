@@ -35,30 +35,21 @@ func wantAlone(t *testing.T, path, want string) {
 	}
 }
 
-func bothWays(t *testing.T, test func(*testing.T)) {
-	t.Run("default", test)
-	tryUnnamed = func(string, os.FileMode) (*os.File, error) { return nil, errors.ErrUnsupported }
-	defer func() { tryUnnamed = openUnnamed }()
-	t.Run("named", test)
-}
-
 func TestOldOrWhole(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
-		path, failure := oldFile(t), errors.New("halfway")
-		if err := Check(path); err != nil {
-			t.Fatal(err)
-		}
-		wantAlone(t, path, "old")
-		err := Write(path, func(w io.Writer) error { return errors.Join(text(strings.Repeat("x", 1<<20))(w), failure) })
-		if !errors.Is(err, failure) {
-			t.Errorf("got %v, want the error of fill", err)
-		}
-		wantAlone(t, path, "old")
-		if err := Write(path, text("new")); err != nil {
-			t.Fatal(err)
-		}
-		wantAlone(t, path, "new")
-	})
+	path, failure := oldFile(t), errors.New("halfway")
+	if err := Check(path); err != nil {
+		t.Fatal(err)
+	}
+	wantAlone(t, path, "old")
+	err := Write(path, func(w io.Writer) error { return errors.Join(text(strings.Repeat("x", 1<<20))(w), failure) })
+	if !errors.Is(err, failure) {
+		t.Errorf("got %v, want the error of fill", err)
+	}
+	wantAlone(t, path, "old")
+	if err := Write(path, text("new")); err != nil {
+		t.Fatal(err)
+	}
+	wantAlone(t, path, "new")
 }
 
 func TestUnwritablePaths(t *testing.T) {

@@ -6,9 +6,6 @@ import "os"
 
 // Scratch makes a file in the temporary folder that the system deletes however the process ends.
 func Scratch() (*os.File, error) {
-	if file, err := tryUnnamed(os.TempDir(), 0o600); err == nil {
-		return file, nil
-	}
 	naming.Lock()
 	defer naming.Unlock()
 	file, err := os.CreateTemp("", "qtool-")

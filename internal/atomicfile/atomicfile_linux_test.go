@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-func TestKillLeavesNothing(t *testing.T) {
+func TestKillLeavesTheOldFile(t *testing.T) {
 	const variable = "ATOMICFILE_VICTIM"
 	if path := os.Getenv(variable); path != "" {
 		t.Fatal(Write(path, func(w io.Writer) error {
@@ -19,36 +19,31 @@ func TestKillLeavesNothing(t *testing.T) {
 		}))
 	}
 	path := oldFile(t)
-	file, err := openUnnamed(filepath.Dir(path), 0o600)
-	if err != nil {
-		t.Skip("this file system has no unnamed files")
-	}
-	file.Close()
-	child := exec.Command(os.Args[0], "-test.run=^TestKillLeavesNothing$")
+	child := exec.Command(os.Args[0], "-test.run=^TestKillLeavesTheOldFile$")
 	child.Env = append(os.Environ(), variable+"="+path)
 	if err := child.Run(); err == nil || err.Error() != "signal: killed" {
 		t.Fatalf("the child ended with %v", err)
 	}
-	wantAlone(t, path, "old")
+	if got, err := os.ReadFile(path); err != nil || string(got) != "old" {
+		t.Errorf("the file holds %.20q (%v)", got, err)
+	}
 }
 
 // A limit on file sizes stands in for a full disk.
 func TestFullDisk(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
-		path := oldFile(t)
-		var limit syscall.Rlimit
-		if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit); err != nil {
-			t.Fatal(err)
-		}
-		err := errors.Join(
-			syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 19, Max: limit.Max}),
-			Write(path, text(strings.Repeat("x", 1<<20))),
-			syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
-		if want := "cannot write " + path + ": file too large"; err == nil || err.Error() != want {
-			t.Errorf("got %v, want %s", err, want)
-		}
-		wantAlone(t, path, "old")
-	})
+	path := oldFile(t)
+	var limit syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit); err != nil {
+		t.Fatal(err)
+	}
+	err := errors.Join(
+		syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 19, Max: limit.Max}),
+		Write(path, text(strings.Repeat("x", 1<<20))),
+		syscall.Setrlimit(syscall.RLIMIT_FSIZE, &limit))
+	if want := "cannot write " + path + ": file too large"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+	wantAlone(t, path, "old")
 }
 
 func TestLinksAndPermissionsSurvive(t *testing.T) {
@@ -62,29 +57,25 @@ func TestLinksAndPermissionsSurvive(t *testing.T) {
 	}
 }
 
-func TestAbandonRemovesNamedDrafts(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
-		path := oldFile(t)
-		_ = Write(path, func(io.Writer) error {
-			Abandon()
-			defer naming.Unlock() // A program would exit instead.
-			wantAlone(t, path, "old")
-			return errors.New("exited")
-		})
+func TestAbandonRemovesDrafts(t *testing.T) {
+	path := oldFile(t)
+	_ = Write(path, func(io.Writer) error {
+		Abandon()
+		defer naming.Unlock() // A program would exit instead.
+		wantAlone(t, path, "old")
+		return errors.New("exited")
 	})
 }
 
 func TestScratchIsUnlisted(t *testing.T) {
-	bothWays(t, func(t *testing.T) {
-		path := oldFile(t)
-		t.Setenv("TMPDIR", filepath.Dir(path))
-		file, err := Scratch()
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer file.Close()
-		wantAlone(t, path, "old")
-	})
+	path := oldFile(t)
+	t.Setenv("TMPDIR", filepath.Dir(path))
+	file, err := Scratch()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	wantAlone(t, path, "old")
 }
 
 func TestReadOnlyFileIsKept(t *testing.T) {
