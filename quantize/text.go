@@ -123,7 +123,7 @@ func (r *Result) guardText() string {
 		return fmt.Sprintf("Plain min/max was the best %s: %s.\n", among, display.Decibels(g.SQNR))
 	case gain < 0:
 		return display.Wrap("", fmt.Sprintf("Chosen out %s: %s. Plain min/max had %s on them, but the choice also weighs size, "+
-			"a classifier's logits and the doubt that few samples leave.", among, display.Decibels(g.SQNR), display.Decibels(g.MinMaxSQNR)))
+			"and the doubt that few samples leave.", among, display.Decibels(g.SQNR), display.Decibels(g.MinMaxSQNR)))
 	default:
 		return fmt.Sprintf("Best %s: %s, %+.1f dB over plain min/max.\n", among, display.Decibels(g.SQNR), gain)
 	}

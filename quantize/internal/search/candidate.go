@@ -15,8 +15,6 @@ type Candidate struct {
 	pipeline.Build
 	Report *compare.Report
 	Bytes  int
-	// score is what the guard chooses by: the worst SQNR, unless there is a steadier figure.
-	score float64
 }
 
 // Trial is what is kept of each candidate.
@@ -41,11 +39,13 @@ func (s *searcher) try(ctx context.Context, builds ...pipeline.Build) (candidate
 		}
 		candidates, modules = append(candidates, &Candidate{Build: b, Bytes: len(model)}), append(modules, b.Quantized)
 	}
+	if modules == nil {
+		return nil, nil
+	}
 	reports, err := compare.RunAll(ctx, s.prepared.Reference, modules, s.HeldOut, compare.Options{Runtime: s.prepared.Runtime})
 	for i, report := range reports {
 		c := candidates[i]
-		c.Report, c.score = report, report.WorstSQNR()
-		s.trials = append(s.trials, Trial{c.Recipe, c.Bytes, c.score})
+		c.Report, s.trials = report, append(s.trials, Trial{c.Recipe, c.Bytes, report.WorstSQNR()})
 	}
 	return candidates, err
 }

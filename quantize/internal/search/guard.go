@@ -16,19 +16,30 @@ type Guard struct {
 	MinMaxSQNR float64
 }
 
-// objective is the score less a price for size. Equalization gets the benefit of the doubt that few samples leave: it
-// rests on each channel's extremes, and so gains most from the final fit on all of them.
+// priceOfDoubling is what a file of twice the size must gain, in dB. That is one more bit in every weight and value.
+const priceOfDoubling = 6
+
+// leastGain is the gain in dB, a twentieth of the error's power, below which a later recipe does not displace an earlier one.
+const leastGain = 0.2
+
 func (c *Candidate) objective() float64 {
-	const priceOfDoubling, doubt = 6, 6 // dB
-	objective := c.score - priceOfDoubling*math.Log2(float64(c.Bytes))
-	if c.Recipe.Uses(recipe.Equalize) {
-		objective += doubt / math.Sqrt(float64(max(c.Report.Samples, 25)))
-	}
-	return objective
+	return c.sqnr() - priceOfDoubling*math.Log2(float64(c.Bytes))
 }
 
-// leastGain is the gain in dB below which a later recipe does not displace an earlier one.
-const leastGain = 0.2
+// clearlyBeats asks for a lead of one standard error. A 95% interval has about two of those to each side.
+func (c *Candidate) clearlyBeats(other *Candidate) bool {
+	_, high := c.Report.WorstInterval()
+	return c.objective()-other.objective() > (high-c.sqnr())/2
+}
+
+func best(winner *Candidate, others ...*Candidate) *Candidate {
+	for _, c := range others {
+		if c.objective() > winner.objective()+leastGain {
+			winner = c
+		}
+	}
+	return winner
+}
 
 // guard compares variations of a build, and plain min/max, on the held-out samples.
 func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate, error) {
@@ -44,24 +55,26 @@ func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate,
 	if start.Float != unequalized.Float {
 		builds = append(builds, start)
 	}
-	tried, err := s.tryClosely(ctx, builds...)
+	tried, err := s.try(ctx, builds...)
 	if err != nil {
 		return nil, err
 	}
-	winner := best(tried)
+	// Equalization rests on each channel's extremes, and so gains most from the final fit on all samples.
+	// By the one-standard-error rule, it stays unless it loses by more than the samples' luck explains.
+	winner := best(tried[0], tried[1])
+	if len(tried) > 2 && !winner.clearlyBeats(tried[2]) {
+		winner = tried[2]
+	}
 	for _, vary := range variations[s.Effort] {
 		builds = nil
 		for _, r := range vary(winner.Recipe, s.prepared.Recipe) {
 			builds = append(builds, winner.With(r))
 		}
-		if builds == nil {
-			continue
-		}
-		more, err := s.tryClosely(ctx, builds...)
+		more, err := s.try(ctx, builds...)
 		if err != nil {
 			return nil, err
 		}
-		winner = best(append([]*Candidate{winner}, more...))
+		winner = best(winner, more...)
 	}
 	s.Guard = &Guard{s.trials, winner, tried[1].sqnr()}
 	return winner, nil
@@ -96,14 +109,4 @@ func fewerMethods(r, _ recipe.Recipe) (recipes []recipe.Recipe) {
 		}
 	}
 	return recipes
-}
-
-func best(candidates []*Candidate) *Candidate {
-	winner := candidates[0]
-	for _, c := range candidates[1:] {
-		if c.objective() > winner.objective()+leastGain {
-			winner = c
-		}
-	}
-	return winner
 }

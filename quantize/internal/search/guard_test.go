@@ -1,0 +1,27 @@
+package search
+
+import (
+	"testing"
+
+	"github.com/qtool-dev/qtool/compare"
+)
+
+func scored(sqnr, margin float64, bytes int) *Candidate {
+	output := compare.Output{SQNR: sqnr, SQNRLow: sqnr - margin, SQNRHigh: sqnr + margin}
+	return &Candidate{Bytes: bytes, Report: &compare.Report{Outputs: []compare.Output{output}}}
+}
+
+func TestALeadCountsByItsStandardError(t *testing.T) {
+	for name, c := range map[string]struct {
+		leader, other *Candidate
+		want          bool
+	}{
+		"a sure lead":           {scored(31, 1, 100), scored(30, 1, 100), true},
+		"the same lead by luck": {scored(31, 3, 100), scored(30, 1, 100), false},
+		"half the size":         {scored(30, 3, 100), scored(34, 1, 200), true},
+	} {
+		if got := c.leader.clearlyBeats(c.other); got != c.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
