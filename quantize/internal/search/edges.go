@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// worthFloat is the gain in dB for which a head or tail stays float.
+	// worthFloat is the gain in dB for which a head or tail stays float: a third of the error's power is left.
+	// Users expect an integer model, and weights are not fitted for this choice, so a small gain is no reason.
 	worthFloat = 5
-	// worthLonger is the gain for which a longer one displaces a shorter one.
+	// worthLonger is the gain for which a longer one displaces a shorter one. Less is within the luck of held-out samples.
 	worthLonger = 2
 )
 

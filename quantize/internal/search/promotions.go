@@ -28,6 +28,14 @@ type promotion struct {
 	noise, worth float64
 }
 
+// The shares of a site's noise that are taken to be left. They only set the order in which promotions are tried.
+const (
+	// Fitting gains about one bit. To measure that would take a fit for each site.
+	leftByFitting = 1.0 / 4
+	// A promotion gains at least four bits. That to int16 has eight, but does not mend a range, so float must stay in reach.
+	leftByPromotion = 1.0 / 256
+)
+
 // rankPromotions measures the sensitivity of the outputs to each site, and lists the promotions, the best buy first.
 func rankPromotions(ctx context.Context, b pipeline.Build) (promotions []promotion, err error) {
 	r, sizes := b.Recipe, executor.SizesOf(b.Float, b.Stats)
@@ -41,11 +49,11 @@ func rankPromotions(ctx context.Context, b pipeline.Build) (promotions []promoti
 	for i, site := range sites {
 		noise := noises[i]
 		if site.Value.Const() && r.Uses(recipe.Fitting) {
-			noise /= 4 // Fitting makes up for most of it.
+			noise *= leftByFitting
 		}
 		for _, to := range widerThan(site, r) {
 			worth := noise / r.Target.WideningCost(usage(site.Ops, sizes), whole, to)
-			promotions, noise = append(promotions, promotion{promotable(site.Ops, to, r), to, noise, worth}), noise/256 // Each step takes off most of what is left.
+			promotions, noise = append(promotions, promotion{promotable(site.Ops, to, r), to, noise, worth}), noise*leftByPromotion
 		}
 	}
 	slices.SortStableFunc(promotions, func(a, b promotion) int { return cmp.Compare(b.worth, a.worth) })

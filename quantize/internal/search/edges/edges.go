@@ -13,6 +13,15 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
+// These only say what is worth a trial. The held-out samples decide.
+const (
+	// An edge may have mostOps, which spell a normalization or the decoding of boxes, or one for every so many outside it.
+	// More would be part of the network, and widening that is a budget's job.
+	mostOps, outsidePerOp = 12, 6
+	// manyLost is the share of a value's elements or columns from which their loss is not that of a few strays.
+	manyLost = 0.25
+)
+
 // Edge is a head or a tail.
 type Edge struct {
 	// IDs holds the first output of each of its ops.
@@ -93,7 +102,7 @@ func (c cause) edges(m *ir.Module, sets ...opSet) (edges []Edge) {
 				outside++
 			}
 		}
-		if inside > computing && outside > 0 && (c.frontEnd || inside <= max(12, outside/6)) {
+		if inside > computing && outside > 0 && (c.frontEnd || inside <= max(mostOps, outside/outsidePerOp)) {
 			edges, computing = append(edges, edge), inside
 		}
 	}
@@ -113,7 +122,7 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 	for _, use := range f.Uses[v] {
 		switch consumer := use.Op; {
 		case consumer == nil:
-		case consumer.Kind == "LOG" && shareNearZero(stats) > 0.25:
+		case consumer.Kind == "LOG" && shareNearZero(stats) > manyLost:
 			const logarithm = "the logarithm needs more of the small values of %q than one scale keeps"
 			side := head
 			if f.depthAfter[consumer] < f.depthBefore[consumer] {
@@ -123,7 +132,7 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 			side.frontEnd = true
 			side.add(consumer, true, logarithm, v)
 		case starved > 0 && !f.afterLayers[consumer]:
-			head.add(consumer, starved >= 0.25 && len(v.Shape) <= 2, columns, v)
+			head.add(consumer, starved >= manyLost && len(v.Shape) <= 2, columns, v)
 		}
 	}
 }

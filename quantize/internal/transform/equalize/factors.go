@@ -10,11 +10,14 @@ import (
 )
 
 const (
-	// headroom is left above a channel's extreme, since other data will reach further than the samples did.
+	// headroom is left above a channel's extreme, since other data will reach further than the samples did. It costs a
+	// third of a bit, and is about how far the extreme of a normal channel moves with a hundred times the values.
 	headroom = 1.25
-	// leastFactor bounds the enlarging of a channel that the samples barely woke.
+	// leastFactor bounds the scaling of a channel that the samples barely woke. Its weights in the next layer shrink
+	// by as much, and five bits leave them three of their eight.
 	leastFactor = 1.0 / 32
 	// fewObservations of a channel say nothing of its range, so it is taken to need as much as the widest.
+	// One new value in n exceeds the greatest of n, so this is where a hundredth would be clipped.
 	fewObservations = 100
 )
 

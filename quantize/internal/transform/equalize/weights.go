@@ -7,7 +7,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 )
 
-// weightNoise is how much a step of the weights counts beside one of the activations.
+// weightNoise is how much a step of the weights counts beside one of the activations: fitting makes up for most of it.
 const weightNoise = 0.2
 
 // spareWeights raises the factors that would cost the weights more than they gain the activation.
