@@ -88,6 +88,15 @@ func squares(e graph.Links, v, x *ir.Value) bool {
 	return square != nil && difference != nil && slices.Equal(square.Inputs, difference.Inputs)
 }
 
+// Recipes of version 1 store no decisions, so the numbers in their rules hold only while these stay as they are.
+const (
+	// Most squares lie near zero, so rounding takes roundingBias · step^1.5 / √variance off the mean square of a normal row.
+	// It is ∫ (t − round(t)) / √(2πt) dt, to one digit.
+	roundingBias = 0.05
+	// The estimate is rough, so fusing must halve the error.
+	clearly = 2
+)
+
 // gains compares the mean squared errors of the result under the two spellings.
 func (n *norm) gains(stats *calibrate.Stats) bool {
 	squares, variance, result := stats.Of(n.squares), stats.Of(n.variance), stats.Of(n.result)
@@ -103,12 +112,11 @@ func (n *norm) gains(stats *calibrate.Stats) bool {
 		if v <= 0 {
 			continue
 		}
-		// Most squares lie near zero, so rounding them loses on average: for a normal row, about this much.
-		bias := min(0.05*step(squares)*math.Sqrt(step(squares)/v), v)
+		bias := min(roundingBias*step(squares)*math.Sqrt(step(squares)/v), v)
 		relative := (bias*bias + noise(step(squares))/length + noise(step(variance))) / ((v + n.epsilon) * (v + n.epsilon))
 		spelled += min(relative/4, 1) * float64(bin.Count) / float64(variance.Histogram.Total())
 	}
-	return 2*noise(math.Sqrt(length)/128) < spelled // The estimate is rough, so it must win clearly.
+	return clearly*noise(math.Sqrt(length)/128) < spelled
 }
 
 // fused spells √length · L2_NORMALIZATION(x). If it is padded, epsilon enters as one more element of each row.
