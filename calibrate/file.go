@@ -6,8 +6,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
+
+	"github.com/qtool-dev/qtool/internal/inputfile"
 )
 
 const (
@@ -91,17 +92,7 @@ func (h Histogram) store() []binRun {
 }
 
 // ReadFile reads the statistics in a file. Its errors name the file.
-func ReadFile(path string) (*Stats, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	stats, err := Read(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return stats, nil
-}
+func ReadFile(path string) (*Stats, error) { return inputfile.Decode(path, Read) }
 
 // Read decodes what [Stats.Write] wrote.
 func Read(data []byte) (*Stats, error) {

@@ -19,7 +19,7 @@ const (
 
 // attempt adds up one reading of one output.
 type attempt struct {
-	reading
+	metric.Reading
 	output  int
 	classes int
 	sums    []metric.Paired // one for each metric
@@ -35,23 +35,23 @@ type accuracyTally struct {
 func newAccuracyTally(outputs int) accuracyTally {
 	var t accuracyTally
 	for output := range outputs {
-		for _, r := range readings {
+		for _, r := range metric.Readings {
 			t.attempts = append(t.attempts, &attempt{
-				reading: r, output: output, sums: make([]metric.Paired, len(r.metrics)), byClass: map[int]metric.Paired{},
+				Reading: r, output: output, sums: make([]metric.Paired, len(r.Figures)), byClass: map[int]metric.Paired{},
 			})
 		}
 	}
 	return t
 }
 
-func (t *accuracyTally) add(truth *dataset.Sample, want, got []result) {
+func (t *accuracyTally) add(truth *dataset.Sample, want, got []metric.Result) {
 	t.labelled = t.labelled || truth.Label >= 0 || truth.Target.Data != nil
 	t.attempts = slices.DeleteFunc(t.attempts, func(a *attempt) bool { return !a.add(truth, want[a.output], got[a.output]) })
 }
 
-func (a *attempt) add(truth *dataset.Sample, want, got result) (fits bool) {
-	float, classes := a.grade(truth, want)
-	quantized, _ := a.grade(truth, got)
+func (a *attempt) add(truth *dataset.Sample, want, got metric.Result) (fits bool) {
+	float, classes := a.Grade(truth, want)
+	quantized, _ := a.Grade(truth, got)
 	if float == nil || quantized == nil {
 		return false
 	}
@@ -59,7 +59,7 @@ func (a *attempt) add(truth *dataset.Sample, want, got result) (fits bool) {
 	for i := range a.sums {
 		a.sums[i].Add(float[i], quantized[i])
 	}
-	if a.metrics[0] == top1 {
+	if a.figure(0).Guesses > 0 {
 		class := a.byClass[truth.Label]
 		class.Add(float[0], quantized[0])
 		a.byClass[truth.Label] = class
@@ -67,9 +67,11 @@ func (a *attempt) add(truth *dataset.Sample, want, got result) (fits bool) {
 	return true
 }
 
+func (a *attempt) figure(i int) metric.Figure { return metric.Figures[a.Figures[i]] }
+
 // loss is lower the better the reading suits the float model.
 func (a *attempt) loss() float64 {
-	if a.metrics[0] == mae {
+	if a.figure(0).Error {
 		return a.sums[0].Float
 	}
 	return -a.sums[0].Float
@@ -85,12 +87,12 @@ func (t *accuracyTally) report(r *Report, outputs []Output, names []string) {
 		return
 	}
 	best := slices.MinFunc(t.attempts, func(a, b *attempt) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.loss(), b.loss()))
+		return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.loss(), b.loss()))
 	})
 	output := &outputs[best.output]
-	output.classifies = output.classifies || best.metrics[0] == top1
-	for i, name := range best.metrics {
-		if name != top5 || best.classes > 5 {
+	output.classifies = output.classifies || best.figure(0).Guesses > 0
+	for i := range best.Figures {
+		if i == 0 || best.classes > best.figure(i).Guesses {
 			r.Metrics = append(r.Metrics, best.metric(i, output.Name))
 		}
 	}
@@ -104,23 +106,23 @@ func (t *accuracyTally) report(r *Report, outputs []Output, names []string) {
 		}
 		r.Classes = append(r.Classes, class)
 	}
-	if m := best.metric(0, output.Name); m.Name != mae && best.sums[0].Count >= enoughForChance && m.nearChance() {
+	if m := best.metric(0, output.Name); !best.figure(0).Error && best.sums[0].Count >= enoughForChance && m.nearChance() {
 		r.Warnings = append(r.Warnings, m.chanceText())
 	}
 }
 
 func (a *attempt) metric(i int, output string) Metric {
-	name, sums, chance := a.metrics[i], a.sums[i], 0.0
+	figure, sums, chance, unit := a.figure(i), a.sums[i], 0.0, 100.0
 	if a.classes > 0 {
-		chance = map[string]float64{top1: 100, top5: 500}[name] / float64(a.classes)
+		chance = 100 * float64(figure.Guesses) / float64(a.classes)
 	}
-	low, high := sums.Interval(name == top1 || name == top5)
-	unit, n := 100.0, float64(sums.Count)
-	if name == mae {
+	if figure.Error {
 		unit = 1
 	}
+	low, high := sums.Interval(figure.Guesses > 0)
+	n := float64(sums.Count)
 	return Metric{
-		Name: name, Output: output, Float: unit * sums.Float / n, Quantized: unit * sums.Quantized / n,
+		Name: a.Figures[i], Output: output, Float: unit * sums.Float / n, Quantized: unit * sums.Quantized / n,
 		Low: unit * low, High: unit * high, Chance: chance,
 	}
 }

@@ -3,6 +3,8 @@ package compare
 import (
 	"fmt"
 	"slices"
+
+	"github.com/qtool-dev/qtool/internal/metric"
 )
 
 // Budget bounds what a quantized model may lose. A nil field sets no bound.
@@ -15,7 +17,7 @@ type Budget struct {
 // and so does one that could not fall. A report with a [Report.NonFinite] value misses even the zero budget.
 func (r *Report) Shortfall(b Budget) string {
 	const rounding = 1e-9 // A drop of exactly the limit passes.
-	guessing := slices.IndexFunc(r.Metrics, func(m Metric) bool { return m.gated() && m.nearChance() })
+	guessing := slices.IndexFunc(r.Metrics, func(m Metric) bool { return metric.Figures[m.Name].Budgeted && m.nearChance() })
 	switch drop, known := r.Drop(); {
 	case len(r.NonFinite) > 0:
 		return r.nonFiniteText()
@@ -32,6 +34,3 @@ func (r *Report) Shortfall(b Budget) string {
 	}
 	return ""
 }
-
-// gated reports whether [Budget.MaxDrop] bounds the metric.
-func (m Metric) gated() bool { return m.Name == top1 || m.Name == meanIoU }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/lists"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
@@ -88,9 +90,9 @@ func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*ru
 	}
 	// Sums are made in the order of the samples, so that their rounding does not depend on the threads.
 	err := drive.Run(ctx, set, programs, drive.Job{Stage: "comparing", Start: watch, Ordered: func(r drive.Result) error {
-		want := resultsOf(r.Outputs[0])
+		want := lists.Map(r.Outputs[0], metric.ResultOf)
 		for i, t := range tallies {
-			t.add(r.Index, r.Sample, want, resultsOf(r.Outputs[i+1]))
+			t.add(r.Index, r.Sample, want, lists.Map(r.Outputs[i+1], metric.ResultOf))
 		}
 		return nil
 	}})

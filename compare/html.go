@@ -9,6 +9,8 @@ import (
 
 	"github.com/qtool-dev/qtool/compare/internal/page"
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
+	"github.com/qtool-dev/qtool/internal/metric"
 )
 
 const (
@@ -24,9 +26,7 @@ func (r *Report) WriteHTML(w io.Writer, title, verdict string) error {
 		Title: title, Verdict: verdict, Figures: r.figures(), Warnings: r.Warnings,
 		LayerSamples: r.LayerSamples, Sizes: r.sizeBars(), Classes: r.classBars(),
 	}
-	for _, f := range r.Findings {
-		p.Findings = append(p.Findings, page.Finding{Text: f.Text, Fix: f.Fix})
-	}
+	p.Findings = lists.Map(r.Findings, func(f Finding) page.Finding { return page.Finding{Text: f.Text, Fix: f.Fix} })
 	for _, l := range r.Layers {
 		p.Layers = append(p.Layers, page.Layer{
 			Name: l.Name, Op: l.Op, Effect: l.EffectSQNR, Own: l.OwnSQNR, Accumulated: l.AccumulatedSQNR,
@@ -43,9 +43,9 @@ func (r *Report) WriteHTML(w io.Writer, title, verdict string) error {
 func (r *Report) figures() []page.Figure {
 	var figures []page.Figure
 	for _, m := range r.Metrics {
-		if m.Name != top5 {
+		if metric.Figures[m.Name].Guesses <= 1 {
 			figures = append(figures, page.Figure{
-				Label: metricTitles[m.Name], Value: m.figure(m.Quantized), Bad: m.remark() == realLoss,
+				Label: metric.Figures[m.Name].Title, Value: m.figure(m.Quantized), Bad: m.remark() == realLoss,
 				Note: fmt.Sprintf("float %s, %s", m.figure(m.Float), m.remark()),
 			})
 		}
@@ -91,8 +91,6 @@ func (r *Report) classBars() page.Bars {
 // barsOf charts the items with the lowest keys.
 func barsOf[T any](items []T, key func(T) float64, bar func(T) page.Bar) page.Bars {
 	bars := page.Bars{Total: len(items)}
-	for _, item := range sortedBy(items, key)[:min(len(items), mostBars)] {
-		bars.Rows = append(bars.Rows, bar(item))
-	}
+	bars.Rows = lists.Map(sortedBy(items, key)[:min(len(items), mostBars)], bar)
 	return bars
 }

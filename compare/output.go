@@ -12,28 +12,6 @@ const (
 	smallestMask = 8 // pixels along each side
 )
 
-// result is one output of one model for one sample.
-type result struct {
-	ir.Tensor
-	values []float32
-}
-
-func resultsOf(outputs []ir.Tensor) []result {
-	results := make([]result, len(outputs))
-	for i, t := range outputs {
-		results[i] = result{t, metric.Reals(t)}
-	}
-	return results
-}
-
-// width is the size of the last axis.
-func (r result) width() int {
-	if len(r.Shape) == 0 {
-		return 1
-	}
-	return r.Shape[len(r.Shape)-1]
-}
-
 // mean is a ratio of sums.
 type mean struct{ sum, count float64 }
 
@@ -60,7 +38,7 @@ type outputTally struct {
 }
 
 // add takes in one sample, and returns its SQNR.
-func (t *outputTally) add(want, got result) float64 {
+func (t *outputTally) add(want, got metric.Result) float64 {
 	t.samples++
 	t.answers.add(want)
 	if !t.real {
@@ -71,20 +49,20 @@ func (t *outputTally) add(want, got result) float64 {
 		}
 		return metric.MaxSQNR
 	}
-	if len(want.values) == len(got.values) {
+	if len(want.Values) == len(got.Values) {
 		t.addChoices(want, got)
 	}
-	return t.errors.Add(want.Shape, want.values, got.values).SQNR()
+	return t.errors.Add(want.Shape, want.Values, got.Values).SQNR()
 }
 
 // addChoices compares the classes that the models choose, if the output could be a row of scores or a mask.
-func (t *outputTally) addChoices(want, got result) {
+func (t *outputTally) addChoices(want, got metric.Result) {
 	switch shape := want.Shape; {
-	case want.width() == len(want.values) && want.width() > 1:
-		t.agreement.add(metric.Agreement(want.values, got.values), 1)
-	case len(shape) == 4 && min(shape[1], shape[2]) >= smallestMask && metric.Probabilities(want.values, want.width()):
-		pixels := len(want.values) / want.width()
-		t.maskIoU.add(metric.MeanIoU(metric.Mask(shape, want.values, pixels, 0.5), metric.Mask(shape, got.values, pixels, 0.5)), 1)
+	case want.Width() == len(want.Values) && want.Width() > 1:
+		t.agreement.add(metric.Agreement(want.Values, got.Values), 1)
+	case len(shape) == 4 && min(shape[1], shape[2]) >= smallestMask && metric.Probabilities(want.Values, want.Width()):
+		pixels := len(want.Values) / want.Width()
+		t.maskIoU.add(metric.MeanIoU(metric.Mask(shape, want.Values, pixels, 0.5), metric.Mask(shape, got.Values, pixels, 0.5)), 1)
 	}
 }
 

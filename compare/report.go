@@ -142,7 +142,7 @@ func (r *Report) WorstInterval() (low, high float64) { return r.worst().Low, r.w
 // It is negative for a gain, and known only with labels.
 func (r *Report) Drop() (points float64, known bool) {
 	for _, m := range r.Metrics {
-		if drop := m.Float - m.Quantized; m.gated() && (!known || drop > points) {
+		if drop := m.Float - m.Quantized; metric.Figures[m.Name].Budgeted && (!known || drop > points) {
 			points, known = drop, true
 		}
 	}

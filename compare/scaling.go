@@ -31,20 +31,20 @@ type answerTally struct {
 	varies  bool
 }
 
-func (t *answerTally) add(want result) {
+func (t *answerTally) add(want metric.Result) {
 	if !t.varies {
 		sum := crc32.ChecksumIEEE(want.Data)
 		t.first, t.varies = &sum, t.first != nil && *t.first != sum
 	}
-	if len(want.values) < 2 || len(want.values) != want.width() {
+	if len(want.Values) < 2 || len(want.Values) != want.Width() {
 		return
 	}
 	if t.classes == nil {
 		t.classes = map[int]int{}
 	}
-	highest := slices.Max(want.values)
-	t.classes[slices.Index(want.values, highest)]++
-	if highest >= certain && metric.Probabilities(want.values, want.width()) {
+	highest := slices.Max(want.Values)
+	t.classes[slices.Index(want.Values, highest)]++
+	if highest >= certain && metric.Probabilities(want.Values, want.Width()) {
 		t.sure++
 	}
 }

@@ -49,7 +49,7 @@ func newTally(set *dataset.Set, prefix string, float, quantized *runtime.Program
 	return t, nil
 }
 
-func (t *tally) add(position int, sample *dataset.Sample, want, got []result) {
+func (t *tally) add(position int, sample *dataset.Sample, want, got []metric.Result) {
 	for _, input := range t.inputs {
 		input.add(sample)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/metric"
 )
 
 const (
@@ -18,8 +19,6 @@ const (
 	mostLayers  = 10
 	mostRuns    = 4
 )
-
-var metricTitles = map[string]string{top1: "top-1", top5: "top-5", meanIoU: "mean IoU", mae: "mean error"}
 
 // String gives the range of the inputs, and the outputs and the accuracy as short tables. It leaves out the warnings.
 func (r *Report) String() string {
@@ -136,11 +135,11 @@ func (r *Report) metricRows() [][]string {
 	several := slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Output != r.Metrics[0].Output })
 	rows := [][]string{{"accuracy", "float", "quantized", "change", "95% interval", ""}}
 	for _, m := range r.Metrics {
-		title, change := metricTitles[m.Name], "%+.2f"
+		title, change := metric.Figures[m.Name].Title, "%+.2f"
 		if several {
 			title += " of " + display.Short(m.Output, nameWidth)
 		}
-		if m.Name == mae {
+		if metric.Figures[m.Name].Error {
 			change = "%+.3g"
 		}
 		rows = append(rows, []string{
@@ -152,7 +151,7 @@ func (r *Report) metricRows() [][]string {
 }
 
 func (m Metric) figure(x float64) string {
-	if m.Name == mae {
+	if metric.Figures[m.Name].Error {
 		return fmt.Sprintf("%.4g", x)
 	}
 	return fmt.Sprintf("%.2f%%", x)
@@ -164,7 +163,7 @@ func (m Metric) remark() string {
 	switch {
 	case !(m.Low > 0 || m.High < 0):
 		return "within noise"
-	case (m.High < 0) == (m.Name == mae):
+	case (m.High < 0) == metric.Figures[m.Name].Error:
 		return "a real gain"
 	}
 	return realLoss

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/qtool-dev/qtool/ir"
@@ -86,7 +87,7 @@ func (l *loader) match(held []string, inputs []input) ([]string, error) {
 		case slices.Contains(held, unnamed) && !takesLone:
 			names[i], positional = unnamed, append(positional, fmt.Sprintf("%s to %q", unnamed, in.port))
 		case !in.fedBack:
-			remedy := "; name the samples after the inputs " + quoted(each(needed(inputs), func(in input) string { return in.port }))
+			remedy := "; name the samples after the inputs " + quoted(lists.Map(needed(inputs), func(in input) string { return in.port }))
 			if len(needed(inputs)) == 1 {
 				remedy += ", and the labels \"labels\" or with --label-column"
 			}
@@ -138,7 +139,7 @@ func (t table) open(name string, in input) (column, error) {
 // quoted lists names for a message.
 func quoted(names []string) string {
 	const most = 12
-	list := strings.Join(each(names[:min(most, len(names))], func(name string) string { return fmt.Sprintf("%.80q", name) }), ", ")
+	list := strings.Join(lists.Map(names[:min(most, len(names))], func(name string) string { return fmt.Sprintf("%.80q", name) }), ", ")
 	if len(names) > most {
 		list += fmt.Sprintf(" and %d more", len(names)-most)
 	}

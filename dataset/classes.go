@@ -16,6 +16,7 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset/internal/sheet"
 	"github.com/qtool-dev/qtool/internal/inputfile"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/suggest"
 )
 
@@ -26,7 +27,7 @@ func ReadClasses(file io.Reader) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	names := each(strings.Split(strings.TrimRightFunc(string(text), unicode.IsSpace), "\n"), strings.TrimSpace)
+	names := lists.Map(strings.Split(strings.TrimRightFunc(string(text), unicode.IsSpace), "\n"), strings.TrimSpace)
 	if len(text) == mostBytes || bytes.IndexByte(text, 0) >= 0 || len(names) == 1 && names[0] == "" {
 		return nil, errors.New("not a list of classes; write one name a line, in the order of the model's scores, and save it as UTF-8")
 	}
@@ -64,7 +65,7 @@ func (l *loader) indexClasses(s *Set) error {
 	switch {
 	case missing == nil:
 	case len(l.Classes) > 0:
-		return inputfile.Join(each(missing, func(name string) error {
+		return inputfile.Join(lists.Map(missing, func(name string) error {
 			hint := "; add it"
 			if len(missing) <= mostHinted {
 				hint = cmp.Or(suggest.Hint(name, l.Classes), hint)
@@ -84,7 +85,7 @@ func (l *loader) indexClasses(s *Set) error {
 	s.Classes = shifted(s.Classes, l.LabelOffset)
 	for _, p := range s.parts {
 		if p.classes != nil {
-			p.labels, p.classes = each(p.classes, func(name string) int { return index[name] }), nil
+			p.labels, p.classes = lists.Map(p.classes, func(name string) int { return index[name] }), nil
 		}
 	}
 	return nil
@@ -151,7 +152,7 @@ func (l *loader) sortedOrderFits(s *Set, names []string) bool {
 		}
 		return false
 	}
-	numbers := each(names, func(name string) int {
+	numbers := lists.Map(names, func(name string) int {
 		n, _ := strconv.Atoi(name)
 		return n
 	})

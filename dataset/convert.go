@@ -8,6 +8,7 @@ import (
 
 	"github.com/x448/float16"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -22,7 +23,7 @@ func convert(t ir.Tensor, to ir.DType) (ir.Tensor, error) {
 	case to == ir.Float64:
 		return ir.NewTensor(t.Shape, doubles(t)), nil
 	case to == ir.Float16:
-		halves := ir.NewTensor(t.Shape, each(t.Floats(), func(x float32) uint16 { return float16.Fromfloat32(x).Bits() }))
+		halves := ir.NewTensor(t.Shape, lists.Map(t.Floats(), func(x float32) uint16 { return float16.Fromfloat32(x).Bits() }))
 		halves.DType = to
 		return halves, nil
 	}
@@ -53,11 +54,11 @@ func doubles(t ir.Tensor) []float64 {
 	case ir.Float64:
 		return ir.View[float64](t.Data)
 	case ir.Float32, ir.Float16:
-		return each(t.Floats(), func(x float32) float64 { return float64(x) })
+		return lists.Map(t.Floats(), func(x float32) float64 { return float64(x) })
 	case ir.Uint64:
-		return each(ir.View[uint64](t.Data), func(x uint64) float64 { return float64(x) })
+		return lists.Map(ir.View[uint64](t.Data), func(x uint64) float64 { return float64(x) })
 	default:
-		return each(t.Ints(), func(x int) float64 { return float64(x) })
+		return lists.Map(t.Ints(), func(x int) float64 { return float64(x) })
 	}
 }
 
@@ -81,12 +82,4 @@ func checkFinite(t ir.Tensor) error {
 		}
 	}
 	return nil
-}
-
-func each[From, To any](items []From, f func(From) To) []To {
-	result := make([]To, len(items))
-	for i, item := range items {
-		result[i] = f(item)
-	}
-	return result
 }

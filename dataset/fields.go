@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -18,7 +19,7 @@ var columnRange = regexp.MustCompile(`^(\d+)-(\d+)$`)
 func (r sheetReader) valueColumns() ([]int, error) {
 	r.usedColumns = true
 	if len(r.Columns) == 0 {
-		return slices.DeleteFunc(count(r.Width), func(i int) bool {
+		return slices.DeleteFunc(lists.Below(r.Width), func(i int) bool {
 			rowNumbers := i == 0 && r.Header.Cells != nil && r.Header.Cell(0) == "" // as pandas and R write them
 			return rowNumbers || i == r.labelColumn || i == r.splitColumn
 		}), nil
@@ -68,7 +69,7 @@ func (r sheetReader) assign(chosen []int, inputs []input) ([]field, error) {
 		case len(inputs) == 1:
 			var names string
 			if r.Header.Cells != nil {
-				names = " " + quoted(each(chosen, r.Header.Cell))
+				names = " " + quoted(lists.Map(chosen, r.Header.Cell))
 			}
 			return nil, fmt.Errorf("a row has %d values%s, but input %s takes %d; "+
 				"set a label aside with --label-column, or choose the values with --columns", len(chosen), names, in, in.Shape.Elements())
@@ -104,7 +105,7 @@ func (r sheetReader) checkOrder(fields []field) error {
 		return nil
 	}
 	for _, f := range fields {
-		names, earlier := each(f.columns, r.Header.Cell), r.columnNames[f.input.Value]
+		names, earlier := lists.Map(f.columns, r.Header.Cell), r.columnNames[f.input.Value]
 		if earlier.value == nil && !numberedInOrder(names) {
 			r.notef("%s: input %q takes the columns in the order %s; to confirm or change that, list them with --columns",
 				r.path, f.input.port, quoted(names))
@@ -128,7 +129,7 @@ var digits = regexp.MustCompile(`\d+`)
 
 // numberedInOrder reports whether names such as x0, y0, x1, y1 vouch for their own order.
 func numberedInOrder(names []string) bool {
-	numbers := each(names, func(name string) int {
+	numbers := lists.Map(names, func(name string) int {
 		n, err := strconv.Atoi(digits.FindString(name))
 		if err != nil {
 			return -1

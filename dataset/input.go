@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -15,14 +16,6 @@ type input struct {
 	fedBack  bool
 }
 
-// pattern is the input's shape, with -1 for each dimension that may change.
-func (in input) pattern() ir.Shape {
-	if len(in.Dynamic) == len(in.Shape) {
-		return in.Dynamic
-	}
-	return in.Shape
-}
-
 // dtype is the type in which the input's samples are handed out.
 func (in input) dtype() ir.DType {
 	if in.Quant != nil {
@@ -31,11 +24,13 @@ func (in input) dtype() ir.DType {
 	return in.DType
 }
 
-func (in input) String() string { return fmt.Sprintf("%q (%s %s)", in.port, in.dtype(), in.pattern()) }
+func (in input) String() string {
+	return fmt.Sprintf("%q (%s %s)", in.port, in.dtype(), graph.Pattern(in.Value))
+}
 
 // fit gives the shape that the input takes for a sample of the given shape. Axes of size 1 may be left out.
 func (in input) fit(shape ir.Shape) (ir.Shape, bool) {
-	pattern := in.pattern()
+	pattern := graph.Pattern(in.Value)
 	if in.Unranked || matches(shape, pattern) {
 		return shape, true
 	}
@@ -73,7 +68,7 @@ func squeezed(shape ir.Shape) ir.Shape {
 // the last open axis, but never a batch.
 func (in input) fold(n int) (ir.Shape, bool) {
 	shape := slices.Clone(in.Shape)
-	for axis, wanted := range slices.Backward(in.pattern()) {
+	for axis, wanted := range slices.Backward(graph.Pattern(in.Value)) {
 		if wanted < 0 && (axis > 0 || len(shape) == 1) {
 			shape[axis] = 1
 			shape[axis] = n / max(1, shape.Elements())
@@ -101,7 +96,7 @@ func (in input) shapeError(shape ir.Shape) error {
 			remedy = "move the channels first, with numpy.moveaxis(samples, -1, -3)"
 		}
 	}
-	return fmt.Errorf("a sample has shape %s, but input %q takes %s; %s", shape, in.port, in.pattern(), remedy)
+	return fmt.Errorf("a sample has shape %s, but input %q takes %s; %s", shape, in.port, graph.Pattern(in.Value), remedy)
 }
 
 // accepts reports whether values of a type can be converted for the input.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/qtool-dev/qtool/internal/lists"
 )
 
 // limited returns at most limit samples, in their order: the first of an ordered set, and otherwise
@@ -13,7 +15,7 @@ func (s *Set) limited(limit int) *Set {
 		return s
 	}
 	if s.ordered {
-		return s.Subset(count(limit))
+		return s.Subset(lists.Below(limit))
 	}
 	shuffled := rand.New(rand.NewPCG(1, 0)).Perm(s.Len())
 	if s.Labelled() {

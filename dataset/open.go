@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/inputfile"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -27,7 +28,7 @@ func Open(m *ir.Module, sources []string, opts Options) (Data, error) {
 			}
 			read, err := l.locate(source)
 			if errors.Is(err, fs.ErrNotExist) && strings.Contains(source, "=") {
-				keys := each(sets, func(s *Set) string { return s.Signature.Key })
+				keys := lists.Map(sets, func(s *Set) string { return s.Signature.Key })
 				err = fmt.Errorf("%w, and %q is none of the model's signatures %s", err, key, quoted(keys))
 			}
 			if err == nil {
@@ -151,7 +152,7 @@ func (l *loader) finish() (data Data) {
 			continue
 		}
 		l.faults = append(l.faults, l.settleLabels(s))
-		s.picks = count(total)
+		s.picks = lists.Below(total)
 		s.ordered = s.SequenceLength > 0 || len(s.FeedBack) > 0 || assignsVariable(s.Signature.Func, map[*ir.Func]bool{})
 		if s.ordered {
 			s.divide()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -95,7 +96,7 @@ func (s *Set) Ordered() bool { return s.ordered }
 func (s *Set) Sequences() []Span {
 	starts := s.starts
 	if !s.ordered {
-		starts = count(s.Len())
+		starts = lists.Below(s.Len())
 	}
 	spans := make([]Span, len(starts))
 	end := s.Len()
@@ -136,13 +137,4 @@ func (s *Set) locate(i int) (p *part, row int) {
 		at--
 	}
 	return s.parts[at], s.picks[i] - s.parts[at].first
-}
-
-// count returns 0, 1, ... n-1.
-func count(n int) []int {
-	indices := make([]int, n)
-	for i := range indices {
-		indices[i] = i
-	}
-	return indices
 }

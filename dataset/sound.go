@@ -8,6 +8,7 @@ import (
 	"math"
 
 	"github.com/qtool-dev/qtool/dataset/internal/wav"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -38,7 +39,7 @@ func (l *loader) readSound(t *table, file *io.SectionReader, inputs []input) err
 	t.columns[in.port] = ready(computed{max(1, sound.Frames/window), func(i int, _ []byte) (ir.Tensor, error) {
 		values, err := sound.Read(i*window, window, channels == 1)
 		if in.dtype() == ir.Int16 {
-			values = each(values, func(x float32) float32 { return float32(min(max(math.Round(float64(x)*(1<<15)), -1<<15), 1<<15-1)) })
+			values = lists.Map(values, func(x float32) float32 { return float32(min(max(math.Round(float64(x)*(1<<15)), -1<<15), 1<<15-1)) })
 		}
 		return ir.NewTensor(ir.Shape{window, channels}, values), err
 	}})

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
 )
 
 // kind is a family of files that are read in one way. In a folder, the earlier of two equally common kinds wins.
@@ -139,7 +140,7 @@ func listGlob(pattern string) ([]entry, error) {
 	}
 	paths = slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") })
 	classed := strings.ContainsAny(filepath.Base(filepath.Dir(pattern)), "*?[")
-	return each(paths, func(path string) entry {
+	return lists.Map(paths, func(path string) entry {
 		if !classed {
 			return entry{path: path}
 		}
@@ -166,7 +167,7 @@ func (l *loader) commonest(source string, entries []entry) ([]entry, error) {
 
 // readEntries reads files of one kind.
 func (l *loader) readEntries(source string, entries []entry, inputs []input) []table {
-	l.files = append(l.files, each(entries, func(e entry) string { return e.path })...)
+	l.files = append(l.files, lists.Map(entries, func(e entry) string { return e.path })...)
 	if kindOf(entries[0].path) == imageFiles {
 		t, err := l.readImages(source, entries, inputs)
 		if err != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -15,13 +17,13 @@ func feedBack(sets []*Set, pair string) error {
 	found := false
 	for _, s := range sets {
 		sig := s.Signature
-		outputs, inputs = append(outputs, portNames(sig.Outputs)...), append(inputs, portNames(sig.Inputs)...)
+		outputs, inputs = append(outputs, graph.PortNames(sig.Outputs)...), append(inputs, graph.PortNames(sig.Inputs)...)
 		link := FeedBack{findPort(sig.Outputs, sig.Func.Outputs, from), findPort(sig.Inputs, sig.Func.Inputs, to)}
 		if link.Output < 0 || link.Input < 0 {
 			continue
 		}
 		out, in := input{Value: sig.Func.Outputs[sig.Outputs[link.Output].Index], port: from}, s.inputs()[link.Input]
-		if _, fits := in.fit(out.Shape); out.dtype() != in.dtype() || !fits && !slices.Contains(out.pattern(), -1) {
+		if _, fits := in.fit(out.Shape); out.dtype() != in.dtype() || !fits && !slices.Contains(graph.Pattern(out.Value), -1) {
 			return fmt.Errorf("--feed-back %s: output %s does not fit input %s", pair, out, in)
 		}
 		if in.fedBack {
@@ -35,20 +37,16 @@ func feedBack(sets []*Set, pair string) error {
 	return nil
 }
 
-func portNames(ports []ir.Port) []string {
-	return each(ports, func(p ir.Port) string { return p.Name })
-}
-
 // findPort gives the position of the port with that name, or else with a tensor of that name, or -1.
 func findPort(ports []ir.Port, values []*ir.Value, name string) int {
-	if i := slices.Index(portNames(ports), name); i >= 0 {
+	if i := slices.Index(graph.PortNames(ports), name); i >= 0 {
 		return i
 	}
 	return slices.IndexFunc(ports, func(p ir.Port) bool { return values[p.Index].Name == name })
 }
 
 func (s *Set) inputs() []input {
-	inputs := each(s.Signature.Inputs, func(p ir.Port) input {
+	inputs := lists.Map(s.Signature.Inputs, func(p ir.Port) input {
 		return input{Value: s.Signature.Func.Inputs[p.Index], port: p.Name, position: p.Index}
 	})
 	for _, link := range s.FeedBack {

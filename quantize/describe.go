@@ -27,9 +27,9 @@ func describe(asked Recipe, outcome search.Outcome) *Result {
 			r.Exceptions = append(r.Exceptions, Exception{c.Kind, c.Name, c.Precision, c.Reason})
 		}
 	}
-	if g := outcome.Guard; g != nil {
-		r.Guard = &Guard{Samples: g.Best.Report.Samples, SQNR: g.Best.Report.WorstSQNR(), MinMaxSQNR: g.MinMaxSQNR}
-		for _, t := range g.Trials {
+	if best := outcome.Best; best != nil {
+		r.Guard = &Guard{Samples: best.Report.Samples, SQNR: best.Report.WorstSQNR(), MinMaxSQNR: outcome.MinMax}
+		for _, t := range outcome.Compared {
 			r.Guard.Trials = append(r.Guard.Trials, Trial{t.Recipe.Methods.Names(), t.Recipe.Equalization, cmp.Or(t.Recipe.Ranges, "auto"), t.Bytes, t.SQNR})
 		}
 	}

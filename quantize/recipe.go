@@ -3,6 +3,7 @@ package quantize
 import (
 	"cmp"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
@@ -95,9 +96,7 @@ func (r Recipe) resolve() recipe.Recipe {
 	if r.Methods != nil {
 		resolved.Methods = recipe.MethodsNamed(*r.Methods)
 	}
-	for _, rule := range r.Rules {
-		resolved.Rules = append(resolved.Rules, recipe.Rule(rule))
-	}
+	resolved.Rules = lists.Map(r.Rules, func(rule Rule) recipe.Rule { return recipe.Rule(rule) })
 	return resolved
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/verdict"
@@ -64,10 +65,7 @@ func tableOfReasons(all []Exception) (text string) {
 		}
 	}
 	for _, reason := range reasons {
-		var counted []string
-		for _, kind := range kinds[reason] {
-			counted = append(counted, fmt.Sprint(counts[reason][kind], " ", kind))
-		}
+		counted := lists.Map(kinds[reason], func(kind string) string { return fmt.Sprint(counts[reason][kind], " ", kind) })
 		text += display.Wrap(fmt.Sprintf("  %-9s", reason.Precision), strings.Join(counted, ", ")+": "+reason.Reason)
 	}
 	return text

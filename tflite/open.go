@@ -10,17 +10,7 @@ import (
 )
 
 // ReadFile reads the model at path into memory, so the file may change afterwards.
-func ReadFile(path string) (*ir.Module, error) {
-	data, err := inputfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	m, err := Read(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return m, nil
-}
+func ReadFile(path string) (*ir.Module, error) { return inputfile.Decode(path, Read) }
 
 // Read decodes and verifies a model. Its constants are parts of data, which must not change afterwards.
 func Read(data []byte) (*ir.Module, error) {

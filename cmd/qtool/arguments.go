@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/urfave/cli/v2"
 )
@@ -105,11 +106,7 @@ func (c command) flag(name string) cli.DocGenerationFlag {
 func (c command) visibleFlags() []cli.Flag { return (&cli.Command{Flags: c.flags}).VisibleFlags() }
 
 func (c command) flagNames() []string {
-	var names []string
-	for _, flag := range c.visibleFlags() {
-		names = append(names, dashed(flag.Names()[0]))
-	}
-	return names
+	return lists.Map(c.visibleFlags(), func(flag cli.Flag) string { return dashed(flag.Names()[0]) })
 }
 
 func dashed(name string) string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/qtool-dev/qtool/cmd/qtool/internal/bench"
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/simd"
 	"github.com/urfave/cli/v2"
 )
@@ -87,10 +88,7 @@ func byKind(ops []bench.OpTiming) []bench.OpTiming {
 
 // profileTable shows the ten slowest entries.
 func profileTable(nameHeading string, ops []bench.OpTiming) string {
-	total := 0.0
-	for _, op := range ops {
-		total += op.MeanMS
-	}
+	total := lists.Sum(ops, func(op bench.OpTiming) float64 { return op.MeanMS })
 	slowest := slices.SortedStableFunc(slices.Values(ops), func(a, b bench.OpTiming) int {
 		return cmp.Or(cmp.Compare(b.MeanMS, a.MeanMS), cmp.Compare(a.Kind, b.Kind))
 	})

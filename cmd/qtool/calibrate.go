@@ -9,6 +9,7 @@ import (
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/urfave/cli/v2"
 )
 
@@ -28,8 +29,8 @@ func init() {
 			&cli.StringFlag{Name: "shard", Usage: "measure only part `K/N` of the samples, with K from 1 to N"},
 			jsonFlag, quietFlag,
 		}, dataFlags, runtimeFlags, modelFlags),
-		result: statsResult{},
-		run:    runCalibrate,
+		result: statsResult{}, outputs: []string{"output"},
+		run: runCalibrate,
 	})
 }
 
@@ -39,9 +40,6 @@ func runCalibrate(c *call) (err error) {
 		if opts.Shard, opts.Shards, err = parseShard(c.String("shard")); err != nil {
 			return err
 		}
-	}
-	if err := c.checkOutputs("output"); err != nil {
-		return err
 	}
 	m, err := readModel(c.Args().First())
 	if err != nil {
@@ -104,9 +102,7 @@ func (c *call) writeStats(stats *calibrate.Stats) error {
 	}
 	result := statsResult{Samples: stats.Samples(), Values: stats.Values()}
 	if result.ShardsPresent, result.Shards = stats.Shards(); result.Shards == 0 {
-		for _, o := range stats.Outliers() {
-			result.Outliers = append(result.Outliers, sampleInStats(o))
-		}
+		result.Outliers = lists.Map(stats.Outliers(), func(o calibrate.Outlier) sampleInStats { return sampleInStats(o) })
 	}
 	return c.print(result)
 }

@@ -23,6 +23,8 @@ type command struct {
 	about    string
 	examples []string
 	flags    []cli.Flag
+	// outputs names the flags that give files to write.
+	outputs []string
 	// result is a value of the type that --json prints. The manual lists its fields with their `doc` tags.
 	result any
 	run    func(*call) error
@@ -72,7 +74,7 @@ func execute(ctx context.Context, args []string) error {
 func (c command) execute(ctx context.Context, args []string) error {
 	switch parsed, err := c.parse(args); {
 	case err == nil:
-		return (&call{Context: parsed, name: c.name, ctx: ctx}).do(c.run)
+		return (&call{Context: parsed, name: c.name, ctx: ctx}).do(c)
 	case errors.Is(err, errHelp):
 		return printText(c.help())
 	case statusOf(err) == exitUsage:
@@ -95,11 +97,14 @@ func (c command) parse(args []string) (parsed *cli.Context, err error) {
 	return parsed, err
 }
 
-func (c *call) do(run func(*call) error) error {
+func (c *call) do(command command) error {
+	if err := c.checkOutputs(command.outputs); err != nil {
+		return err
+	}
 	defer c.bar.clear()
 	c.measureMemory()
 	limitThreads(c.Int("threads"))
-	err := c.blameMemory(c.withOtherFaults(run(c)))
+	err := c.blameMemory(c.withOtherFaults(command.run(c)))
 	if c.json != nil && (err == nil || statusOf(err) == exitMissed) {
 		return cmp.Or(printResult(c.json), err)
 	}

@@ -32,8 +32,8 @@ func init() {
 			&cli.StringFlag{Name: "csv", Usage: "write the table of layers to `FILE`", TakesFile: true},
 			htmlFlag, jsonFlag, quietFlag,
 		}, dataFlags, runtimeFlags, modelFlags),
-		result: comparison{},
-		run:    runCompare,
+		result: comparison{}, outputs: []string{"csv", "html"},
+		run: runCompare,
 	})
 }
 
@@ -58,9 +58,6 @@ func (r comparison) verdict() string {
 }
 
 func runCompare(c *call) error {
-	if err := c.checkOutputs("csv", "html"); err != nil {
-		return err
-	}
 	result, err := c.compareFiles(c.Args().Get(0), c.Args().Get(1))
 	if err != nil {
 		return err

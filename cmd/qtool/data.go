@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/inputfile"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/urfave/cli/v2"
 )
@@ -131,22 +131,10 @@ func (c *call) dataOptions(flag string) (opts dataset.Options, err error) {
 		opts.Split = evalSplit
 	}
 	if opts.Images, err = c.imageOptions(); err == nil && c.IsSet("classes") && c.classes == nil {
-		c.classes, err = readClasses(c.String("classes"))
+		c.classes, err = inputfile.Decode(c.String("classes"), func(text []byte) ([]string, error) { return dataset.ReadClasses(bytes.NewReader(text)) })
 	}
 	opts.Classes = c.classes
 	return opts, err
-}
-
-func readClasses(path string) ([]string, error) {
-	text, err := inputfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	classes, err := dataset.ReadClasses(bytes.NewReader(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return classes, nil
 }
 
 func (c *call) imageOptions() (opts dataset.ImageOptions, err error) {
@@ -166,15 +154,9 @@ func (c *call) imageOptions() (opts dataset.ImageOptions, err error) {
 	opts.Resize, opts.PadValue, opts.MaxPixels = c.String("resize"), uint8(grey), c.limit(pixelBound)
 	mean, meanErr := c.numbers("mean")
 	std, stdErr := c.numbers("std")
-	opts.Mean, opts.Std = appendFloats(opts.Mean, mean), appendFloats(opts.Std, std)
+	narrow := func(x float64) float32 { return float32(x) }
+	opts.Mean, opts.Std = slices.Concat(opts.Mean, lists.Map(mean, narrow)), slices.Concat(opts.Std, lists.Map(std, narrow))
 	return opts, cmp.Or(meanErr, stdErr)
-}
-
-func appendFloats(floats []float32, numbers []float64) []float32 {
-	for _, x := range numbers {
-		floats = append(floats, float32(x))
-	}
-	return floats
 }
 
 func commaList(text string) []string {

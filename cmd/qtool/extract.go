@@ -6,8 +6,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
-	"github.com/qtool-dev/qtool/ir"
 )
 
 func init() {
@@ -26,8 +26,8 @@ func init() {
 			&cli.StringSliceFlag{Name: "to", Usage: "end at `VALUE`", DefaultText: "the outputs that the start reaches"},
 			jsonFlag, quietFlag,
 		}, modelFlags...),
-		result: extractResult{},
-		run:    runExtract,
+		result: extractResult{}, outputs: []string{"output"},
+		run: runExtract,
 	})
 }
 
@@ -48,27 +48,18 @@ func runExtract(c *call) error {
 	if len(from)+len(to) == 0 {
 		return usageError("say where the slice starts with --from, where it ends with --to, or both")
 	}
-	if err := c.checkOutputs("output"); err != nil {
-		return err
-	}
 	m, err := readModelOrText(c.Args().Get(0))
 	if err != nil {
 		return err
 	}
-	slice, err := rewrite.Extract(c.Context.Context, m, from, to)
+	slice, err := rewrite.Extract(c.ctx, m, from, to)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.Args().Get(0), err)
 	}
 	if err := c.writeModelOrText(c.String("output"), slice); err != nil {
 		return err
 	}
-	names := func(ports []ir.Port) []string {
-		var list []string
-		for _, port := range ports {
-			list = append(list, port.Name)
-		}
-		return list
-	}
+	inputs, outputs := graph.PortNames(slice.Signatures[0].Inputs), graph.PortNames(slice.Signatures[0].Outputs)
 	c.warn(slice.Lost...)
-	return c.print(extractResult{c.String("output"), countOps(slice), names(slice.Signatures[0].Inputs), names(slice.Signatures[0].Outputs), slice.Lost})
+	return c.print(extractResult{c.String("output"), len(graph.Ops(slice)), inputs, outputs, slice.Lost})
 }

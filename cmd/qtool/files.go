@@ -26,8 +26,8 @@ type files struct {
 
 // checkOutputs refuses, before any work starts, a file named by one of the given flags that cannot be written, or that
 // is also an argument or the value of another flag with TakesFile set. openData holds them against the samples' files.
-func (c *call) checkOutputs(flags ...string) error {
-	c.outputFlags = slices.DeleteFunc(flags, func(name string) bool { return !c.IsSet(name) })
+func (c *call) checkOutputs(flags []string) error {
+	c.outputFlags = slices.DeleteFunc(slices.Clone(flags), func(name string) bool { return !c.IsSet(name) })
 	for _, name := range c.outputFlags {
 		path := c.String(name)
 		if path == "" || path == "-" {

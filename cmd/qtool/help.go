@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/urfave/cli/v2"
 )
 
@@ -34,10 +35,7 @@ func (c command) groups() (own []cli.Flag, shared []flagGroup) {
 }
 
 func overview() string {
-	var rows [][]string
-	for _, name := range commandNames() {
-		rows = append(rows, []string{"", name, commands[name].summary})
-	}
+	rows := lists.Map(commandNames(), func(name string) []string { return []string{"", name, commands[name].summary} })
 	return "qtool quantizes TFLite models, and checks what it cost.\n\n  " + commands["quantize"].examples[0] +
 		"\n\nCommands:\n" + display.Table(rows) + "\n\"qtool COMMAND --help\" explains one. \"qtool --version\" prints the version."
 }
@@ -70,10 +68,7 @@ const required = "required"
 // describeFlag gives how a flag is typed, what it does, and what holds without it.
 func describeFlag(f cli.Flag) (form, meaning, initial string) {
 	flag := f.(cli.DocGenerationFlag)
-	var names []string
-	for _, name := range flag.Names() {
-		names = append(names, dashed(name))
-	}
+	names := lists.Map(flag.Names(), dashed)
 	form, initial = strings.Join(names, ", "), strings.Trim(flag.GetDefaultText(), `"`)
 	if flag.TakesValue() {
 		form += " " + placeholder(flag)

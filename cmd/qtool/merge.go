@@ -14,15 +14,12 @@ func init() {
 			"Statistics of whole datasets are joined as if their samples followed one another.",
 		examples: []string{"qtool merge stats1.json stats2.json -o stats.json"},
 		flags:    []cli.Flag{outputFlag("write the joined statistics to `FILE`"), jsonFlag, quietFlag},
-		result:   statsResult{},
-		run:      runMerge,
+		result:   statsResult{}, outputs: []string{"output"},
+		run: runMerge,
 	})
 }
 
 func runMerge(c *call) error {
-	if err := c.checkOutputs("output"); err != nil {
-		return err
-	}
 	var sum *calibrate.Stats
 	for _, path := range c.Args().Slice() {
 		stats, err := calibrate.ReadFile(path)

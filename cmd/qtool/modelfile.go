@@ -38,15 +38,7 @@ func readModelOrText(path string) (*ir.Module, error) {
 	if !isText(path) {
 		return readModel(path)
 	}
-	text, err := inputfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	m, err := ir.Parse(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return m, nil
+	return inputfile.Decode(path, ir.Parse)
 }
 
 // writeModelOrText writes IR text to a .qir file, and a TFLite model to any other.
@@ -59,12 +51,4 @@ func (c *call) writeModelOrText(path string, m *ir.Module) error {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return c.writeBytes(path, data)
-}
-
-func countOps(m *ir.Module) int {
-	count := 0
-	for _, f := range m.Funcs {
-		count += len(f.Ops)
-	}
-	return count
 }

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/urfave/cli/v2"
@@ -17,10 +19,7 @@ var optPasses = slices.Concat([]rewrite.Pass{{
 }}, rewrite.Canonical, rewrite.State)
 
 func init() {
-	var rows [][]string
-	for _, pass := range optPasses {
-		rows = append(rows, []string{"    " + pass.Name, pass.Summary})
-	}
+	rows := lists.Map(optPasses, func(pass rewrite.Pass) []string { return []string{"    " + pass.Name, pass.Summary} })
 	register(command{
 		name: "opt", summary: "convert between .tflite and IR text, and run passes", args: "MODEL",
 		about: "A file whose name ends in .qir is IR text. With no pass, the model is converted, with a warning for anything that\n" +
@@ -35,8 +34,8 @@ func init() {
 			&cli.StringSliceFlag{Name: "pass", Usage: "run the passes `A,B` in that order"},
 			jsonFlag, quietFlag,
 		}, modelFlags...),
-		result: optResult{},
-		run:    runOpt,
+		result: optResult{}, outputs: []string{"output"},
+		run: runOpt,
 	})
 }
 
@@ -56,18 +55,15 @@ func runOpt(c *call) error {
 	if err != nil {
 		return err
 	}
-	if err := c.checkOutputs("output"); err != nil {
-		return err
-	}
 	m, err := readModelOrText(c.Args().Get(0))
 	if err != nil {
 		return err
 	}
-	result := optResult{Output: c.String("output"), OpsBefore: countOps(m)}
+	result := optResult{Output: c.String("output"), OpsBefore: len(graph.Ops(m))}
 	if err := rewrite.Run(m, passes, nil); err != nil {
 		return fmt.Errorf("%s: %w", c.Args().Get(0), err)
 	}
-	result.OpsAfter = countOps(m)
+	result.OpsAfter = len(graph.Ops(m))
 	if err := c.writeModelOrText(result.Output, m); err != nil {
 		return err
 	}
@@ -77,13 +73,10 @@ func runOpt(c *call) error {
 }
 
 // passesNamed looks up lists of names that commas separate.
-func passesNamed(lists []string) ([]rewrite.Pass, error) {
-	var known []string
-	for _, pass := range optPasses {
-		known = append(known, pass.Name)
-	}
+func passesNamed(given []string) ([]rewrite.Pass, error) {
+	known := lists.Map(optPasses, func(pass rewrite.Pass) string { return pass.Name })
 	var passes []rewrite.Pass
-	for _, list := range lists {
+	for _, list := range given {
 		for name := range strings.SplitSeq(list, ",") {
 			i := slices.Index(known, strings.TrimSpace(name))
 			if i < 0 {

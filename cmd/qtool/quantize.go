@@ -45,8 +45,8 @@ func init() {
 			&cli.StringFlag{Name: "c-array", Usage: "write the model, its op resolver and an arena estimate to the C++ header `FILE`", TakesFile: true},
 			htmlFlag, jsonFlag, quietFlag,
 		}, dataFlags, runtimeFlags, modelFlags),
-		result: verdict{},
-		run:    runQuantize,
+		result: verdict{}, outputs: []string{"output", "plan", "save-recipe", "c-array", "html"},
+		run: runQuantize,
 	})
 }
 
@@ -63,9 +63,6 @@ func (v verdict) String() string {
 }
 
 func runQuantize(c *call) error {
-	if err := c.checkOutputs("output", "plan", "save-recipe", "c-array", "html"); err != nil {
-		return err
-	}
 	opts, err := c.quantizeOptions()
 	if err != nil {
 		return err

@@ -37,8 +37,8 @@ func init() {
 			&cli.StringFlag{Name: "restore-state", Usage: "start each sequence with the variables in `FILE`", TakesFile: true},
 			jsonFlag, quietFlag,
 		}, dataFlags, runtimeFlags, modelFlags),
-		result: runResult{},
-		run:    runRun,
+		result: runResult{}, outputs: []string{"output", "save-state"},
+		run: runRun,
 	})
 }
 
@@ -62,9 +62,6 @@ func (r runResult) String() string {
 }
 
 func runRun(c *call) error {
-	if err := c.checkOutputs("output", "save-state"); err != nil {
-		return err
-	}
 	if extension := filepath.Ext(c.String("output")); extension != "" && !strings.EqualFold(extension, ".npz") {
 		c.warn(fmt.Sprintf("%s will be an .npz archive, whatever its name", c.String("output")))
 	}

@@ -9,6 +9,8 @@ import (
 	"text/tabwriter"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/qtool-dev/qtool/internal/lists"
 )
 
 // Text escapes the characters that would steer a terminal, but for line ends and tabs.
@@ -127,10 +129,7 @@ func Interval(low, high float64) string {
 
 // List joins the first few items with commas, and counts the rest.
 func List[T any](items []T, most int) string {
-	var texts []string
-	for _, item := range items[:min(len(items), most)] {
-		texts = append(texts, fmt.Sprint(item))
-	}
+	texts := lists.Map(items[:min(len(items), most)], func(item T) string { return fmt.Sprint(item) })
 	if more := len(items) - len(texts); more > 0 {
 		texts = append(texts, fmt.Sprintf("and %d more", more))
 	}

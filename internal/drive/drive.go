@@ -94,14 +94,15 @@ type run struct {
 	done     int
 }
 
-const leastBacklog = 4
+// LeastBacklog is how many samples each worker holds at the least.
+const LeastBacklog = 4
 
 // backlog is how many samples a worker may hold: enough to load, compute and deliver at once and,
 // within a budget, to finish a sequence while an earlier one is being delivered.
 func (r *run) backlog(programs int) int {
 	const most, budget = 1 << 12, 32 << 20
 	if r.Ordered == nil || !r.set.Ordered() {
-		return leastBacklog
+		return LeastBacklog
 	}
 	bytes := 1
 	for _, v := range r.set.Signature.Func.Inputs {
@@ -110,7 +111,7 @@ func (r *run) backlog(programs int) int {
 	for _, v := range r.set.Signature.Func.Outputs {
 		bytes += programs * v.Bytes()
 	}
-	return min(max(budget/bytes, leastBacklog), most)
+	return min(max(budget/bytes, LeastBacklog), most)
 }
 
 // claim gives the next sequence to w.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 )
@@ -31,7 +32,7 @@ func match(set *dataset.Set, p *runtime.Program, alone bool) (*entry, error) {
 	e := &entry{program: p, f: have.Func, feedBack: set.FeedBack}
 	var ok bool
 	if e.inputs, ok = matchPorts(want.Inputs, want.Func.Inputs, have.Inputs, have.Func.Inputs); !ok {
-		return nil, fmt.Errorf("one model has the inputs %q and another %q; they must be the same", names(want.Inputs), names(have.Inputs))
+		return nil, fmt.Errorf("one model has the inputs %q and another %q; they must be the same", graph.PortNames(want.Inputs), graph.PortNames(have.Inputs))
 	}
 	e.origins = make([]*ir.Origin, len(e.f.Inputs))
 	for port, at := range e.inputs {
@@ -43,7 +44,7 @@ func match(set *dataset.Set, p *runtime.Program, alone bool) (*entry, error) {
 		return e, nil
 	}
 	if !alone || len(set.FeedBack) > 0 {
-		return nil, fmt.Errorf("one model has the outputs %q and another %q; they must be the same", names(want.Outputs), names(have.Outputs))
+		return nil, fmt.Errorf("one model has the outputs %q and another %q; they must be the same", graph.PortNames(want.Outputs), graph.PortNames(have.Outputs))
 	}
 	for _, port := range have.Outputs {
 		e.outputs = append(e.outputs, port.Index)
@@ -77,12 +78,4 @@ func matchPorts(want []ir.Port, wantValues []*ir.Value, have []ir.Port, haveValu
 		}
 	}
 	return nil, false
-}
-
-func names(ports []ir.Port) []string {
-	list := make([]string, len(ports))
-	for i, p := range ports {
-		list[i] = p.Name
-	}
-	return list
 }

@@ -2,6 +2,7 @@ package drive
 
 import (
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 )
@@ -22,9 +23,5 @@ func Find(set *dataset.Set, p *runtime.Program) (Ports, error) {
 }
 
 func pick(values []*ir.Value, positions []int) []*ir.Value {
-	picked := make([]*ir.Value, len(positions))
-	for i, at := range positions {
-		picked[i] = values[at]
-	}
-	return picked
+	return lists.Map(positions, func(at int) *ir.Value { return values[at] })
 }

@@ -4,15 +4,14 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
 // Count is the number of samples in all sets.
 func Count(data dataset.Data) (n int) {
-	for _, set := range data {
-		n += set.Len()
-	}
-	return n
+	return lists.Sum(data, func(set *dataset.Set) int { return set.Len() })
 }
 
 // Where returns the samples that keep passes, by their sets and positions. A set left empty is left out.
@@ -53,7 +52,7 @@ func Rebind(data dataset.Data, m *ir.Module) dataset.Data {
 		changed := *set
 		changed.Signature, changed.FeedBack = entries[at], slices.Clone(set.FeedBack)
 		for i, link := range set.FeedBack {
-			changed.FeedBack[i].Output = slices.Index(names(entries[at].Outputs), set.Signature.Outputs[link.Output].Name)
+			changed.FeedBack[i].Output = slices.Index(graph.PortNames(entries[at].Outputs), set.Signature.Outputs[link.Output].Name)
 		}
 		if !slices.ContainsFunc(changed.FeedBack, func(link dataset.FeedBack) bool { return link.Output < 0 }) {
 			data[k] = &changed

@@ -5,6 +5,7 @@ package executor
 import (
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -46,10 +47,7 @@ func (s Sizes) Growth(v *ir.Value) float64 { return max(s[v.ID], 1) }
 
 // Elements counts what an op makes in one sample.
 func (s Sizes) Elements(op *ir.Op) (count float64) {
-	for _, v := range op.Outputs {
-		count += s.Growth(v) * float64(v.Shape.Elements())
-	}
-	return count
+	return lists.Sum(op.Outputs, func(v *ir.Value) float64 { return s.Growth(v) * float64(v.Shape.Elements()) })
 }
 
 // MultiplyAdds counts an op's products in one sample.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 	"golang.org/x/sync/errgroup"
@@ -91,9 +92,5 @@ func (p *Path) Advance(ctx context.Context, calls []Activations, start, end int,
 }
 
 func (a Activations) of(values []*ir.Value) []ir.Tensor {
-	tensors := make([]ir.Tensor, len(values))
-	for i, v := range values {
-		tensors[i] = a[v]
-	}
-	return tensors
+	return lists.Map(values, func(v *ir.Value) ir.Tensor { return a[v] })
 }

@@ -4,6 +4,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -25,10 +26,7 @@ func Replace(f *ir.Func, with map[*ir.Value]*ir.Value) {
 
 // Prune drops the ops of f that have no effect and whose outputs nothing needs.
 func Prune(f *ir.Func) {
-	live := map[*ir.Value]bool{}
-	for _, v := range f.Outputs {
-		live[v] = true
-	}
+	live := lists.Set(f.Outputs...)
 	var kept []*ir.Op
 	for _, op := range slices.Backward(f.Ops) {
 		if HasEffects(op) || slices.ContainsFunc(op.Outputs, func(v *ir.Value) bool { return live[v] }) {

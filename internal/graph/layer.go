@@ -142,9 +142,9 @@ func (l *Layer) editBias(edit func(out int, bias float32) float32) {
 	}
 }
 
-// SharedWeights returns a test for whether a layer of m shares its weights with another op,
+// SharedWeights returns a test for whether several ops of m share some weights,
 // so that changing them would make the file larger.
-func SharedWeights(m *ir.Module) func(*Layer) bool {
+func SharedWeights(m *ir.Module) func(weights *ir.Value) bool {
 	users := map[memory.Region]int{}
 	for _, op := range Ops(m) {
 		for _, v := range op.Inputs {
@@ -153,7 +153,7 @@ func SharedWeights(m *ir.Module) func(*Layer) bool {
 			}
 		}
 	}
-	return func(l *Layer) bool { return users[memory.RegionOf(l.Weights().Data)] > 1 }
+	return func(weights *ir.Value) bool { return users[memory.RegionOf(weights.Data)] > 1 }
 }
 
 // ChannelMap returns a new 1×1 depthwise convolution that computes y = x·scale + shift on values of rank 4.

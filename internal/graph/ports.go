@@ -1,6 +1,9 @@
 package graph
 
-import "github.com/qtool-dev/qtool/ir"
+import (
+	"github.com/qtool-dev/qtool/internal/lists"
+	"github.com/qtool-dev/qtool/ir"
+)
 
 // Port is an input or output of an entry.
 type Port struct {
@@ -28,4 +31,9 @@ func (p Port) Side() string {
 		return "input"
 	}
 	return "output"
+}
+
+// PortNames lists the names of some ports of a signature.
+func PortNames(ports []ir.Port) []string {
+	return lists.Map(ports, func(p ir.Port) string { return p.Name })
 }

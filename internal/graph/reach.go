@@ -66,3 +66,14 @@ func Reachable(roots ...*ir.Func) []*ir.Func {
 	}
 	return funcs
 }
+
+// Roots lists the functions that an app can run, each once.
+func Roots(m *ir.Module) []*ir.Func {
+	funcs, listed := []*ir.Func{m.Funcs[0]}, map[*ir.Func]bool{m.Funcs[0]: true}
+	for _, s := range m.Signatures {
+		if !listed[s.Func] {
+			funcs, listed[s.Func] = append(funcs, s.Func), true
+		}
+	}
+	return funcs
+}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/qtool-dev/qtool/internal/lists"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -21,10 +23,7 @@ func Constant[T ir.Element](owner *ir.Value, part string, shape ir.Shape, elemen
 
 // Indices returns a new constant list of int32, such as a shape or axes.
 func Indices(owner *ir.Value, part string, indices ...int) *ir.Value {
-	narrow := make([]int32, len(indices))
-	for i, index := range indices {
-		narrow[i] = int32(index)
-	}
+	narrow := lists.Map(indices, func(index int) int32 { return int32(index) })
 	return Constant(owner, part, ir.Shape{len(indices)}, narrow...)
 }
 
@@ -35,6 +34,25 @@ func Reshaped(v *ir.Value, change func(ir.Shape) ir.Shape) *ir.Value {
 		v.Dynamic = change(slices.Clone(v.Dynamic))
 	}
 	return v
+}
+
+// Operand returns the first operand of op that is present and has the given role, or nil.
+func Operand(op *ir.Op, role ops.Role) *ir.Value {
+	row := ops.Named(op.Kind)
+	for i, v := range op.Inputs {
+		if v != nil && row.Role(i) == role {
+			return v
+		}
+	}
+	return nil
+}
+
+// Pattern is the shape of v, with -1 for each dimension that may change.
+func Pattern(v *ir.Value) ir.Shape {
+	if v.Dynamic != nil {
+		return v.Dynamic
+	}
+	return v.Shape
 }
 
 // IsFloat reports whether v is present and holds dense float32 elements.

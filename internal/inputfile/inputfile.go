@@ -55,6 +55,18 @@ func unchanged(file *os.File, was fs.FileInfo) error {
 // Read returns the contents of a file or a pipe.
 func Read(path string) ([]byte, error) { return load(path, readAll) }
 
+// Decode reads a file and decodes it. Its errors name the file.
+func Decode[T any](path string, decode func([]byte) (T, error)) (decoded T, err error) {
+	data, err := Read(path)
+	if err != nil {
+		return decoded, err
+	}
+	if decoded, err = decode(data); err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return decoded, err
+}
+
 func load(path string, take func(file *os.File, size int64) ([]byte, error)) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -54,13 +55,7 @@ func (a *axis) totals() []line {
 	return totals
 }
 
-func (a *axis) indices() []int {
-	indices := make([]int, a.size)
-	for i := range indices {
-		indices[i] = i
-	}
-	return indices
-}
+func (a *axis) indices() []int { return lists.Below(a.size) }
 
 // sums adds up some lines in each fold. The signal of line i is taken about means[i], if there are means.
 func (a *axis) sums(indices []int, means []float64) []Sums {

@@ -42,24 +42,49 @@ func Range(t ir.Type) (lo, hi float32) {
 	return t.Scale() * (float32(least) - float32(t.ZeroPoint())), t.Scale() * (float32(most) - float32(t.ZeroPoint()))
 }
 
-// Store gives a flat tensor of values as an activation of type t holds them: int8, uint8 or int16 with one scale,
-// or else as they are.
-func Store(t ir.Type, values []float32) ir.Tensor {
+// Store gives float values as an activation of type t holds them: int8, uint8 or int16 with one scale, or else as they are.
+func Store(t ir.Type, shape ir.Shape, values []float32) ir.Tensor {
 	switch t.DType {
 	case ir.Int8:
-		return quantize[int8](t, values)
+		return quantize[int8](t, shape, values)
 	case ir.Uint8:
-		return quantize[uint8](t, values)
+		return quantize[uint8](t, shape, values)
 	case ir.Int16:
-		return quantize[int16](t, values)
+		return quantize[int16](t, shape, values)
 	}
-	return ir.NewTensor(ir.Shape{len(values)}, values)
+	return ir.NewTensor(shape, values)
 }
 
-func quantize[T int8 | uint8 | int16](t ir.Type, values []float32) ir.Tensor {
+func quantize[T int8 | uint8 | int16](t ir.Type, shape ir.Shape, values []float32) ir.Tensor {
 	stored := make([]T, len(values))
 	vec.Quantize(stored, values, t.Scale(), t.ZeroPoint())
-	tensor := ir.NewTensor(ir.Shape{len(stored)}, stored)
+	tensor := ir.NewTensor(slices.Clone(shape), stored)
 	tensor.Quant = t.Quant
 	return tensor
+}
+
+// Rescale turns values of the float model, in place, into those of a value that has the origin, which may be nil.
+func Rescale(values []float32, o *ir.Origin) []float32 {
+	if o != nil {
+		byChannel(values, o.Shift, func(x, shift float32) float32 { return x - shift })
+		byChannel(values, o.Scale, func(x, scale float32) float32 { return x / scale })
+	}
+	return values
+}
+
+// Restore undoes [Rescale].
+func Restore(values []float32, o *ir.Origin) []float32 {
+	if o != nil {
+		byChannel(values, o.Scale, func(x, scale float32) float32 { return x * scale })
+		byChannel(values, o.Shift, func(x, shift float32) float32 { return x + shift })
+	}
+	return values
+}
+
+func byChannel(values, operands []float32, apply func(x, operand float32) float32) {
+	for start := 0; len(operands) > 0 && start < len(values); start += len(operands) {
+		for c, x := range values[start:min(start+len(operands), len(values))] {
+			values[start+c] = apply(x, operands[c])
+		}
+	}
 }

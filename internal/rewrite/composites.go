@@ -73,7 +73,7 @@ func (o origins) note(m *ir.Module) {
 	for i, v := range m.Values() {
 		o[v] = i + 1
 	}
-	for _, op := range graph.Ops(&ir.Module{Funcs: graph.Reachable(roots(m)...)}) {
+	for _, op := range graph.Ops(&ir.Module{Funcs: graph.Reachable(graph.Roots(m)...)}) {
 		if !IsComposite(op) {
 			continue
 		}

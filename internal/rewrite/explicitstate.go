@@ -19,7 +19,7 @@ func explicitState(m *ir.Module) error {
 	nameMainSignature(m)
 	m.Signatures = m.Entries()
 	inputs, outputs := len(m.Funcs[0].Inputs), len(m.Funcs[0].Outputs)
-	initializer, entries := soleInitializer(m), roots(m)
+	initializer, entries := soleInitializer(m), graph.Roots(m)
 	dropAssignments(initializer)
 	of := map[*ir.Value]*graph.Variable{}
 	for _, v := range variables {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
@@ -121,10 +122,7 @@ func valuesByName(m *ir.Module, f *ir.Func) map[string][]*ir.Value {
 }
 
 func outputsReached(f *ir.Func, from []*ir.Value) []*ir.Value {
-	reached := map[*ir.Value]bool{}
-	for _, v := range from {
-		reached[v] = true
-	}
+	reached := lists.Set(from...)
 	for _, op := range f.Ops {
 		if slices.ContainsFunc(op.Inputs, func(v *ir.Value) bool { return reached[v] }) {
 			for _, v := range op.Outputs {

@@ -18,7 +18,7 @@ const maxGrowth = 4096
 func foldConstants(m *ir.Module) {
 	copyFunctions(m)
 	compute := withCopyBudget(m, unpackWeights, foldShape, delayBroadcast, fold)
-	for _, f := range graph.Reachable(roots(m)...) {
+	for _, f := range graph.Reachable(graph.Roots(m)...) {
 		graph.Edit(f, compute, sinkConstants)
 	}
 }

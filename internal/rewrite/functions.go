@@ -5,17 +5,15 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
 // copyFunctions gives each call site a function of its own, since each has its own ranges, and drops the functions
 // that nothing reaches. Initializers stay shared: LiteRT runs each of them once, however many ops name it.
 func copyFunctions(m *ir.Module) {
-	reached := roots(m)
-	taken := map[*ir.Func]bool{}
-	for _, f := range reached {
-		taken[f] = true
-	}
+	reached := graph.Roots(m)
+	taken := lists.Set(reached...)
 	initializers := callees(m, isInitializerCall)
 	var copies []*ir.Func
 	for next := 0; next < len(reached); next++ {
@@ -46,23 +44,12 @@ func callees(m *ir.Module, chosen func(*ir.Op) bool) map[*ir.Func]bool {
 	return called
 }
 
-// roots lists the functions that an app can run, each once.
-func roots(m *ir.Module) []*ir.Func {
-	funcs, listed := []*ir.Func{m.Funcs[0]}, map[*ir.Func]bool{m.Funcs[0]: true}
-	for _, s := range m.Signatures {
-		if !listed[s.Func] {
-			funcs, listed[s.Func] = append(funcs, s.Func), true
-		}
-	}
-	return funcs
-}
-
 // inlineComposites replaces each STABLEHLO_COMPOSITE with the ops of its decomposition.
 func inlineComposites(m *ir.Module) { inline(m, func(*ir.Op) bool { return true }) }
 
 func inline(m *ir.Module, chosen func(composite *ir.Op) bool) {
 	copyFunctions(m)
-	for _, f := range slices.Backward(graph.Reachable(roots(m)...)) {
+	for _, f := range slices.Backward(graph.Reachable(graph.Roots(m)...)) {
 		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
 			if IsComposite(op) && chosen(op) {
 				inlineComposite(e, op)

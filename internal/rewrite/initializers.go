@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -20,7 +21,7 @@ func mergeInitializers(m *ir.Module) {
 // soleInitializer merges the initializers of m, if any, into one and returns it.
 func soleInitializer(m *ir.Module) *ir.Func {
 	sole, merged := &ir.Func{Name: "initialize"}, map[*ir.Func]bool{}
-	entries := roots(m)
+	entries := graph.Roots(m)
 	needed := callees(m, func(op *ir.Op) bool { return !isInitializerCall(op) })
 	for _, f := range entries {
 		needed[f] = true
@@ -53,10 +54,7 @@ func soleInitializer(m *ir.Module) *ir.Func {
 // SetInitialState makes a checkpoint the initial value of the variables. It holds real values, by variable name.
 func SetInitialState(m *ir.Module, state map[string]ir.Tensor) error {
 	variables := graph.Variables(m)
-	names := make([]string, len(variables))
-	for i, v := range variables {
-		names[i] = v.Name
-	}
+	names := lists.Map(variables, func(v *graph.Variable) string { return v.Name })
 	if given := slices.Sorted(maps.Keys(state)); !slices.Equal(given, slices.Sorted(slices.Values(names))) {
 		return fmt.Errorf("the checkpoint holds %q, but the model's variables are %q; "+
 			"use one that \"qtool run --save-state\" wrote for this model", given, names)

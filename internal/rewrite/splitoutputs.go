@@ -114,12 +114,7 @@ func (s *splitter) parts(v *ir.Value, axis int) []*ir.Value {
 	return parts
 }
 
-func shapeOperand(v *ir.Value) *ir.Value {
-	if v.Dynamic != nil {
-		return graph.Indices(v, "shape", v.Dynamic...)
-	}
-	return graph.Indices(v, "shape", v.Shape...)
-}
+func shapeOperand(v *ir.Value) *ir.Value { return graph.Indices(v, "shape", graph.Pattern(v)...) }
 
 // moveEach repeats an op that takes axis from to axis to, for each part of its operand.
 func (s *splitter) moveEach(op *ir.Op, to, from int, parameter func(result *ir.Value) *ir.Value) []*ir.Value {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -44,10 +45,7 @@ type rule struct {
 // Check lists the ops that the target would refuse or leave to the CPU, each with the first rule that it breaks.
 func (t *Target) Check(m *ir.Module) []Finding {
 	var findings []Finding
-	called := map[*ir.Func]bool{}
-	for _, f := range graph.Reachable(m.Funcs[0]) {
-		called[f] = true
-	}
+	called := lists.Set(graph.Reachable(m.Funcs[0])...)
 	for i, f := range m.Funcs {
 		for j, op := range f.Ops {
 			broken, refused := t.judge(op)

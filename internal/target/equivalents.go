@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -140,15 +141,11 @@ func (s speller) oneHot() {
 	if !last || !s.Fixed(s.x) || s.x.DType != ir.Int32 || len(depth) != 1 || depth[0] < 1 || depth[0] > longestList {
 		return
 	}
-	all := make([]int, depth[0])
-	for i := range all {
-		all[i] = i
-	}
 	column := graph.Reshaped(graph.Like(s.x, s.y, "indices"), func(shape ir.Shape) ir.Shape { return append(shape, 1) })
 	s.Add(column, "RESHAPE", nil, s.x, graph.Indices(column, "shape", column.Shape...))
 	hits := graph.Like(s.y, s.y, "hits")
 	hits.DType = ir.Bool
-	s.finish("SELECT_V2", s.Add(hits, "EQUAL", nil, column, graph.Indices(s.y, "all", all...)), s.op.Inputs[2], s.op.Inputs[3])
+	s.finish("SELECT_V2", s.Add(hits, "EQUAL", nil, column, graph.Indices(s.y, "all", lists.Below(depth[0])...)), s.op.Inputs[2], s.op.Inputs[3])
 }
 
 // addInputGate gives an LSTM that couples its input gate to its forget gate one of its own: 1 − σ(f) is σ(−f).
@@ -162,10 +159,7 @@ func (s speller) addInputGate() {
 	}
 	for _, group := range groups {
 		forget := s.op.Inputs[group+ops.ForgetGate]
-		negated := slices.Clone(forget.Floats())
-		for i := range negated {
-			negated[i] = -negated[i]
-		}
+		negated := lists.Map(forget.Floats(), func(x float32) float32 { return -x })
 		s.SetInput(s.op, group+ops.InputGate, graph.Constant(forget, "negated", forget.Shape, negated...))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -77,9 +78,7 @@ func (s speller) dense() {
 	if b == nil {
 		b = graph.Constant(s.y, "bias", ir.Shape{units}, make([]int64, units)...)
 		b.Quant = &ir.Quant{ZeroPoints: w.Quant.ZeroPoints}
-		for _, scale := range w.Quant.Scales {
-			b.Quant.Scales = append(b.Quant.Scales, scale*s.x.Scale())
-		}
+		b.Quant.Scales = lists.Map(w.Quant.Scales, func(scale float32) float32 { return scale * s.x.Scale() })
 	}
 	options := graph.Activated(ir.Options{"padding": "VALID", "stride_w": 1, "stride_h": 1}, graph.Activation(s.op))
 	x, filter := s.view(s.x, "column", 1, rows, 1, depth), s.view(w, "filter", units, 1, 1, depth)

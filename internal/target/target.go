@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -49,11 +50,7 @@ var litert = &Target{
 
 // Names lists the targets, the default first.
 func Names() []string {
-	var names []string
-	for _, t := range targets {
-		names = append(names, t.Name)
-	}
-	return names
+	return lists.Map(targets, func(t *Target) string { return t.Name })
 }
 
 // Named returns a target, or nil if there is none of that name.

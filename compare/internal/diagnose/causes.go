@@ -100,24 +100,18 @@ func clipped(d *Diagnosis, l *Layer) (text, fix string) {
 		return "", ""
 	}
 	text = fmt.Sprintf("%s, so %s of its values are clipped", l.rangeAgainstSamples(), display.Share(l.Clipped, l.Count))
-	const moreSamples = "calibrate on more samples, and on ones like these (--data)"
 	// No estimator cuts the range of a port, but a user may have pinned it.
 	switch {
 	case l.Kind == inputKind && float64(l.Clipped) > StrayShare*float64(l.Count):
 		return text, fixInputRange
 	case l.Kind == inputKind:
-		return text, anyOf(moreSamples, "--input-range "+l.pin(l.Name))
+		return text, anyOf(moreSamples, l.pin("input", l.Name))
 	case d.outputNames[l.float] != "":
-		return text, anyOf(moreSamples, "--output-range "+l.pin(d.outputNames[l.float]))
+		return text, anyOf(moreSamples, l.pin("output", d.outputNames[l.float]))
 	case d.Effort == "fast" || d.downstreamOutput(l.float):
 		return text, moreSamples
 	}
-	return text, anyOf(moreSamples, "--ranges minmax (if not yet used)")
-}
-
-// pin words the values, with zero, as the range of a port.
-func (l *Layer) pin(port string) string {
-	return fmt.Sprintf("'%s=%.3g,%.3g'", display.Name(port), min(l.Min, 0), max(l.Max, 0))
+	return text, anyOf(moreSamples, uncutRanges)
 }
 
 // joined finds a value that shares its scale with far larger ones: a join itself, or a part of one.
@@ -140,7 +134,7 @@ func joined(d *Diagnosis, l *Layer) (text, fix string) {
 	text = fmt.Sprintf("has one scale for joined parts of very different size: one reaches %s and another only %s, "+
 		"but a step is %s", display.Number(large), display.Number(small), l.step())
 	if d.splits(join.Outputs[0]) {
-		return text, anyOf("--split-outputs gives each part its own scale", d.atFloatPorts("joins them in float"))
+		return text, anyOf(splitOutputs, d.atFloatPorts("joins them in float"))
 	}
 	return text, d.budget()
 }
@@ -156,7 +150,7 @@ func looseRange(d *Diagnosis, l *Layer) (text, fix string) {
 	if l.Kind == inputKind {
 		return text, anyOf(setAside, fixInputRange)
 	}
-	return text, anyOf(setAside, "calibrate on samples like these (--data)", d.widen(l))
+	return text, anyOf(setAside, likeSamples, d.widen(l))
 }
 
 func offset(d *Diagnosis, l *Layer) (text, fix string) {

@@ -46,7 +46,7 @@ func (d *Diagnosis) Findings(sqnr float64) []Finding {
 	}
 	if findings == nil {
 		return []Finding{{
-			Cause: "spread", Effect: sqnr, Fix: anyOf(d.atEffort("thorough", "tries more recipes"), d.budget(), "--scheme int16x8"),
+			Cause: "spread", Effect: sqnr, Fix: anyOf(d.atEffort("thorough", "tries more recipes"), d.budget(), widerScheme),
 			Text: fmt.Sprintf("None of the %s explains the loss by itself: many small errors add up, "+
 				"or the loss lies in a part that could not be matched.", display.Count(len(d.Layers), "layer")),
 		}}

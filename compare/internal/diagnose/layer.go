@@ -133,33 +133,18 @@ func (l *Layer) read(t ir.Tensor) []float32 {
 	if t.Quant == nil {
 		values = slices.Clone(values)
 	}
-	if o := l.origin; o != nil {
-		byChannel(values, o.Scale, func(x, scale float32) float32 { return x * scale })
-		byChannel(values, o.Shift, func(x, shift float32) float32 { return x + shift })
-	}
-	return values
+	return metric.Restore(values, l.origin)
 }
 
 // rescaled gives the float model's values in the quantized model's terms, unrounded. It may return values itself.
 func (l *Layer) rescaled(values []float32) []float32 {
-	if o := l.origin; o != nil {
-		values = slices.Clone(values)
-		byChannel(values, o.Shift, func(x, shift float32) float32 { return x - shift })
-		byChannel(values, o.Scale, func(x, scale float32) float32 { return x / scale })
+	if l.origin == nil {
+		return values
 	}
-	return values
+	return metric.Rescale(slices.Clone(values), l.origin)
 }
 
 // store gives the float model's values as the quantized model would hold them at best.
-func (l *Layer) store(values []float32) ir.Tensor { return metric.Store(l.Type, l.rescaled(values)) }
-
-func byChannel(values, operands []float32, apply func(x, operand float32) float32) {
-	if len(operands) == 0 {
-		return
-	}
-	for row := range slices.Chunk(values, len(operands)) {
-		for c, x := range row {
-			row[c] = apply(x, operands[c])
-		}
-	}
+func (l *Layer) store(values []float32) ir.Tensor {
+	return metric.Store(l.Type, ir.Shape{len(values)}, l.rescaled(values))
 }

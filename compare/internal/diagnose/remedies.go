@@ -6,12 +6,26 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-const fixInputRange = "calibrate on samples that are prepared like these (--normalize, or --mean and --std); or --input-range"
+// The causes choose among the remedies of this file, which alone words them, and names flags.
+const (
+	fixInputRange = "calibrate on samples that are prepared like these (--normalize, or --mean and --std); or --input-range"
+	moreSamples   = "calibrate on more samples, and on ones like these (--data)"
+	likeSamples   = "calibrate on samples like these (--data)"
+	uncutRanges   = "--ranges minmax (if not yet used)"
+	splitOutputs  = "--split-outputs gives each part its own scale"
+	widerScheme   = "--scheme int16x8"
+)
+
+// pin makes the layer's values, with zero, the range of an input or an output.
+func (l *Layer) pin(side, port string) string {
+	return fmt.Sprintf("--%s-range '%s=%.3g,%.3g'", side, display.Name(port), min(l.Min, 0), max(l.Max, 0))
+}
 
 // anyOf joins the remedies that are not empty, each once.
 func anyOf(remedies ...string) string {

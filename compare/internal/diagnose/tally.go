@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
@@ -42,11 +43,7 @@ func (m moments) deviation() float64 {
 
 // Levels is how many different integers the quantized model stored.
 func (t *Tally) Levels() int {
-	n := 0
-	for _, word := range t.levels {
-		n += bits.OnesCount64(word)
-	}
-	return n
+	return lists.Sum(t.levels, bits.OnesCount64)
 }
 
 func (t *Tally) widen(lo, hi float32, count int) {
@@ -68,7 +65,7 @@ func (t *Tally) addTruth(l *Layer, tensor ir.Tensor) {
 	if shape := tensor.Shape; t.channels == nil {
 		t.channels = make([]moments, shape[max(len(shape)-1, 0):].Elements())
 	}
-	rounded := l.read(metric.Store(l.Type, values))
+	rounded := l.read(metric.Store(l.Type, tensor.Shape, values))
 	least, most := l.Type.DType.Limits()
 	first, last := float64(least)-float64(l.Type.ZeroPoint()), float64(most)-float64(l.Type.ZeroPoint())
 	perStep, binsPerStep := 1/float64(l.Type.Scale()), Bins/2/(last-first+1)

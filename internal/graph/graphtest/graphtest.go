@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 )
@@ -55,11 +56,7 @@ func Runner(t testing.TB, m *ir.Module) func(f *ir.Func, inputs ...ir.Tensor) []
 		if err != nil {
 			t.Fatalf("%v\n%s", err, ir.FormatBrief(m))
 		}
-		var copies []ir.Tensor
-		for _, result := range results {
-			copies = append(copies, result.Clone())
-		}
-		return copies
+		return lists.Map(results, func(result ir.Tensor) ir.Tensor { return result.Clone() })
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 )
@@ -44,10 +45,7 @@ func newFunction(f *ir.Func, twins twins, spared []int) *function {
 
 // walk calls visit with each layer in turn, once the calls hold its input as the layers before it now make it.
 func (fn *function) walk(ctx context.Context, calls []*call, opts runtime.Options, visit func(*layer)) error {
-	var cache []executor.Activations
-	for _, c := range calls {
-		cache = append(cache, c.values)
-	}
+	cache := lists.Map(calls, func(c *call) executor.Activations { return c.values })
 	next := 0
 	for i, op := range fn.Ops {
 		l := fn.layers[op]

@@ -19,20 +19,17 @@ type layer struct {
 	shared bool
 }
 
-// twins finds float ops by the ID of their output, and counts the users of their weights.
+// twins finds float ops by the ID of their output.
 type twins struct {
-	ops   map[int]*ir.Op
-	users map[*byte]int
+	ops    map[int]*ir.Op
+	shared func(weights *ir.Value) bool
 }
 
 func findTwins(float *ir.Module) twins {
-	t := twins{map[int]*ir.Op{}, map[*byte]int{}}
-	for _, f := range float.Funcs {
-		for _, op := range f.Ops {
-			if ops.Named(op.Kind).Has(ops.PerChannel|ops.Int8) && graph.IsFloatConstant(operand(op, ops.Weights)) {
-				t.ops[op.Outputs[0].ID] = op
-				t.users[&operand(op, ops.Weights).Data[0]]++
-			}
+	t := twins{map[int]*ir.Op{}, graph.SharedWeights(float)}
+	for _, op := range graph.Ops(float) {
+		if ops.Named(op.Kind).Has(ops.PerChannel|ops.Int8) && graph.IsFloatConstant(graph.Operand(op, ops.Weights)) {
+			t.ops[op.Outputs[0].ID] = op
 		}
 	}
 	return t
@@ -43,17 +40,15 @@ func (t twins) layer(op *ir.Op) *layer {
 		return nil
 	}
 	twin := t.ops[op.Outputs[0].ID]
-	if twin == nil || twin.Kind != op.Kind || operand(op, ops.Data).Const() {
+	if twin == nil || twin.Kind != op.Kind || graph.Operand(op, ops.Data).Const() {
 		return nil
 	}
-	return &layer{op, twin, t.users[&operand(twin, ops.Weights).Data[0]] > 1}
+	return &layer{op, twin, t.shared(graph.Operand(twin, ops.Weights))}
 }
 
-func operand(op *ir.Op, role ops.Role) *ir.Value { return op.Input(ops.Named(op.Kind).Find(role)) }
+func (l *layer) input() *ir.Value { return graph.Operand(l.Op, ops.Data) }
 
-func (l *layer) input() *ir.Value { return operand(l.Op, ops.Data) }
-
-func (l *layer) weights() *ir.Value { return operand(l.Op, ops.Weights) }
+func (l *layer) weights() *ir.Value { return graph.Operand(l.Op, ops.Weights) }
 
 func (l *layer) outputs() int { return l.weights().Shape[ops.Named(l.Kind).WeightAxis] }
 
@@ -81,9 +76,9 @@ func (f *fitter) fitLayer(l *layer, calls []*call) {
 	if p.count() < 2 {
 		return
 	}
-	weights := slices.Clone(operand(l.twin, ops.Weights).Floats())
+	weights := slices.Clone(graph.Operand(l.twin, ops.Weights).Floats())
 	bias, scales := make([]float32, l.outputs()), make([]float32, l.outputs())
-	if original := operand(l.twin, ops.Bias); original != nil {
+	if original := graph.Operand(l.twin, ops.Bias); original != nil {
 		copy(bias, original.Floats())
 	}
 	planned := l.weights().Quant.Scales
@@ -129,7 +124,7 @@ func (l *layer) assign(weights, bias, scales []float32) {
 	row := ops.Named(l.Kind)
 	w, b := new(*l.weights()), &ir.Value{Name: l.weights().Name + "/bias"}
 	b.DType, b.Shape = map[ir.DType]ir.DType{ir.Int8: ir.Int32, ir.Int16: ir.Int64}[l.input().DType], ir.Shape{len(bias)}
-	if planned := operand(l.Op, ops.Bias); planned != nil {
+	if planned := graph.Operand(l.Op, ops.Bias); planned != nil {
 		b = new(*planned)
 	}
 	w.Quant = &ir.Quant{Scales: scales, ZeroPoints: w.Quant.ZeroPoints, Axis: w.Quant.Axis}

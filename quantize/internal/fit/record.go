@@ -9,8 +9,8 @@ import (
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/rewrite"
-	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/fit/solve"
 	"github.com/qtool-dev/qtool/runtime"
@@ -156,16 +156,10 @@ func (r *recorder) observe(v *ir.Value, t ir.Tensor) {
 }
 
 func storedAs(stored ir.Type, t ir.Tensor) ir.Tensor {
-	stored.Shape = slices.Clone(t.Shape)
-	switch {
-	case stored.Quant == nil:
+	if stored.Quant == nil {
 		return t.Clone()
-	case stored.DType != ir.Int8:
-		return ir.Quantize(stored, t.Floats())
 	}
-	result := ir.Tensor{Type: stored, Data: make([]byte, stored.Bytes())}
-	vec.Quantize(ir.View[int8](result.Data), t.Floats(), stored.Scale(), stored.ZeroPoint())
-	return result
+	return metric.Store(stored, t.Shape, t.Floats())
 }
 
 // sampleRows takes one row from each of count stretches of t. The values seed the choice, which so differs from

@@ -10,6 +10,7 @@ import (
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pixels"
@@ -19,12 +20,14 @@ import (
 // ErrUnmeasured tells of stored statistics that adapting has outdated.
 var ErrUnmeasured = errors.New("these options add values to the model that the statistics do not cover")
 
-// adaptations lists the passes that edit the float module as the recipe's ports, target and scheme require.
-var adaptations = []struct {
+// adaptation is a pass that edits the float module as the recipe's ports, target or scheme require.
+type adaptation struct {
 	name   string
 	wanted func(b *Build) bool
 	run    func(ctx context.Context, b *Build) error
-}{
+}
+
+var adaptations = []adaptation{
 	{"drop-save-restore", nil, dropSaveRestore},
 	// Splitting makes a new reference, which must still take the user's samples and owe nothing to the target.
 	{"split-outputs", func(b *Build) bool { return b.Recipe.SplitOutputs }, splitOutputs},
@@ -37,19 +40,9 @@ var adaptations = []struct {
 		func(_ context.Context, b *Build) error { return b.Recipe.Target.ForInt16(b.Float) }},
 }
 
-func adaptationNames() (names []string) {
-	for _, a := range adaptations {
-		names = append(names, a.name)
-	}
-	return names
-}
-
 func adapt(ctx context.Context, b *Build) error {
 	b.Recipe = foldingForPixels(*b)
-	known := map[int]bool{}
-	for _, v := range b.Float.Values() {
-		known[v.ID] = true
-	}
+	known := lists.Set(lists.Map(b.Float.Values(), func(v *ir.Value) int { return v.ID })...)
 	if b.Float = b.Float.Clone(); b.Recipe.Calibrated() {
 		b.Float.Metadata = slices.DeleteFunc(b.Float.Metadata, HintsFloat16)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/lower"
@@ -37,7 +38,7 @@ const (
 var stages = []stage{
 	{"canonicalize", namesOf(rewrite.Canonical), nil, canonicalize},
 	{keepingComposites, []string{keepingComposites}, nil, keepComposites},
-	{"adapt", adaptationNames(), nil, adapt},
+	{"adapt", lists.Map(adaptations, func(a adaptation) string { return a.name }), nil, adapt},
 	{Simplify, namesOf(streamline.Passes(streamline.Options{Remeasured: true})), func(r recipe.Recipe) any { return r.Uses(recipe.Simplify) }, simplify},
 	{measure, nil, func(r recipe.Recipe) any { return [2]bool{r.NeedsHistograms(), r.Uses(recipe.DropOutliers)} }, takeStatistics},
 	transformStage("fuse-norms", norms.Fuse, func(r recipe.Recipe) (float64, bool) { return 1, r.Uses(recipe.Simplify) && r.Activations == ir.Int8 }),
@@ -58,10 +59,7 @@ func Passes() (names []string) {
 }
 
 func namesOf(passes []rewrite.Pass) (names []string) {
-	for _, pass := range passes {
-		names = append(names, pass.Name)
-	}
-	return names
+	return lists.Map(passes, func(pass rewrite.Pass) string { return pass.Name })
 }
 
 func position(name string) int {

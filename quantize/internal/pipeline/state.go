@@ -16,12 +16,9 @@ import (
 func dropSaveRestore(_ context.Context, b *Build) error {
 	m := b.Float
 	if entries := m.Entries(); len(m.Signatures) > len(entries) {
-		roots := m.Funcs[:1:1]
-		for _, entry := range entries {
-			roots = append(roots, entry.Func)
-		}
-		reached := graph.Reachable(roots...)
-		m.Signatures, m.Funcs = entries, slices.DeleteFunc(m.Funcs, func(f *ir.Func) bool { return !slices.Contains(reached, f) })
+		m.Signatures = entries
+		reached := graph.Reachable(graph.Roots(m)...)
+		m.Funcs = slices.DeleteFunc(m.Funcs, func(f *ir.Func) bool { return !slices.Contains(reached, f) })
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/transform"
@@ -60,9 +61,5 @@ func (b *Build) decide(name string, sites map[int]bool) map[int]bool {
 		maps.Copy(decided, b.Decided)
 		b.Decided = decided
 	}
-	chosen := map[int]bool{}
-	for _, id := range taken {
-		chosen[id] = true
-	}
-	return chosen
+	return lists.Set(taken...)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -76,10 +77,7 @@ func (p *planner) misfit(s *step) string {
 	if most := ops.Named(s.kind).MostRank.At(s.precision.Bits()); most > 0 && len(s.ops[0].Outputs[0].Shape) > most {
 		return fmt.Sprintf("its %s kernel takes at most %d dimensions", s.precision, most)
 	}
-	var scales []float64
-	for _, in := range s.ins {
-		scales = append(scales, p.scale(p.groupAt[in.Use]))
-	}
+	scales := lists.Map(s.ins, func(in operand) float64 { return p.scale(p.groupAt[in.Use]) })
 	largestIn := slices.Max(append(scales, 0))
 	largest := largestIn
 	for _, v := range s.outs {

@@ -125,13 +125,7 @@ func (p *planner) addVariables() {
 
 // addPorts covers the main function too, which a runtime can invoke although no signature names it.
 func (p *planner) addPorts() {
-	funcs := []*ir.Func{p.Module.Funcs[0]}
-	for _, signature := range p.Module.Signatures {
-		if !slices.Contains(funcs, signature.Func) {
-			funcs = append(funcs, signature.Func)
-		}
-	}
-	for _, f := range funcs {
+	for _, f := range graph.Roots(p.Module) {
 		for _, v := range f.Inputs {
 			p.add(&step{outs: []*ir.Value{v}, port: p.Input})
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/x448/float16"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
@@ -46,10 +47,7 @@ func symmetric(dtype ir.DType, scales []float32, axis int, reason string) Format
 }
 
 func biasFormat(dtype ir.DType, inputScale float32, weightScales []float32) Format {
-	scales := make([]float32, len(weightScales))
-	for c, scale := range weightScales {
-		scales[c] = inputScale * scale
-	}
+	scales := lists.Map(weightScales, func(scale float32) float32 { return inputScale * scale })
 	return symmetric(dtype, scales, 0, "input scale times weight scale")
 }
 

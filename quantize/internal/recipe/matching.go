@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
@@ -25,10 +26,7 @@ func (r Rule) Covered(m *ir.Module) []*ir.Op {
 		return withInsides(r.Match(m))
 	}
 	flat, twins := rewrite.Inlined(m)
-	passes := map[*ir.Op]bool{}
-	for _, op := range byPattern.Match(flat) {
-		passes[op] = true
-	}
+	passes := lists.Set(byPattern.Match(flat)...)
 	return slices.DeleteFunc(withInsides(byNumber.Match(m)), func(op *ir.Op) bool { return !passes[twins[op]] })
 }
 
@@ -63,10 +61,7 @@ func (r Rule) Match(m *ir.Module) []*ir.Op {
 		within(graph.Upstream(m, touching(m, r.Through, makes)))
 	}
 	if r.IDs != nil {
-		ids := map[int]bool{}
-		for _, id := range r.IDs {
-			ids[id] = true
-		}
+		ids := lists.Set(r.IDs...)
 		keep(func(op *ir.Op) bool { return len(op.Outputs) > 0 && ids[op.Outputs[0].ID] })
 	}
 	return matched

@@ -8,14 +8,6 @@ import (
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
 
-// Guard tells how recipes did against each other.
-type Guard struct {
-	Trials []Trial
-	// Best is the winner before any budget, and MinMaxSQNR what plain min/max had.
-	Best       *Candidate
-	MinMaxSQNR float64
-}
-
 // priceOfDoubling is what a file of twice the size must gain, in dB. That is one more bit in every weight and value.
 const priceOfDoubling = 6
 
@@ -76,7 +68,7 @@ func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate,
 		}
 		winner = best(winner, more...)
 	}
-	s.Guard = &Guard{s.trials, winner, tried[1].sqnr()}
+	s.Compared, s.Best, s.MinMax = s.trials, winner, tried[1].sqnr()
 	return winner, nil
 }
 

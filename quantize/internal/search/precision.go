@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
@@ -82,10 +83,7 @@ func (s *searcher) leastLikely(start *Candidate, promotions []promotion) int {
 	if s.MinSQNR == nil {
 		return 1
 	}
-	left := 0.0
-	for _, p := range promotions {
-		left += p.noise
-	}
+	left := lists.Sum(promotions, func(p promotion) float64 { return p.noise })
 	allowed, count := left*math.Pow(10, (start.sqnr()-*s.MinSQNR)/10), 0
 	for ; count < len(promotions) && left > allowed; count++ {
 		left -= promotions[count].noise

@@ -9,6 +9,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/internal/sensitivity"
@@ -104,10 +105,7 @@ func widerThan(site plan.Site, r recipe.Recipe) (types []ir.DType) {
 
 // measureNoises gives, for each site, the power of the error that it alone causes in the worst output.
 func measureNoises(ctx context.Context, b pipeline.Build, sites []plan.Site, sizes executor.Sizes) ([]float64, error) {
-	var roundings []sensitivity.Site
-	for _, site := range sites {
-		roundings = append(roundings, rounding(site))
-	}
+	roundings := lists.Map(sites, rounding)
 	m, noises := rewrite.CutUnknownTail(b.Float, b.Runtime.CanRun), make([]float64, len(sites))
 	for _, set := range drive.Rebind(drive.Spread(b.Samples, sensitivity.Samples(m, sizes, len(sites))), m) {
 		sqnrs, err := sensitivity.Measure(ctx, m, set, roundings, b.Runtime)
@@ -124,7 +122,9 @@ func measureNoises(ctx context.Context, b pipeline.Build, sites []plan.Site, siz
 func rounding(site plan.Site) sensitivity.Site {
 	v, stored := site.Value, ir.Type{DType: site.Format.DType, Quant: site.Format.Quant}
 	if !v.Const() {
-		return sensitivity.Site{ID: v.ID, Disturb: func(_, _ int, values []float32) { copy(values, metric.Reals(metric.Store(stored, values))) }}
+		return sensitivity.Site{ID: v.ID, Disturb: func(_, _ int, values []float32) {
+			copy(values, metric.Reals(metric.Store(stored, ir.Shape{len(values)}, values)))
+		}}
 	}
 	op := site.Ops[0]
 	return sensitivity.Site{ID: op.Outputs[0].ID, Operand: slices.Index(op.Inputs, v), Constant: func() ir.Tensor {

@@ -33,8 +33,10 @@ type Outcome struct {
 	// Winner is that build's trial, or nil if there was none. Unwidened is the trial that a budget started from.
 	Winner, Unwidened *Candidate
 	HeldOut           dataset.Data
-	// Guard is nil unless recipes were compared.
-	Guard *Guard
+	// If recipes were compared, Compared lists them, Best is the winner before any budget, and MinMax the SQNR of plain min/max.
+	Compared []Trial
+	Best     *Candidate
+	MinMax   float64
 	// Outliers lists the samples that were set aside, but for those of stored statistics.
 	Outliers []calibrate.Outlier
 	// Edges holds the reasons for the heads and tails that stay float, and Suspect that for one which could not.

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
@@ -87,10 +89,7 @@ func (v *Verdict) search(run Run) {
 	if run.NoHistograms {
 		v.note("The statistics hold only ranges, so ranges were not estimated and channels not equalized.")
 	}
-	var indices []string
-	for _, outlier := range run.Outliers {
-		indices = append(indices, fmt.Sprint(outlier.Index))
-	}
+	indices := lists.Map(run.Outliers, func(outlier calibrate.Outlier) string { return fmt.Sprint(outlier.Index) })
 	if indices != nil {
 		v.warn("%s far outside the rest did not set the ranges: index %s; check the data, or pass --without drop-outliers if they are real",
 			display.Count(len(indices), "calibration sample"), strings.Join(indices, ", "))

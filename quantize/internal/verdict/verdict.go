@@ -10,6 +10,7 @@ import (
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/search"
@@ -63,10 +64,7 @@ const MostNamed = 8
 
 // Names lists some names of ops.
 func Names(names []string) string {
-	var quoted []string
-	for _, name := range names {
-		quoted = append(quoted, strconv.Quote(display.Label(name, 36)))
-	}
+	quoted := lists.Map(names, func(name string) string { return strconv.Quote(display.Label(name, 36)) })
 	return display.List(quoted, MostNamed)
 }
 

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -40,17 +40,7 @@ func Write(w io.Writer, state map[string]ir.Tensor) error {
 }
 
 // ReadFile returns the state in a file. Its errors name the file.
-func ReadFile(path string) (map[string]ir.Tensor, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	state, err := read(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return state, nil
-}
+func ReadFile(path string) (map[string]ir.Tensor, error) { return inputfile.Decode(path, read) }
 
 func read(data []byte) (map[string]ir.Tensor, error) {
 	state, err := npy.ReadAll(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), maxUnpackedBytes)

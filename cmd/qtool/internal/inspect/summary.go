@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
@@ -72,12 +73,8 @@ func Summarize(m *ir.Module, fileBytes int, t *target.Target) *Summary {
 	for _, op := range graph.Ops(m) {
 		s.CompiledFor = cmp.Or(s.CompiledFor, graph.CompiledFor(op))
 	}
-	for _, v := range graph.Variables(m) {
-		s.Variables = append(s.Variables, v.Name)
-	}
-	for _, err := range ir.CheckQuantization(m) {
-		s.Findings = append(s.Findings, err.Error())
-	}
+	s.Variables = lists.Map(graph.Variables(m), func(v *graph.Variable) string { return v.Name })
+	s.Findings = lists.Map(ir.CheckQuantization(m), func(err error) string { return err.Error() })
 	if t != nil {
 		s.Target = &Fit{Name: t.Name, Source: t.Source, Findings: findings(m, t)}
 		if t.Name == "micro" && s.CompiledFor == "" { // A compiler has its own plan.
@@ -88,10 +85,7 @@ func Summarize(m *ir.Module, fileBytes int, t *target.Target) *Summary {
 }
 
 func blobNames(blobs []ir.Blob) (names []string) {
-	for _, blob := range blobs {
-		names = append(names, cmp.Or(blob.Name, "(no name)"))
-	}
-	return names
+	return lists.Map(blobs, func(blob ir.Blob) string { return cmp.Or(blob.Name, "(no name)") })
 }
 
 func signatures(m *ir.Module) (described []Signature) {
@@ -108,11 +102,7 @@ func signatures(m *ir.Module) (described []Signature) {
 func ports(named []ir.Port, values []*ir.Value) (described []Port) {
 	for _, port := range named {
 		v := values[port.Index]
-		shape := v.Shape
-		if v.Dynamic != nil {
-			shape = v.Dynamic
-		}
-		described = append(described, Port{port.Name, v.Name, v.DType, shape, v.Scale(), v.ZeroPoint()})
+		described = append(described, Port{port.Name, v.Name, v.DType, graph.Pattern(v), v.Scale(), v.ZeroPoint()})
 	}
 	return described
 }

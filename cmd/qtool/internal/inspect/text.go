@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/target"
 )
 
@@ -34,10 +35,7 @@ func (s *Summary) String() string {
 }
 
 func (s *Summary) overview() string {
-	total := 0
-	for _, op := range s.Ops {
-		total += op.Count
-	}
+	total := lists.Sum(s.Ops, func(op OpCount) int { return op.Count })
 	rows := [][]string{
 		{"Size", fmt.Sprintf("%s, with %s of constants", display.Bytes(s.FileBytes), display.Bytes(s.ConstantBytes))},
 		{"Graph", fmt.Sprintf("%s in %s; %d compute in float", display.Count(total, "op"), display.Count(s.Functions, "function"), s.FloatOps)},

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -47,10 +48,7 @@ func (p *Problem) nearest(w, scale float32) float32 {
 // factorize orders the inputs by rising energy, so that the strongest are rounded first and have the most others to
 // make up for them. The factor is nil for plain rounding.
 func (p *Problem) factorize(b *block) (order []int, upper *mat.TriDense) {
-	hessian := b.hessian()
-	for input := range b.size {
-		order = append(order, input)
-	}
+	hessian, order := b.hessian(), lists.Below(b.size)
 	if !p.GPTQ {
 		return order, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -25,7 +26,7 @@ func (q *equalizer) center(f *ir.Func) {
 			layer.MapInput(nil, shifts[layer.Data()])
 			if y := op.Outputs[0]; free[y] && graph.Activation(op) == "" {
 				shift = q.middles(y)
-				layer.MapOutput(nil, mapped(shift, func(x float32) float32 { return -x }))
+				layer.MapOutput(nil, lists.Map(shift, func(x float32) float32 { return -x }))
 			}
 		} else if !q.absorbsShift(op) && carriesShift(op) {
 			shift = shiftOfResult(op, shifts)
@@ -73,7 +74,7 @@ func shiftOfResult(op *ir.Op, shifts map[*ir.Value][]float32) []float32 {
 		return first
 	}
 	if op.Kind == "SUB" {
-		second = mapped(second, func(x float32) float32 { return -x })
+		second = lists.Map(second, func(x float32) float32 { return -x })
 	}
 	sum := slices.Clone(second)
 	for c, x := range first {

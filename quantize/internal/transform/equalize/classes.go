@@ -71,7 +71,7 @@ func (q *equalizer) classify(f *ir.Func) *classes {
 // relate joins the channels that op connects, and reports whether factors may enter it at all.
 func (k *classes) relate(op *ir.Op) bool {
 	if layer := graph.AsLayer(op); layer != nil {
-		return !k.shared(layer)
+		return !k.shared(layer.Weights())
 	}
 	if g := k.gateAt(op); g != nil {
 		k.gates[g.x] = g
@@ -136,11 +136,7 @@ func (k *classes) relateProduct(op *ir.Op) bool {
 
 // extent counts the axes along which v is not broadcast.
 func extent(v *ir.Value) int {
-	shape := v.Shape
-	if v.Dynamic != nil {
-		shape = v.Dynamic
-	}
-	return len(slices.DeleteFunc(slices.Clone(shape), func(size int) bool { return size == 1 }))
+	return len(slices.DeleteFunc(slices.Clone(graph.Pattern(v)), func(size int) bool { return size == 1 }))
 }
 
 func (k *classes) join(p channelMap) {

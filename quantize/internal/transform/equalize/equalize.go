@@ -12,6 +12,7 @@ import (
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/transform"
 )
@@ -20,7 +21,7 @@ type equalizer struct {
 	transform.Options
 	graph.Links
 	stats  *calibrate.Stats
-	shared func(*graph.Layer) bool
+	shared func(weights *ir.Value) bool
 	// derived holds the statistics of changed and new values, which have ranges and no histograms.
 	derived map[*ir.Value]*calibrate.ValueStats
 	// openings lists the results of the convolutions of split gates, whose inputs are clipped on purpose.
@@ -55,9 +56,7 @@ func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) trans
 		}
 		graph.Number(equalized)
 		result := transform.Result{Module: equalized, Stats: stats.With(q.derived), Adopt: q.adopt}
-		for _, v := range q.openings {
-			result.Spared = append(result.Spared, v.ID)
-		}
+		result.Spared = lists.Map(q.openings, func(v *ir.Value) int { return v.ID })
 		return result
 	}}
 }
@@ -109,15 +108,6 @@ func (q *equalizer) restate(v *ir.Value, scale, shift []float32) {
 
 func ranged(count int64, lo, hi []float32) *calibrate.ValueStats {
 	return &calibrate.ValueStats{Count: count, Min: slices.Min(lo), Max: slices.Max(hi), ChannelMin: lo, ChannelMax: hi}
-}
-
-// mapped returns f of each element.
-func mapped(list []float32, f func(x float32) float32) []float32 {
-	result := slices.Clone(list)
-	for i, x := range result {
-		result[i] = f(x)
-	}
-	return result
 }
 
 // editConstant gives an ADD or SUB a constant with an entry for each channel: f of the old one.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -47,7 +48,7 @@ func (q *equalizer) gateAt(op *ir.Op) *gate {
 	if stats == nil {
 		return nil
 	}
-	g.gains = mapped(stats.ChannelMax, g.gainUpTo)
+	g.gains = lists.Map(stats.ChannelMax, g.gainUpTo)
 	if !q.Allowed.All(graph.ChannelMap(g.x, g.product.Outputs[0], g.gains, g.gains, "")) {
 		return nil
 	}

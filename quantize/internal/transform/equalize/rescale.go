@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -50,7 +51,7 @@ func (k *classes) rescale(f *ir.Func, families []*family, chosen map[int]bool) {
 		if layer := graph.AsLayer(op); layer != nil {
 			y := op.Outputs[0]
 			layer.MapInput(scales[layer.Data()], nil)
-			layer.MapOutput(mapped(scales[y], func(x float32) float32 { return 1 / x }), nil)
+			layer.MapOutput(lists.Map(scales[y], func(x float32) float32 { return 1 / x }), nil)
 			if g := k.gates[y]; g != nil && scales[y] != nil {
 				ops = append(ops, k.split(g, scales[y]))
 			}

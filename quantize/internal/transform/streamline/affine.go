@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -35,20 +36,13 @@ func asAffine(op *ir.Op) *affine {
 	case op.Kind == "ADD":
 		a.shift = numbers
 	case op.Kind == "SUB" && op.Inputs[0] == x:
-		a.shift = negated(numbers)
+		a.shift = lists.Map(numbers, func(x float32) float32 { return -x })
 	case op.Kind == "SUB":
 		a.scale, a.shift = slices.Repeat([]float32{-1}, len(numbers)), numbers
 	default:
 		return nil
 	}
 	return a
-}
-
-func negated(numbers []float32) []float32 {
-	for i := range numbers {
-		numbers[i] = -numbers[i]
-	}
-	return numbers
 }
 
 // uniform reports whether all channels are treated alike.

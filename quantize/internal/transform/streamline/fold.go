@@ -11,7 +11,7 @@ import (
 
 type folder struct {
 	Options
-	shared func(*graph.Layer) bool
+	shared func(weights *ir.Value) bool
 	// learned marks the values that come, by any way, from a layer.
 	learned map[*ir.Value]bool
 }
@@ -45,7 +45,7 @@ func (f folder) intoLayerBefore(e *graph.Editor, op *ir.Op) {
 	}
 	layer := graph.AsLayer(e.Producer[v])
 	if layer == nil || e.OnlyUser(v) == nil || layer.Out != graph.Channels(a.x) || graph.HasEffects(layer.Op) ||
-		a.scale != nil && f.shared(layer) {
+		a.scale != nil && f.shared(layer.Weights()) {
 		return
 	}
 	activation := a.activation
@@ -97,7 +97,7 @@ func (f folder) intoLayersAfter(e *graph.Editor, op *ir.Op) {
 		var layers []*graph.Layer
 		for _, use := range e.Uses[y] {
 			l := graph.AsLayer(use.Op)
-			if l == nil || l.In != graph.Channels(a.x) || a.shift != nil && l.Pads() || a.scale != nil && f.shared(l) {
+			if l == nil || l.In != graph.Channels(a.x) || a.shift != nil && l.Pads() || a.scale != nil && f.shared(l.Weights()) {
 				return
 			}
 			layers = append(layers, l)

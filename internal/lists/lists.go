@@ -1,0 +1,39 @@
+// Package lists has what the package slices lacks.
+package lists
+
+import "slices"
+
+// Map returns f of each item, or nil if there are none.
+func Map[From, To any](items []From, f func(From) To) []To {
+	result := slices.Grow([]To(nil), len(items))
+	for _, item := range items {
+		result = append(result, f(item))
+	}
+	return result
+}
+
+// Sum adds up f of each item, in their order.
+func Sum[T any, Number int | int64 | float64](items []T, f func(T) Number) (sum Number) {
+	for _, item := range items {
+		sum += f(item)
+	}
+	return sum
+}
+
+// Set returns a map that is true for each item.
+func Set[T comparable](items ...T) map[T]bool {
+	set := map[T]bool{}
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
+}
+
+// Below returns 0, 1, ... n-1.
+func Below(n int) []int {
+	indices := make([]int, n)
+	for i := range indices {
+		indices[i] = i
+	}
+	return indices
+}
