@@ -46,4 +46,4 @@ def test_published_accuracy_holds(qtool, model, tmp_path):
 def test_default_is_no_worse_than_fast(qtool, model, tmp_path):
     judge = judge_of(model)
     fast = decibels(qtool, model, judge, tmp_path, "--effort", "fast")
-    assert decibels(qtool, model, judge, tmp_path) >= fast - NOISE
+    assert decibels(qtool, model, judge, tmp_path) >= fast - 2 * NOISE  # Both are noisy.

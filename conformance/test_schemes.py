@@ -54,8 +54,7 @@ def test_files_run_as_in_our_interpreter(qtool, model, tmp_path):
         judges = [MAIN, TENSORFLOW] if EXHAUSTIVE and scheme != BLOCKS else [MAIN]
         for judge, kernels in itertools.product(judges, ("optimized", "xnnpack")):
             achieved = worst_sqnr(want, judge.call(litert.run, path, samples, kernels))
-            # Where the scheme has ruined a model, chance decides which kernels come closer.
-            assert achieved > min(promised, 25) - 5 or promised < 12, (scheme, judge.name, kernels)
+            assert achieved > min(promised, 25) - 5, (scheme, judge.name, kernels)
         if not large:
             # A hybrid kernel rounds float activations, so their last bits can move a result by a step.
             least = 30 if scheme.startswith("dynamic") else 60

@@ -1,9 +1,9 @@
 // Package equalize does cross-layer equalization: it evens out the channels of activations, so that the one scale of
 // a tensor serves them all.
 //
-// It centers a channel by moving an offset from the layers that make it into those that read it, and enlarges a
+// It centers a channel by moving an offset from the layers that make it into those that read it, and scales up a
 // small one by moving a factor in the same way. Inputs, outputs, variables and all values that cross a call keep
-// their meaning. The module computes what it did, except that a RELU6 or a hard swish on an enlarged channel
+// their meaning. The module computes what it did, except that a RELU6 or a hard swish on a scaled channel
 // clamps earlier, though still above anything that the samples reached.
 package equalize
 
@@ -31,7 +31,7 @@ type equalizer struct {
 }
 
 // Propose centers all that it can, and proposes to rescale each family of values, at its first. It needs ranges per
-// channel. The strength is the exponent of the factors: the more a channel is enlarged, the smaller and coarser are
+// channel. The strength is the exponent of the factors: the more a channel is scaled up, the smaller and coarser are
 // the weights that read it. Each value that changes gets an Origin.
 func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) transform.Proposal {
 	equalized, sites := m.Clone(), map[int]bool{}
