@@ -1,13 +1,14 @@
 // Package lists has what the package slices lacks.
 package lists
 
-import "slices"
-
 // Map returns f of each item, or nil if there are none.
 func Map[From, To any](items []From, f func(From) To) []To {
-	result := slices.Grow([]To(nil), len(items))
-	for _, item := range items {
-		result = append(result, f(item))
+	if len(items) == 0 {
+		return nil
+	}
+	result := make([]To, len(items))
+	for i, item := range items {
+		result[i] = f(item)
 	}
 	return result
 }
