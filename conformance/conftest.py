@@ -24,9 +24,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
             where = marker.kwargs.get("where", lambda _: True)
             chosen = [model for model in chosen if (not marker.args or model.name in marker.args) and where(model)]
             missing += [name for name in marker.args if name not in _MODELS]
-        skipped = [
-            pytest.param(None, id=name, marks=pytest.mark.skip(f"QTOOL_MODELS has no folder {name}")) for name in missing
-        ]
+        skipped = [pytest.param(None, id=name, marks=pytest.mark.skip(f"no model {name}")) for name in missing]
         metafunc.parametrize("model", [*(pytest.param(model, id=model.name) for model in chosen), *skipped])
 
 

@@ -12,11 +12,10 @@ NOISE = 1  # dB
 LARGE = 40_000  # values in a sample
 
 # The manual's table is the floor, so that neither can change without the other.
+MANUAL = (SUITE.parent / "docs/accuracy.md").read_text()
 PUBLISHED = {
     name: float(decibels)
-    for name, decibels in re.findall(
-        r"^\| ([a-z0-9-]+) (?:\|[^|]*){3}\| \**(-?\d+\.\d)", (SUITE.parent / "docs/accuracy.md").read_text(), re.MULTILINE
-    )
+    for name, decibels in re.findall(r"^\| ([a-z0-9-]+) (?:\|[^|]*){3}\| \**(-?\d+\.\d)", MANUAL, re.MULTILINE)
 }
 
 

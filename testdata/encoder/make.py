@@ -27,7 +27,8 @@ func main(image: float32[1,4,4,2]) {
   offset: float32[1,16,1] = MUL(mean, factor)
   normalized: float32[1,16,16] = SUB(scaled, offset)
 
-  hidden: float32[1,16,64] = FULLY_CONNECTED(normalized, float32[64,16]{UP}, keep_num_dims=true, fused_activation_function=RELU)
+  hidden: float32[1,16,64] = FULLY_CONNECTED(normalized, float32[64,16]{UP}, keep_num_dims=true, \
+fused_activation_function=RELU)
   update: float32[1,16,16] = FULLY_CONNECTED(hidden, float32[16,64]{DOWN}, keep_num_dims=true)
   sum: float32[1,16,16] = ADD(tokens, update)
   final: float32[1,16,16] = STABLEHLO_COMPOSITE(sum, @rms_norm, name="odml.rms_norm")

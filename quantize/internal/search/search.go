@@ -67,7 +67,7 @@ func Run(ctx context.Context, prepared pipeline.Build, opts Options) (Outcome, e
 	}
 	r, err := s.choose(ctx)
 	if s.Final = s.prepared.With(r).On(s.samplesFor(r).all, false); s.Winner != nil {
-		s.Final = s.Winner.Build.Extend(s.Final.Samples, s.HeldOut)
+		s.Final = s.Winner.Extend(s.Final.Samples, s.HeldOut)
 	}
 	s.Final.Watch, s.Final.Runtime = prepared.Watch, prepared.Runtime
 	return s.Outcome, err
