@@ -1,17 +1,18 @@
 package compare
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/rewrite"
+	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 )
@@ -23,6 +24,10 @@ type Options struct {
 	Layers bool
 	// Effort is the effort with which qtool made the quantized model, if that is known. Findings do not suggest it again.
 	Effort string
+	// Task is one of [Tasks]. If it is empty, the task is told from the outputs, the labels and the metadata.
+	Task string
+	// Metric, if not nil, starts a metric of the user's own, which then leads the report. It is called for each model.
+	Metric func() Accumulator
 }
 
 // Run compares two models on the data, which was opened for the float one.
@@ -41,6 +46,9 @@ func Run(ctx context.Context, float, quantized *ir.Module, data dataset.Data, op
 func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data dataset.Data, opts Options) ([]*Report, error) {
 	if len(data) == 0 {
 		return nil, errors.New("there are no samples to compare the models on")
+	}
+	if opts.Task != "" && !slices.Contains(Tasks(), opts.Task) {
+		return nil, fmt.Errorf("there is no task %q%s; the tasks are %s", opts.Task, suggest.Hint(opts.Task, Tasks()), strings.Join(Tasks(), ", "))
 	}
 	var programs []*runtime.Program
 	for i, m := range append([]*ir.Module{splitLike(float, candidates)}, candidates...) {
@@ -70,6 +78,12 @@ func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data
 			return nil, err
 		}
 	}
+	for _, r := range reports {
+		if r.UnfitLabels != "" {
+			r.Warnings = append(r.Warnings, r.UnfitLabels)
+		}
+		r.Judge(Budget{})
+	}
 	return reports, nil
 }
 
@@ -78,7 +92,7 @@ func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*ru
 	tallies := make([]*tally, len(reports))
 	for i := range tallies {
 		var err error
-		if tallies[i], err = newTally(set, prefix, programs[0], programs[i+1]); err != nil {
+		if tallies[i], err = newTally(set, prefix, opts.Task, programs[0], programs[i+1]); err != nil {
 			return err
 		}
 	}
@@ -88,29 +102,25 @@ func runSet(ctx context.Context, set *dataset.Set, prefix string, programs []*ru
 		}
 		return nil
 	}
+	var own ownTally
+	if opts.Metric != nil {
+		own = lists.Map(programs, func(*runtime.Program) Accumulator { return opts.Metric() })
+	}
 	// Sums are made in the order of the samples, so that their rounding does not depend on the threads.
 	err := drive.Run(ctx, set, programs, drive.Job{Stage: "comparing", Start: watch, Ordered: func(r drive.Result) error {
 		want := lists.Map(r.Outputs[0], metric.ResultOf)
 		for i, t := range tallies {
 			t.add(r.Index, r.Sample, want, lists.Map(r.Outputs[i+1], metric.ResultOf))
 		}
-		return nil
+		return own.add(set, r.Sample, r.Outputs)
 	}})
 	if err != nil {
 		return err
 	}
 	for i, t := range tallies {
-		names, err := t.nonFinite.unlike(ctx, set, programs[0], programs[i+1])
-		if err != nil {
+		if err := t.finish(ctx, reports[i], programs[0], programs[i+1], opts); err != nil {
 			return err
 		}
-		if reports[i].NonFinite = append(reports[i].NonFinite, names...); opts.Layers {
-			err := reports[i].addLayers(ctx, set, programs[0], programs[i+1], t.worstSQNR(), opts.Effort)
-			if err := cmp.Or(err, t.addPictures()); err != nil {
-				return err
-			}
-		}
-		t.report(reports[i])
 	}
-	return nil
+	return own.report(reports, strings.TrimSuffix(prefix, "/"))
 }

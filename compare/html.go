@@ -6,6 +6,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/qtool-dev/qtool/compare/internal/page"
 	"github.com/qtool-dev/qtool/internal/display"
@@ -13,57 +14,61 @@ import (
 	"github.com/qtool-dev/qtool/internal/metric"
 )
 
-const (
-	mostBars = 12
-	// poorSQNR is where a figure is shown as bad.
-	poorSQNR = 20
-)
+const mostBars = 12
 
-// WriteHTML writes the report as one page that needs no network, with the verdict's text at the top.
-// The parts on layers, and the thumbnails, need [Options.Layers].
+// WriteHTML writes the report as one page that needs no network, which opens with [Report.Verdict] and then has the given text.
+// The parts on layers, and what the samples look like, need [Options.Layers].
 func (r *Report) WriteHTML(w io.Writer, title, verdict string) error {
 	p := page.Page{
-		Title: title, Verdict: verdict, Figures: r.figures(), Warnings: r.Warnings,
+		Title: title, Statement: r.Verdict, Grade: strings.TrimPrefix(r.Grade, "badly "), Verdict: verdict, Figures: r.figures(), Warnings: r.Warnings,
 		LayerSamples: r.LayerSamples, Sizes: r.sizeBars(), Classes: r.classBars(),
+		Samples: lists.Map(r.Changes, func(c Change) page.Sample {
+			c.example.Name, c.example.SQNR = filepath.Base(c.Name), c.SQNR
+			return c.example
+		}),
 	}
-	p.Findings = lists.Map(r.Findings, func(f Finding) page.Finding { return page.Finding{Text: f.Text, Fix: f.Fix} })
+	for _, f := range r.Findings {
+		row := slices.IndexFunc(r.Layers, func(l Layer) bool { return l.Name == f.Layer && f.Cause != "spread" })
+		p.Findings = append(p.Findings, page.Finding{Text: f.Text, Fix: f.Fix, Row: row})
+	}
 	for _, l := range r.Layers {
 		p.Layers = append(p.Layers, page.Layer{
 			Name: l.Name, Op: l.Op, Effect: l.EffectSQNR, Own: l.OwnSQNR, Accumulated: l.AccumulatedSQNR,
-			Clipped: l.Clipped, Levels: l.Levels, Type: l.Type.String(), Histogram: l.histogram[:],
+			Clipped: l.Clipped, Levels: l.Levels, Type: l.types(), Histogram: l.histogram[:],
 			Values: display.Span(l.Min, l.Max), Range: display.Span(l.RangeMin, l.RangeMax),
 		})
-	}
-	for _, c := range r.Changes {
-		p.Samples = append(p.Samples, page.Sample{Name: filepath.Base(c.Name), SQNR: c.SQNR, Picture: c.picture})
 	}
 	return p.Write(w)
 }
 
-func (r *Report) figures() []page.Figure {
-	var figures []page.Figure
-	for _, m := range r.Metrics {
-		if metric.Figures[m.Name].Guesses <= 1 {
-			figures = append(figures, page.Figure{
-				Label: metric.Figures[m.Name].Title, Value: m.figure(m.Quantized), Bad: m.remark() == realLoss,
-				Note: fmt.Sprintf("float %s, %s", m.figure(m.Float), m.remark()),
-			})
+// types gives the type that a layer computes in, and that of its result if it is rounded afterwards.
+func (l Layer) types() string {
+	if l.Precision != l.Type {
+		return fmt.Sprintf("%s, stored as %s", l.Precision, l.Type)
+	}
+	return l.Type.String()
+}
+
+func (r *Report) figures() (figures []page.Figure) {
+	for _, m := range slices.Concat(r.Metrics, r.AgainstFloat) {
+		figure := page.Figure{Label: r.title(m), Value: m.value(m.Quantized), Bad: m.soundness() < metric.SoundSQNR, Note: "with float as the truth"}
+		if m.figure().Says == "" {
+			figure.Note = fmt.Sprintf("float %s, %s", m.value(m.Float), m.remark())
 		}
+		if m.remark() == withinNoise && r.Damage != "" { // It would seem to excuse the damage.
+			figure.Note = fmt.Sprintf("float %s; too few labels to show the damage", m.value(m.Float))
+		}
+		figures = append(figures, figure)
 	}
-	if slices.ContainsFunc(r.Outputs, func(o Output) bool { return o.ShareEqual == nil }) {
+	others := &Report{Outputs: slices.DeleteFunc(slices.Clone(r.Outputs), func(o Output) bool { return o.ByTask || o.ShareEqual != nil })}
+	if len(others.Outputs) > 0 {
 		figures = append(figures, page.Figure{
-			Label: "worst signal to noise", Value: display.Decibels(r.WorstSQNR()), Bad: r.WorstSQNR() < poorSQNR,
-			Note: display.Interval(r.WorstInterval()) + " dB, on " + display.Count(r.Samples, "sample"),
+			Label: "worst signal to noise", Value: display.Decibels(others.WorstSQNR()), Bad: others.WorstSQNR() < metric.SoundSQNR,
+			Note: display.Interval(others.WorstInterval()) + " dB, on " + display.Count(r.Samples, "sample"),
 		})
 	}
-	var float, quantized int
-	for _, l := range r.Layers {
-		float, quantized = float+l.FloatBytes, quantized+l.QuantizedBytes
-	}
-	if quantized > 0 {
-		figures = append(figures, page.Figure{
-			Label: "weights of the layers", Value: display.Bytes(quantized), Note: "float " + display.Bytes(float),
-		})
+	if r.FileSizes[1] > 0 {
+		figures = append(figures, page.Figure{Label: "size of the file", Value: display.Bytes(r.FileSizes[1]), Note: "float " + display.Bytes(r.FileSizes[0])})
 	}
 	return figures
 }
@@ -80,7 +85,8 @@ func (r *Report) sizeBars() page.Bars {
 
 func (r *Report) classBars() page.Bars {
 	gained := func(c Class) float64 { return (c.Quantized - c.Float) * float64(c.Samples) }
-	return barsOf(r.Classes, gained, func(c Class) page.Bar {
+	lost := slices.DeleteFunc(slices.Clone(r.Classes), func(c Class) bool { return gained(c) > -1e-9 })
+	return barsOf(lost, gained, func(c Class) page.Bar {
 		return page.Bar{
 			Label: cmp.Or(c.Name, fmt.Sprint("class ", c.Label)), Float: c.Float, Quantized: c.Quantized,
 			Text: fmt.Sprintf("%.1f → %.1f%% of %d", c.Float, c.Quantized, c.Samples),

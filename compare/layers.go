@@ -3,6 +3,7 @@ package compare
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/qtool-dev/qtool/compare/internal/diagnose"
 	"github.com/qtool-dev/qtool/dataset"
@@ -18,6 +19,7 @@ type Layer struct {
 	Name            string   `json:"name" doc:"the value's name in the float model"`
 	Op              string   `json:"op" doc:"the kind of op that makes it, or input"`
 	Type            ir.DType `json:"type" doc:"its element type in the quantized model"`
+	Precision       ir.DType `json:"precision" doc:"the type that the quantized model computes it in, before it is stored"`
 	OwnSQNR         float64  `json:"own_sqnr" doc:"its SQNR in dB if its operands are flawless"`
 	AccumulatedSQNR float64  `json:"accumulated_sqnr" doc:"its SQNR in dB in the quantized model"`
 	EffectSQNR      float64  `json:"effect_sqnr" doc:"the worst SQNR of the outputs if this layer alone errs; null if not measured"`
@@ -51,8 +53,18 @@ func canonicalProgram(float *ir.Module, opts runtime.Options) (*runtime.Program,
 	return runtime.Compile(canonical, opts)
 }
 
-// addLayers adds one signature's layers to r, and the findings for outputs that are as bad as sqnr.
-func (r *Report) addLayers(ctx context.Context, set *dataset.Set, float, quantized *runtime.Program, sqnr float64, effort string) error {
+// loss says what a diagnosis is to explain. Where the task is sound, outputs that it judges need no explaining.
+func (r *Report) loss(task metric.Task, outputs []Output, soundness float64, effort string) diagnose.Loss {
+	l := diagnose.Loss{Task: task, SQNR: (&Report{Outputs: outputs}).WorstSQNR(), Effort: effort}
+	budgeted, _ := r.Budgeted()
+	if l.Tolerated = budgeted.figure().Tolerated / 2; soundness >= metric.SoundSQNR {
+		l.Sound = (&Report{Outputs: slices.DeleteFunc(slices.Clone(outputs), func(o Output) bool { return o.ByTask })}).WorstSQNR() >= diagnose.SoundSQNR
+	}
+	return l
+}
+
+// addLayers adds one signature's layers to r, and the findings.
+func (r *Report) addLayers(ctx context.Context, set *dataset.Set, float, quantized *runtime.Program, loss diagnose.Loss) error {
 	float, err := canonicalProgram(float.Module(), float.Options())
 	if err != nil {
 		return err
@@ -62,16 +74,15 @@ func (r *Report) addLayers(ctx context.Context, set *dataset.Set, float, quantiz
 	if quantized, err = runtime.Compile(flat, quantized.Options()); err != nil {
 		return err
 	}
-	d, err := diagnose.Run(ctx, set, float, quantized)
+	d, err := diagnose.Run(ctx, set, float, quantized, loss)
 	if err != nil {
 		return err
 	}
-	d.Effort = effort
 	r.LayerSamples += d.Samples
 	for _, l := range d.Layers {
 		r.Layers = append(r.Layers, layerOf(l))
 	}
-	for _, f := range d.Findings(sqnr) {
+	for _, f := range d.Findings() {
 		r.Findings = append(r.Findings, Finding{Cause: f.Cause, Layer: f.Layer, EffectSQNR: f.Effect, Text: f.Text, Fix: f.Fix})
 	}
 	r.Findings = sortedBy(r.Findings, func(f Finding) float64 { return f.EffectSQNR })
@@ -84,7 +95,7 @@ func layerOf(l *diagnose.Layer) Layer {
 		lo, hi = metric.Range(l.Type)
 	}
 	return Layer{
-		Name: l.Name, Op: l.Kind, Type: l.Type.DType,
+		Name: l.Name, Op: l.Kind, Type: l.Type.DType, Precision: l.Precision,
 		OwnSQNR: l.Own.SQNR(), AccumulatedSQNR: l.Accumulated.SQNR(), EffectSQNR: l.Effect,
 		Clipped: float64(l.Clipped) / float64(l.Count), Levels: l.Levels(), Min: l.Min, Max: l.Max, RangeMin: lo, RangeMax: hi,
 		FloatBytes: l.FloatBytes, QuantizedBytes: l.QuantizedBytes, histogram: l.Histogram,

@@ -61,8 +61,7 @@ func (t *outputTally) addChoices(want, got metric.Result) {
 	case want.Width() == len(want.Values) && want.Width() > 1:
 		t.agreement.add(metric.Agreement(want.Values, got.Values), 1)
 	case len(shape) == 4 && min(shape[1], shape[2]) >= smallestMask && metric.Probabilities(want.Values, want.Width()):
-		pixels := len(want.Values) / want.Width()
-		t.maskIoU.add(metric.MeanIoU(metric.Mask(shape, want.Values, pixels, 0.5), metric.Mask(shape, got.Values, pixels, 0.5)), 1)
+		t.maskIoU.add(metric.MaskIoU(want, got), 1)
 	}
 }
 

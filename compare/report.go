@@ -1,26 +1,35 @@
 package compare
 
 import (
-	"image"
-
+	"github.com/qtool-dev/qtool/compare/internal/page"
 	"github.com/qtool-dev/qtool/internal/metric"
 )
 
 // Report says how a quantized model differs from its float original on some samples.
 type Report struct {
-	Samples   int      `json:"samples" doc:"how many samples were run, over all signatures"`
-	Inputs    []Input  `json:"inputs" doc:"what the samples gave each input of numbers"`
-	Outputs   []Output `json:"outputs" doc:"each output against the float model's"`
-	Metrics   []Metric `json:"metrics" doc:"both models against the labels; empty without labels"`
-	Classes   []Class  `json:"classes,omitempty" doc:"top-1 accuracy by class"`
-	Changes   []Change `json:"changed_most" doc:"the samples with the lowest SQNR, the worst first"`
-	Warnings  []string `json:"warnings" doc:"doubts about the data or the float model"`
-	NonFinite []string `json:"non_finite,omitempty" doc:"the values that held NaN or infinity in the quantized model alone; any of them fails it"`
+	Verdict      string   `json:"verdict" doc:"whether the model is good enough, in one sentence"`
+	Grade        string   `json:"grade" doc:"the same in a word: good, unsure, damaged, badly damaged, or missed for a budget or check"`
+	Damage       string   `json:"damage,omitempty" doc:"the figures by which the model is damaged"`
+	Task         string   `json:"task" doc:"the task that the model was judged by; with several signatures, that of the first"`
+	Reading      string   `json:"task_reading" doc:"how the outputs were read for that task"`
+	Samples      int      `json:"samples" doc:"how many samples were run, over all signatures"`
+	Inputs       []Input  `json:"inputs" doc:"what the samples gave each input of numbers"`
+	Outputs      []Output `json:"outputs" doc:"each output against the float model's"`
+	Metrics      []Metric `json:"metrics" doc:"both models against the labels, the leading figure first; empty without labels, but for perplexity and a metric of your own"`
+	AgainstFloat []Metric `json:"against_float" doc:"the task's figures that need no labels, with the float model as the truth"`
+	UnfitLabels  string   `json:"unfit_labels,omitempty" doc:"if the labels fit no task: what was expected"`
+	Classes      []Class  `json:"classes,omitempty" doc:"top-1 accuracy by class"`
+	Changes      []Change `json:"changed_most" doc:"the samples whose outputs or answers changed most, the worst first, each from another file"`
+	Warnings     []string `json:"warnings" doc:"doubts about the data or the float model"`
+	NonFinite    []string `json:"non_finite,omitempty" doc:"the values that held NaN or infinity in the quantized model alone; any of them fails it"`
 
 	// These need [Options.Layers].
 	Findings     []Finding `json:"findings,omitempty" doc:"with --layers: the causes of the loss, the gravest first; none from 30 dB up"`
 	Layers       []Layer   `json:"layers,omitempty" doc:"with --layers: the values that could be matched, in the order in which they are made"`
 	LayerSamples int       `json:"layer_samples,omitempty" doc:"with --layers: how many samples the layers were measured on"`
+
+	// FileSizes may be set to the bytes of the float file and of the quantized one, which the page then shows.
+	FileSizes [2]int `json:"-"`
 }
 
 // Input is the range of an input's samples.
@@ -47,6 +56,8 @@ type Output struct {
 	Columns    []float64  `json:"column_sqnr,omitempty" doc:"the SQNR of each index of the last axis, if it has 2 to 256"`
 	Groups     []Group    `json:"groups,omitempty" doc:"groups of columns of very different size, such as boxes and scores"`
 
+	ByTask bool `json:"by_task" doc:"whether the task's figures judge it, in place of its SQNR"`
+
 	// classifies is whether the output is known to hold class scores, so that Agreement means something.
 	classifies bool
 }
@@ -71,13 +82,15 @@ type Group struct {
 
 // Metric is a figure that each model earns against the labels.
 type Metric struct {
-	Name      string  `json:"name" doc:"top1, top5 or mean_iou, in percent; or mae, the mean absolute error"`
-	Output    string  `json:"output" doc:"the output that was read"`
-	Float     float64 `json:"float" doc:"the float model's figure"`
-	Quantized float64 `json:"quantized" doc:"the quantized model's figure"`
-	Low       float64 `json:"low" doc:"the lower end of the paired 95% confidence interval of quantized minus float"`
-	High      float64 `json:"high" doc:"the upper end of that interval"`
-	Chance    float64 `json:"chance" doc:"what guessing scores, in percent; 0 where that is not known"`
+	Name          string  `json:"name" doc:"one of the figures that tasks.md lists, such as top1 or map, or the name of your own metric"`
+	Output        string  `json:"output" doc:"the output that was read"`
+	Float         float64 `json:"float" doc:"the float model's figure"`
+	Quantized     float64 `json:"quantized" doc:"the quantized model's figure"`
+	Low           float64 `json:"low" doc:"the lower end of the paired 95% confidence interval of quantized minus float"`
+	High          float64 `json:"high" doc:"the upper end of that interval"`
+	Chance        float64 `json:"chance" doc:"what guessing scores, in percent; 0 where that is not known"`
+	LowerIsBetter bool    `json:"lower_is_better" doc:"whether a rise is a loss"`
+	Own           bool    `json:"own" doc:"whether it is your own metric, which has no interval"`
 }
 
 // Class holds the top-1 accuracy on the samples of one class.
@@ -96,8 +109,10 @@ type Change struct {
 	Name  string  `json:"name" doc:"where to find it"`
 	SQNR  float64 `json:"sqnr" doc:"the SQNR of its worst output, in dB"`
 
-	position int // in its set
-	picture  image.Image
+	// from and position are those, in the set, of the first sample of its file or sequence and of itself.
+	from, position int
+	loss           float64
+	example        page.Sample
 }
 
 // WorstSQNR is the lowest SQNR of the output, its groups of columns and its variation.
@@ -137,14 +152,3 @@ func (r *Report) WorstSQNR() float64 { return r.worst().SQNR }
 
 // WorstInterval is the 95% confidence interval of [Report.WorstSQNR].
 func (r *Report) WorstInterval() (low, high float64) { return r.worst().Low, r.worst().High }
-
-// Drop is how many points of top-1 accuracy or mean IoU were lost, in the signature that lost most.
-// It is negative for a gain, and known only with labels.
-func (r *Report) Drop() (points float64, known bool) {
-	for _, m := range r.Metrics {
-		if drop := m.Float - m.Quantized; metric.Figures[m.Name].Budgeted && (!known || drop > points) {
-			points, known = drop, true
-		}
-	}
-	return points, known
-}

@@ -73,7 +73,7 @@ func (t *tally) scalingDoubts(outputs []Output) (doubts []string) {
 	for i, output := range t.outputs {
 		overconfident = overconfident || enough && float64(output.answers.sure) >= nearlyAll*float64(samples)
 		class, count := output.answers.commonest()
-		if enough && outputs[i].classifies && float64(count) >= nearlyAll*float64(samples) && !t.accuracy.expects(class, count) {
+		if enough && outputs[i].classifies && float64(count) >= nearlyAll*float64(samples) && !t.task.expects(class, count) {
 			doubts = append(doubts, fmt.Sprintf("the float model's answer hardly varies: it is class %d on %d of %d samples, "+
 				"so the figures say little; unless the samples are all of that class, %s", class, count, samples, fixScaling))
 		}

@@ -20,12 +20,19 @@ const (
 	mostRuns    = 4
 )
 
-// String gives the range of the inputs, and the outputs and the accuracy as short tables. It leaves out the warnings.
+// String gives the task, its figures, the outputs and the range of the inputs. It leaves out the verdict and the warnings.
 func (r *Report) String() string {
-	text := display.Table(r.outputRows(mostOutputs))
-	if len(r.Metrics) > 0 {
-		text += "\n" + display.Table(r.metricRows())
+	text := ""
+	if r.Task != "" {
+		text = display.Wrap("", fmt.Sprintf("Task: %s (%s). --task names another.", r.Task, cmp.Or(r.Reading, "ids")))
 	}
+	if len(r.Metrics) > 0 {
+		text += display.Table(r.metricRows()) + "\n"
+	}
+	if len(r.AgainstFloat) > 0 {
+		text += display.Table(r.againstFloatRows()) + "\n"
+	}
+	text += display.Table(r.outputRows(mostOutputs))
 	if len(r.Inputs) > 0 {
 		text += "\n" + display.Wrap("", "In these samples, "+display.List(r.Inputs, mostInputs)+".")
 	}
@@ -85,7 +92,7 @@ func (r *Report) outputRows(limit int) [][]string {
 		add := func(title string, sqnr, low, high float64, rest ...string) {
 			rows = append(rows, append([]string{title, display.Decibels(sqnr), display.Interval(low, high)}, rest...))
 		}
-		add(name, o.SQNR, o.SQNRLow, o.SQNRHigh, fmt.Sprintf("%.4f", o.Cosine), display.Number(o.MaxError), o.remark())
+		add(name, o.SQNR, o.SQNRLow, o.SQNRHigh, fmt.Sprintf("%.4f", o.Cosine), display.Number(o.MaxError), o.remark(r.Task))
 		for _, g := range o.Groups {
 			add("  "+g.title(), g.SQNR, g.SQNRLow, g.SQNRHigh, "", "", "values up to "+display.Number(g.Peak))
 		}
@@ -99,12 +106,9 @@ func (r *Report) outputRows(limit int) [][]string {
 	return rows
 }
 
-func (o Output) remark() string {
-	switch {
-	case o.Agreement != nil && o.classifies:
-		return "same top-1 on " + display.Percent(*o.Agreement)
-	case o.MaskIoU != nil:
-		return "mask IoU " + display.Percent(*o.MaskIoU)
+func (o Output) remark(task string) string {
+	if o.ByTask && metric.TaskNamed(task).Misleading {
+		return "says little about the task"
 	}
 	return ""
 }
@@ -131,42 +135,64 @@ func (g Group) title() string {
 	return "columns " + strings.Join(runs, ", ")
 }
 
+func (r *Report) title(m Metric) string {
+	if slices.ContainsFunc(slices.Concat(r.Metrics, r.AgainstFloat), func(other Metric) bool { return other.Name == m.Name && other.Output != m.Output }) {
+		return m.figure().Title + " of " + display.Short(m.Output, nameWidth)
+	}
+	return m.figure().Title
+}
+
 func (r *Report) metricRows() [][]string {
-	several := slices.ContainsFunc(r.Metrics, func(m Metric) bool { return m.Output != r.Metrics[0].Output })
 	rows := [][]string{{"accuracy", "float", "quantized", "change", "95% interval", ""}}
 	for _, m := range r.Metrics {
-		title, change := metric.Figures[m.Name].Title, "%+.2f"
-		if several {
-			title += " of " + display.Short(m.Output, nameWidth)
+		change := "%+.2f"
+		if !m.inPercent() {
+			change = "%+.4g"
 		}
-		if metric.Figures[m.Name].Error {
-			change = "%+.3g"
+		row := []string{r.title(m), m.value(m.Float), m.value(m.Quantized), fmt.Sprintf(change, m.Quantized-m.Float)}
+		if row = append(row, "", m.remark()); !m.Own {
+			row[4] = fmt.Sprintf(change+" to "+change, m.Low, m.High)
 		}
-		rows = append(rows, []string{
-			title, m.figure(m.Float), m.figure(m.Quantized), fmt.Sprintf(change, m.Quantized-m.Float),
-			fmt.Sprintf(change+" to "+change, m.Low, m.High), m.remark(),
-		})
+		rows = append(rows, row)
 	}
 	return rows
 }
 
-func (m Metric) figure(x float64) string {
-	if metric.Figures[m.Name].Error {
-		return fmt.Sprintf("%.4g", x)
+func (r *Report) againstFloatRows() [][]string {
+	rows := [][]string{{"float as the truth", "quantized", "95% interval"}}
+	for _, m := range r.AgainstFloat {
+		most := cmp.Or(m.Float, math.Inf(1))
+		rows = append(rows, []string{r.title(m), m.value(m.Quantized), m.value(max(m.Float+m.Low, 0)) + " to " + m.value(min(m.Float+m.High, most))})
 	}
-	return fmt.Sprintf("%.2f%%", x)
+	return rows
 }
 
-const realLoss = "a real loss"
+func (m Metric) inPercent() bool { return !m.Own && m.figure().Unit == metric.Percent }
+
+func (m Metric) value(x float64) string {
+	switch {
+	case m.inPercent():
+		return fmt.Sprintf("%.2f%%", x)
+	case math.Abs(x) >= 1e4 && math.Abs(x) < 1e9:
+		return fmt.Sprintf("%.0f", x)
+	case m.LowerIsBetter && m.figure().Unit == metric.Fraction:
+		return fmt.Sprintf("%.2g", x)
+	}
+	return fmt.Sprintf("%.4g", x)
+}
+
+const withinNoise = "within noise"
 
 func (m Metric) remark() string {
 	switch {
+	case m.Own:
+		return map[bool]string{true: "lower", false: "higher"}[m.LowerIsBetter] + " is better"
 	case !(m.Low > 0 || m.High < 0):
-		return "within noise"
-	case (m.High < 0) == metric.Figures[m.Name].Error:
+		return withinNoise
+	case (m.High < 0) == m.LowerIsBetter:
 		return "a real gain"
 	}
-	return realLoss
+	return "a real loss"
 }
 
 // sortedBy returns the items in ascending order of key, and equal ones in their own order.

@@ -6,6 +6,7 @@ import (
 	"image"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/qtool-dev/qtool/dataset/internal/picture"
 	"github.com/qtool-dev/qtool/internal/inputfile"
@@ -77,6 +78,7 @@ func (l *loader) readImages(source string, entries []entry, inputs []input) (tab
 	l.usedImages = true
 	t := table{path: source, images: true, name: func(row int) string { return entries[row].path }}
 	files, errs := make([]inputfile.Version, len(entries)), make([]error, len(entries))
+	placements := make([]atomic.Pointer[picture.Placement], len(entries))
 	for i, e := range entries {
 		files[i], errs[i] = versionOf(e.path)
 	}
@@ -84,13 +86,18 @@ func (l *loader) readImages(source string, entries []entry, inputs []input) (tab
 		if errs[row] != nil {
 			return ir.Tensor{}, errs[row]
 		}
-		img, err := r.frame.Decode(files[row].Section())
+		img, placed, err := r.frame.Decode(files[row].Section())
 		if err != nil {
 			return ir.Tensor{}, err
 		}
+		placements[row].Store(&placed)
 		return r.tensor(img, buffer), nil
 	}})}
-	if slices.ContainsFunc(entries, func(e entry) bool { return e.label != label{} }) {
+	if slices.ContainsFunc(entries, entry.annotated) {
+		t.annotate = func(row int, into *Sample) error {
+			return l.annotate(entries[row], r.frame, *placements[row].Load(), into)
+		}
+	} else if slices.ContainsFunc(entries, func(e entry) bool { return e.label != label{} }) {
 		t.label = func(row int) label { return entries[row].label }
 	}
 	return t, nil

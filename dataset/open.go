@@ -62,7 +62,7 @@ type loader struct {
 	// faults holds what is wrong so far, and may hold nil.
 	faults []error
 	// These say which options found a use.
-	usedSplit, usedImages, usedColumns bool
+	usedSplit, usedSubfolder, usedImages, usedColumns bool
 }
 
 // reader reads a source for the inputs of one signature.

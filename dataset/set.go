@@ -66,15 +66,28 @@ type Sample struct {
 	// Label is the index of the true class, or -1 if the set is not labelled.
 	Label int
 	// Target holds the sample's row of the labels array as float32, whatever that is: a class, regression
-	// values or a mask. Its Data is nil if there is no such array.
+	// values or a mask. A mask from a file has the height and width of the image input, and -1 in its padding.
+	// Its Data is nil if there are no such labels.
 	Target ir.Tensor
+	// Boxes holds the objects in an image. It is nil unless the sources give boxes, and empty for an image without any.
+	Boxes []Box
+	// Rate is the number of frames in a second of a WAV file, and otherwise 0.
+	Rate int
 	// Index is the sample's position in the sources, before any limit or subset.
 	Index int
-	// Name tells a user where to find the sample.
-	Name string
+	// Name tells a user where to find the sample, and File is the file that holds it.
+	Name, File string
 
 	// read holds each input as its source has it, and lends its buffer to the next sample.
 	read []ir.Tensor
+}
+
+// Box is an object in an image. Its sides are shares of the width and height of the image as the model gets it.
+type Box struct {
+	Class                    int
+	Left, Top, Right, Bottom float64
+	// Crowd marks a region of many objects, which a detector may find or miss.
+	Crowd bool
 }
 
 // Len is the number of samples.
@@ -124,7 +137,10 @@ func (s *Set) Subset(indices []int) *Set {
 // Read fills into with sample i, and reuses its buffers. It may be called from several goroutines.
 func (s *Set) Read(i int, into *Sample) error {
 	p, row := s.locate(i)
-	into.Index, into.Name = s.picks[i], p.sampleName(row)
+	into.Index, into.Name, into.File = s.picks[i], p.sampleName(row), p.path
+	if p.images {
+		into.File = into.Name
+	}
 	if err := p.read(row, into); err != nil {
 		return inFile(into.Name, withLimitFlag(err))
 	}

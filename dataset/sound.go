@@ -7,8 +7,8 @@ import (
 	"io"
 	"math"
 
-	"github.com/qtool-dev/qtool/dataset/internal/wav"
 	"github.com/qtool-dev/qtool/internal/lists"
+	"github.com/qtool-dev/qtool/internal/wav"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -36,6 +36,7 @@ func (l *loader) readSound(t *table, file *io.SectionReader, inputs []input) err
 	if !ok {
 		return unfit{fmt.Errorf("input %s does not take a waveform of %d channels; compute its features and save them as arrays", in, sound.Channels)}
 	}
+	t.rate = sound.Rate
 	t.columns[in.port] = ready(computed{max(1, sound.Frames/window), func(i int, _ []byte) (ir.Tensor, error) {
 		values, err := sound.Read(i*window, window, channels == 1)
 		if in.dtype() == ir.Int16 {

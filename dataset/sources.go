@@ -45,10 +45,13 @@ func extension(path string) string { return strings.ToLower(filepath.Ext(path)) 
 
 func kindOf(path string) kind { return kindByExtension[extension(path)] }
 
-// entry is a file of samples, with the label that its folder or a manifest gives it.
+// entry is a file of samples, with what its folder, a manifest or a file of annotations says of it.
 type entry struct {
 	path  string
 	label label
+	// objects is nil unless the image's boxes are known, and mask is the path of its mask.
+	objects []object
+	mask    string
 }
 
 // locate finds the files that a source stands for.
@@ -72,6 +75,9 @@ func (l *loader) locate(source string) (reader, error) {
 	if err != nil {
 		return nil, inFile(source, err)
 	}
+	if err := l.addYOLOLabels(entries); err != nil {
+		return nil, err
+	}
 	return func(inputs []input) []table { return l.readEntries(source, entries, inputs) }, nil
 }
 
@@ -79,10 +85,11 @@ func (l *loader) listFolder(folder string) ([]entry, error) {
 	if l.Split == "" {
 		return walk(folder, label{}, nil)
 	}
-	subfolder := filepath.Join(folder, l.Split)
-	if info, err := os.Stat(subfolder); err == nil && info.IsDir() {
-		l.usedSplit = true
-		return walk(subfolder, label{}, nil)
+	for _, subfolder := range []string{filepath.Join(folder, l.Split), filepath.Join(folder, yoloImages, l.Split)} {
+		if isFolder(subfolder) {
+			l.usedSplit, l.usedSubfolder = true, true
+			return walk(subfolder, label{}, nil)
+		}
 	}
 	children, err := os.ReadDir(folder)
 	children = slices.DeleteFunc(children, func(child fs.DirEntry) bool { return kindOf(child.Name()) != tableFiles || stray(child.Name()) })
@@ -90,6 +97,11 @@ func (l *loader) listFolder(folder string) ([]entry, error) {
 		return nil, cmp.Or(err, fmt.Errorf("--split %s needs a subfolder of that name, or one manifest; name the manifest itself", l.Split))
 	}
 	return []entry{{path: filepath.Join(folder, children[0].Name())}}, nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 func stray(name string) bool {
@@ -113,8 +125,8 @@ func walk(folder string, class label, above []fs.FileInfo) ([]entry, error) {
 		if stray(child.Name()) {
 			continue
 		}
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			entries = append(entries, entry{path, class})
+		if !isFolder(path) {
+			entries = append(entries, entry{path: path, label: class})
 			continue
 		}
 		below, err := walk(path, cmp.Or(class, label{name: child.Name()}), append(above, self))
@@ -144,7 +156,7 @@ func listGlob(pattern string) ([]entry, error) {
 		if !classed {
 			return entry{path: path}
 		}
-		return entry{path, label{name: filepath.Base(filepath.Dir(path))}}
+		return entry{path: path, label: label{name: filepath.Base(filepath.Dir(path))}}
 	}), nil
 }
 
@@ -197,6 +209,8 @@ func (l *loader) readEntry(e entry, inputs []input) ([]table, error) {
 	}
 	if kindOf(e.path) == tableFiles {
 		return l.readSheet(t, file, inputs)
+	} else if extension(e.path) == ".json" && isCOCO(file) {
+		return l.readCOCO(e.path, file, inputs)
 	}
 	read := map[kind]func(*table, *io.SectionReader, []input) error{
 		soundFiles: l.readSound, arrayFiles: l.readArrays, rawFiles: readRaw, recordFiles: l.readRecords,

@@ -17,6 +17,10 @@ type table struct {
 	name func(row int) string
 	// label, if not nil, stands in for a column of labels.
 	label func(row int) label
+	// annotate, if not nil, adds boxes or a mask to the sample of a row that has been read.
+	annotate func(row int, into *Sample) error
+	// rate is that of a WAV file.
+	rate int
 	// images says that each row is a file.
 	random, images bool
 	// whole says, by port, that JSON gave only integers. They are kept in the input's type.
@@ -87,11 +91,13 @@ func (p *part) read(row int, into *Sample) error {
 			return err
 		}
 	}
-	into.Label, into.Target = -1, ir.Tensor{}
+	into.Label, into.Target, into.Boxes, into.Rate = -1, ir.Tensor{}, nil, p.rate
 	if p.labels != nil {
 		into.Label = p.labels[row]
 	}
-	if p.targets == nil {
+	if p.annotate != nil {
+		return p.annotate(row, into)
+	} else if p.targets == nil {
 		return nil
 	}
 	target, err := p.targets.Row(row, nil)

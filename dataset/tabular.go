@@ -41,6 +41,9 @@ func (l *loader) readSheet(t table, file io.Reader, inputs []input) ([]table, er
 		l.notef("%s: using the rows of every split; choose one with --split", t.path)
 	}
 	if paths := slices.IndexFunc(s.First.Cells, namesSamples); paths >= 0 && len(l.Columns) == 0 {
+		if _, columns := r.boxColumns(); columns != nil && kindOf(s.First.Cell(paths)) == imageFiles && !l.givesOneRow() {
+			return r.readBoxes(paths, inputs)
+		}
 		return r.readManifest(paths, inputs), nil
 	}
 	err = r.readNumbers(&t, inputs)

@@ -1,6 +1,7 @@
 package quantize
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -78,24 +79,53 @@ type adviser struct {
 	scored dataset.Data
 }
 
-// advise words the steps that help toward a goal in dB.
-func (a adviser) advise(ctx context.Context, goal float64) string {
+// byTask reports whether the task's figure, and not SQNR, is what a budget should bound.
+func (a adviser) byTask() bool {
+	r := a.run.Accuracy
+	judged := slices.ContainsFunc(r.Outputs, func(o compare.Output) bool { return o.ByTask })
+	return a.MinSQNR == nil && (a.MaxDrop != nil || judged && (metric.TaskNamed(r.Task).Misleading || r.WorstSQNR() >= metric.SoundSQNR))
+}
+
+// goal is the quality to reach.
+func (a adviser) goal() float64 {
+	if a.MinSQNR == nil {
+		return metric.SoundSQNR
+	} else if a.run.Accuracy.Damage != "" {
+		return max(*a.MinSQNR, metric.SoundSQNR)
+	}
+	return *a.MinSQNR
+}
+
+// quality is a report's soundness in dB, and no more than its SQNR where that is to be bounded.
+func (a adviser) quality(r *compare.Report) float64 {
+	switch {
+	case !a.byTask():
+		return min(r.Soundness(), r.WorstSQNR())
+	case r.Shortfall(compare.Budget{MaxDrop: a.MaxDrop}) != "":
+		return -metric.MaxSQNR
+	}
+	return r.Soundness()
+}
+
+// advise words the steps that help.
+func (a adviser) advise(ctx context.Context) string {
 	const worthSaying = 3 // dB
 	if report := a.Runtime.Progress; report != nil {
 		a.Runtime.Progress = func(stage string, done, total int) { report("trying advice: "+stage, done, total) }
 	}
-	best, advice := verdict.LeastSoundness(a.run.Accuracy), []string{}
+	best, goal, advice := a.quality(a.run.Accuracy), a.goal(), []string{}
 	for _, s := range steps {
 		r := a.Recipe
-		// A budget does not see ids.
-		if !s.change(&r) || r.check() != nil || s.widens && a.run.Accuracy.WorstSQNR() >= goal {
+		// A least SQNR does not see ids, and a limit to the drop that was missed has widened all that it could.
+		idle := a.MaxDrop != nil && s.flags+s.words == "" || !a.byTask() && a.run.Accuracy.WorstSQNR() >= goal
+		if !s.change(&r) || r.check() != nil || s.widens && idle {
 			continue
 		}
 		switch reached, err := a.try(ctx, r.resolve(), s.widens); {
 		case err != nil: // A step that fails is no advice.
 		case reached >= goal:
 			return strings.Join(append(advice, "to mend that, run again "+a.word(s, goal)), "; ")
-		case reached >= best+worthSaying:
+		case reached >= best+worthSaying && !a.byTask():
 			best, advice = reached, []string{fmt.Sprintf("for about %.0f dB, run again %s", reached, a.word(s, math.Floor(reached-1)))}
 		}
 	}
@@ -107,7 +137,11 @@ func (a adviser) word(s step, goal float64) string {
 	if a.Effort == "fast" {
 		flags = append(flags, "--effort standard")
 	}
-	if s.widens && (a.MinSQNR == nil || *a.MinSQNR != goal) {
+	switch budgeted, _ := a.run.Accuracy.Budgeted(); {
+	case !s.widens || a.MaxDrop != nil && a.byTask():
+	case a.byTask():
+		flags = append(flags, fmt.Sprint("--max-drop ", cmp.Or(metric.Figures[budgeted.Name].Tolerated/2, 1)))
+	case a.MinSQNR == nil || *a.MinSQNR != goal:
 		flags = append(flags, fmt.Sprint("--min-sqnr ", goal))
 	}
 	var parts []string
@@ -143,9 +177,9 @@ func (a adviser) try(ctx context.Context, r recipe.Recipe, widens bool) (float64
 	if b, err = b.Until(ctx, pipeline.Finish); err != nil {
 		return 0, err
 	}
-	report, err := compare.Run(ctx, reference, b.Quantized, a.scored, compare.Options{Runtime: a.Runtime})
+	report, err := compare.Run(ctx, reference, b.Quantized, a.scored, a.comparing())
 	if err != nil {
 		return 0, err
 	}
-	return verdict.LeastSoundness(report), nil
+	return a.quality(report), nil
 }

@@ -2,6 +2,7 @@ package quantize
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -11,6 +12,7 @@ import (
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/internal/suggest"
@@ -27,8 +29,11 @@ type Options struct {
 	Effort string
 	// Without names the methods that must not be used.
 	Without []string
-	// MinSQNR, in dB, and MaxDrop, in points of accuracy, are budgets that ops are widened to meet.
+	// MinSQNR, in dB, and MaxDrop, in points of the task's figure, are budgets that ops are widened to meet.
 	MinSQNR, MaxDrop *float64
+	// Task and Metric are as in [compare.Options]. MaxDrop bounds the metric, if there is one.
+	Task   string
+	Metric func() compare.Accumulator
 	// Stats, if not nil, takes the place of calibration.
 	Stats *calibrate.Stats
 	// Eval holds samples to report on.
@@ -58,7 +63,7 @@ func oneOf(what, word string, words ...string) error {
 }
 
 func (o Options) check(model *ir.Module, data dataset.Data) error {
-	errs := []error{oneOf("effort", o.Effort, "standard", "fast", "thorough"), o.Recipe.check()}
+	errs := []error{oneOf("effort", o.Effort, "standard", "fast", "thorough"), oneOf("the task", o.Task, compare.Tasks()...), o.Recipe.check()}
 	for _, method := range o.Without {
 		errs = append(errs, oneOf("a method", method, recipe.MethodNames...))
 	}
@@ -78,21 +83,43 @@ func (o Options) check(model *ir.Module, data dataset.Data) error {
 		return optionError("a budget needs calibration samples to search on: give --data")
 	case len(data) == 0 && r.SplitOutputs:
 		return optionError("--split-outputs needs samples: give --data")
-	case o.MaxDrop != nil && !slices.ContainsFunc(data, hasLabels):
-		return errors.New("--max-drop needs labels, and the calibration samples have none; add them, or use --min-sqnr")
+	}
+	return nil
+}
+
+// checkTask finds, before any work, a task that the outputs do not suit, and labels that are needed but fit no task.
+func (o Options) checkTask(ctx context.Context, model *ir.Module, data dataset.Data) error {
+	const enough = 2
+	if o.MaxDrop == nil && o.Task == "" {
+		data = nil
+	}
+	for _, samples := range []dataset.Data{data, o.Eval} {
+		if len(samples) == 0 || o.Task == "" && (o.Metric != nil || !slices.ContainsFunc(samples, hasLabels)) {
+			continue
+		}
+		report, err := compare.Run(ctx, model, model, drive.Spread(samples, enough), compare.Options{Runtime: o.Runtime, Task: o.Task})
+		if err != nil {
+			return err
+		} else if report.UnfitLabels != "" && o.Metric == nil {
+			return errors.New(report.UnfitLabels)
+		}
 	}
 	return nil
 }
 
 func hasLabels(set *dataset.Set) bool {
 	var first dataset.Sample
-	return set.Labelled() || set.Read(0, &first) == nil && first.Target.Data != nil
+	return set.Labelled() || set.Read(0, &first) == nil && (first.Target.Data != nil || first.Boxes != nil)
+}
+
+func (o Options) comparing() compare.Options {
+	return compare.Options{Runtime: o.Runtime, Effort: cmp.Or(o.Effort, "standard"), Task: o.Task, Metric: o.Metric}
 }
 
 func (o Options) search() search.Options {
 	return search.Options{
 		Settled: o.Recipe.Methods != nil, Effort: o.Effort, Without: recipe.MethodsNamed(o.Without),
-		Budget: compare.Budget{MaxDrop: o.MaxDrop, MinSQNR: o.MinSQNR},
+		Budget: compare.Budget{MaxDrop: o.MaxDrop, MinSQNR: o.MinSQNR}, Comparing: o.comparing(),
 	}
 }
 

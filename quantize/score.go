@@ -1,7 +1,6 @@
 package quantize
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -23,7 +22,9 @@ func (r *Result) score(ctx context.Context, facts verdict.Run, opts Options) (er
 		r.Ports = append(r.Ports, Port{port.Signature, port.Name, port.Input, port.Value.DType, port.Value.Scale(), int(port.Value.ZeroPoint())})
 	}
 	run := func(m *ir.Module, on dataset.Data, layers bool) (*compare.Report, error) {
-		return compare.Run(ctx, b.Reference, m, on, compare.Options{Runtime: opts.Runtime, Layers: layers, Effort: cmp.Or(opts.Effort, "standard")})
+		comparing := opts.comparing()
+		comparing.Layers = layers
+		return compare.Run(ctx, b.Reference, m, on, comparing)
 	}
 	// The check is of the written file on calibration samples, whatever else is scored. For a large model it would
 	// outlast a fast calibration, so it has only a small share of the budget.
@@ -52,7 +53,7 @@ func (r *Result) score(ctx context.Context, facts verdict.Run, opts Options) (er
 		return err
 	}
 	facts.Accuracy, r.Inputs = r.Accuracy, inputRanges(b, facts.Check.Inputs)
-	facts.Advise = func(goal float64) string { return adviser{opts, facts, scored}.advise(ctx, goal) }
+	facts.Advise = func() string { return adviser{opts, facts, scored}.advise(ctx) }
 	v := verdict.Of(facts)
 	r.Notes, r.Warnings, r.Missed, r.dropsIn = v.Notes, v.Warnings, v.Missed, v.Sound && !v.ChangesInterface
 	if r.Widening != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/lists"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/verdict"
@@ -16,12 +17,19 @@ import (
 // String gives the verdict, which fits one screen. It leaves out the size, the warnings and what was missed.
 func (r *Result) String() string {
 	sections := []string{
-		r.opsText() + r.weightsText(), r.accuracyText(), r.guardText() + r.methodsText(), r.wideningText(), r.portsText(), r.notesText(),
+		r.statement(), r.opsText() + r.weightsText(), r.accuracyText(), r.guardText() + r.methodsText(), r.wideningText(), r.portsText(), r.notesText(),
 	}
 	for i, section := range sections {
 		sections[i] = strings.TrimRight(section, "\n")
 	}
 	return strings.Join(slices.DeleteFunc(sections, func(section string) bool { return section == "" }), "\n\n") + "\n"
+}
+
+func (r *Result) statement() string {
+	if r.Accuracy == nil {
+		return ""
+	}
+	return display.Wrap("", r.Accuracy.Verdict)
 }
 
 func (r *Result) opsText() string {
@@ -117,11 +125,13 @@ func (r *Result) guardText() string {
 		among += ", before widening"
 	}
 	switch gain := g.SQNR - g.MinMaxSQNR; {
+	case r.Accuracy != nil && metric.TaskNamed(r.Accuracy.Task).Misleading:
+		return fmt.Sprintf("Best by its task %s.\n", among)
 	case len(r.Methods) == 0:
 		return fmt.Sprintf("Plain min/max was the best %s: %s.\n", among, display.Decibels(g.SQNR))
 	case gain < 0:
 		return display.Wrap("", fmt.Sprintf("Chosen out %s: %s. Plain min/max had %s on them, but the choice also weighs size, "+
-			"and the doubt that few samples leave.", among, display.Decibels(g.SQNR), display.Decibels(g.MinMaxSQNR)))
+			"the task and the doubt that few samples leave.", among, display.Decibels(g.SQNR), display.Decibels(g.MinMaxSQNR)))
 	default:
 		return fmt.Sprintf("Best %s: %s, %+.1f dB over plain min/max.\n", among, display.Decibels(g.SQNR), gain)
 	}

@@ -2,11 +2,11 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/internal/display"
@@ -17,7 +17,7 @@ import (
 func init() {
 	register(command{
 		name: "compare", args: "FLOAT QUANTIZED", summary: "measure a quantized model, from any tool, against its float original",
-		about: "Runs both models on the samples and scores each output. With labels it also gives each model's accuracy.\n" +
+		about: "Runs both models on the samples and scores each output. It judges them by their task, with labels or without.\n" +
 			"--csv and --html imply --layers.",
 		examples: []string{
 			"qtool compare model.tflite model_int8.tflite --data test.npz",
@@ -27,10 +27,10 @@ func init() {
 		flags: slices.Concat([]cli.Flag{
 			samplesFlag("data", "compare on `SAMPLES`", true),
 			&cli.BoolFlag{Name: "layers", Usage: "measure each layer, and say what causes the loss", DisableDefaultText: true},
-			&cli.Float64Flag{Name: "max-drop", Usage: "exit with status 3 if top-1 or mean IoU falls by more than `POINTS`", DefaultText: "none"},
+			&cli.Float64Flag{Name: "max-drop", Usage: "exit with status 3 if the task's figure loses more than `POINTS`, or percent if lower is better", DefaultText: "none"},
 			&cli.Float64Flag{Name: "min-sqnr", Usage: "exit with status 3 if an output or group of columns is under `DB`", DefaultText: "none"},
 			&cli.StringFlag{Name: "csv", Usage: "write the table of layers to `FILE`", TakesFile: true},
-			htmlFlag, jsonFlag, quietFlag,
+			taskFlag, metricFlag, htmlFlag, jsonFlag, quietFlag,
 		}, dataFlags, runtimeFlags, modelFlags),
 		result: comparison{}, outputs: []string{"csv", "html"},
 		run: runCompare,
@@ -46,14 +46,15 @@ type comparison struct {
 }
 
 func (r comparison) String() string {
-	if r.LayerSamples == 0 {
-		return r.verdict()
+	text := display.Wrap("", r.Verdict) + "\n" + r.figures()
+	if r.LayerSamples > 0 {
+		text += "\n" + r.Diagnosis()
 	}
-	return r.verdict() + "\n" + r.Diagnosis()
+	return text
 }
 
-func (r comparison) verdict() string {
-	return fmt.Sprintf("Size %s -> %s, compared on %s\n\n%v",
+func (r comparison) figures() string {
+	return fmt.Sprintf("Size %s -> %s, compared on %s\n%v",
 		display.Bytes(r.FloatBytes), display.Bytes(r.QuantizedBytes), display.Count(r.Samples, "sample"), r.Report)
 }
 
@@ -62,14 +63,18 @@ func runCompare(c *call) error {
 	if err != nil {
 		return err
 	}
-	if c.IsSet("csv") {
+	if result.UnfitLabels != "" {
+		return fmt.Errorf("%s: %s", strings.Join(c.StringSlice("data"), ", "), result.UnfitLabels)
+	}
+	result.FileSizes = [2]int{result.FloatBytes, result.QuantizedBytes}
+	if result.Judge(c.budget()); c.IsSet("csv") {
 		if err := c.writeFile(c.String("csv"), result.WriteCSV); err != nil {
 			return err
 		}
 	}
 	if c.IsSet("html") {
 		title := filepath.Base(c.Args().Get(1)) + " against " + filepath.Base(c.Args().Get(0))
-		if err := c.writeFile(c.String("html"), func(w io.Writer) error { return result.WriteHTML(w, title, result.verdict()) }); err != nil {
+		if err := c.writeFile(c.String("html"), func(w io.Writer) error { return result.WriteHTML(w, title, result.figures()) }); err != nil {
 			return err
 		}
 	}
@@ -79,13 +84,8 @@ func runCompare(c *call) error {
 		return c.print(result)
 	}
 	result.Missed = []string{shortfall}
-	if _, known := result.Drop(); c.IsSet("max-drop") && !known {
-		return cmp.Or(c.print(result), errNoLabels)
-	}
 	return cmp.Or(c.print(result), missedError("%s", shortfall))
 }
-
-var errNoLabels = errors.New("--max-drop needs classes or masks as labels, and the samples have none that fit; add them, or use --min-sqnr")
 
 func (c *call) compareFiles(floatPath, quantizedPath string) (result comparison, err error) {
 	var float, quantized *ir.Module
@@ -101,6 +101,7 @@ func (c *call) compareFiles(floatPath, quantizedPath string) (result comparison,
 	}
 	defer data.Close()
 	opts := compare.Options{Runtime: c.runtimeOptions(), Layers: c.Bool("layers") || c.IsSet("csv") || c.IsSet("html")}
+	opts.Task, opts.Metric = c.String("task"), c.ownMetric()
 	result.Report, err = compare.Run(c.ctx, float, quantized, data, opts)
 	return result, err
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/urfave/cli/v2"
 )
@@ -12,6 +13,7 @@ import (
 var (
 	jsonFlag  = &cli.BoolFlag{Name: "json", Usage: "print the result as JSON", DisableDefaultText: true}
 	quietFlag = &cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress and no warnings", DisableDefaultText: true}
+	taskFlag  = choiceFlag("task", "judge the model by this `TASK`, not by the one that its outputs and labels suggest", append([]string{""}, compare.Tasks()...)...)
 	htmlFlag  = &cli.StringFlag{Name: "html", Usage: "write a self-contained report page to `FILE`", TakesFile: true}
 )
 

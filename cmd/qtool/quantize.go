@@ -35,8 +35,9 @@ func init() {
 			samplesFlag("eval", "report accuracy on `SAMPLES`, which steer no choice", false),
 			choiceFlag("effort", "search for accuracy with this `EFFORT`", "standard", "fast", "thorough"),
 			&cli.StringSliceFlag{Name: "without", Usage: "do not use these `METHODS`: " + strings.Join(quantize.Methods(), ", ")},
-			&cli.Float64Flag{Name: "max-drop", Usage: "widen ops until top-1 or mean IoU falls by at most `POINTS`", DefaultText: "none"},
+			&cli.Float64Flag{Name: "max-drop", Usage: "widen ops until the task's figure loses at most `POINTS`, or percent if lower is better", DefaultText: "none"},
 			&cli.Float64Flag{Name: "min-sqnr", Usage: "widen ops until every output has at least `DB`", DefaultText: "none"},
+			taskFlag, metricFlag,
 			&cli.StringFlag{Name: "restore-state", Usage: "start the variables at the checkpoint in `FILE`", TakesFile: true},
 			&cli.StringFlag{Name: "stats", Usage: "take ranges from `FILE`, which qtool calibrate wrote", TakesFile: true},
 		}, recipeFlags, []cli.Flag{
@@ -102,7 +103,7 @@ func runQuantize(c *call) error {
 }
 
 func (c *call) quantizeOptions() (opts quantize.Options, err error) {
-	opts = quantize.Options{Effort: c.String("effort"), Layers: c.IsSet("html"), Runtime: c.runtimeOptions()}
+	opts = quantize.Options{Effort: c.String("effort"), Layers: c.IsSet("html"), Runtime: c.runtimeOptions(), Task: c.String("task"), Metric: c.ownMetric()}
 	opts.Without = commaList(strings.Join(c.StringSlice("without"), ","))
 	opts.MaxDrop, opts.MinSQNR = c.budget().MaxDrop, c.budget().MinSQNR
 	if c.IsSet("html") && !c.IsSet("data") && !c.IsSet("eval") {
@@ -130,7 +131,10 @@ func (c *call) deliver(v verdict) error {
 			}
 			return carray.Write(w, c.String("c-array"), m, v.Model)
 		}},
-		{"html", func(w io.Writer) error { return v.Accuracy.WriteHTML(w, filepath.Base(v.Output), v.String()) }},
+		{"html", func(w io.Writer) error {
+			v.Accuracy.FileSizes = [2]int{v.FloatBytes, v.Bytes}
+			return v.Accuracy.WriteHTML(w, filepath.Base(v.Output), strings.Replace(v.String(), display.Wrap("", v.Accuracy.Verdict)+"\n", "", 1))
+		}},
 		{"plan", func(w io.Writer) error {
 			_, err := io.WriteString(w, v.Plan)
 			return err

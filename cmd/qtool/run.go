@@ -24,14 +24,16 @@ func init() {
 	register(command{
 		name: "run", args: "MODEL", summary: "run a model on samples and save its outputs",
 		about: "Writes an array for each output, with the sample axis first. Quantized inputs and outputs are converted\n" +
-			"from and to real values. An output whose shape varies becomes the arrays NAME/0, NAME/1 and so on.",
+			"from and to real values. An output whose shape varies becomes the arrays NAME/0, NAME/1 and so on.\n" +
+			"A file whose name ends in .wav gets the model's waveform, sample after sample.",
 		examples: []string{
 			"qtool run model_int8.tflite --data test.npz -o outputs.npz",
 			"qtool run audio.tflite --data clips/test --save-state state.npz -o outputs.npz",
 		},
 		flags: slices.Concat([]cli.Flag{
 			samplesFlag("data", "run on `SAMPLES`", true),
-			outputFlag("write the outputs to `FILE`, an .npz"),
+			outputFlag("write the outputs to `FILE`, an .npz or a .wav"),
+			countFlag("sample-rate", "give a .wav `N` frames a second", "that of the samples' WAV files"),
 			&cli.BoolFlag{Name: "raw", Usage: "write quantized outputs as the integers that they are", DisableDefaultText: true},
 			&cli.StringFlag{Name: "save-state", Usage: "write the variables to `FILE`, an .npz, after the last sample", TakesFile: true},
 			&cli.StringFlag{Name: "restore-state", Usage: "start each sequence with the variables in `FILE`", TakesFile: true},
@@ -62,7 +64,8 @@ func (r runResult) String() string {
 }
 
 func runRun(c *call) error {
-	if extension := filepath.Ext(c.String("output")); extension != "" && !strings.EqualFold(extension, ".npz") {
+	extension := strings.ToLower(filepath.Ext(c.String("output")))
+	if !slices.Contains([]string{"", ".npz", ".wav"}, extension) {
 		c.warn(fmt.Sprintf("%s will be an .npz archive, whatever its name", c.String("output")))
 	}
 	program, err := c.compile(c.Args().First())
@@ -84,8 +87,10 @@ func runRun(c *call) error {
 			return err
 		}
 	}
-	result, err := c.writeOutputs(program, data, job, true)
-	if errors.Is(err, npy.ErrRagged) { // The model declares a fixed shape for an output that has none.
+	var result runResult
+	if extension == ".wav" {
+		result, err = c.writeSound(program, data, job)
+	} else if result, err = c.writeOutputs(program, data, job, true); errors.Is(err, npy.ErrRagged) { // The model declares a fixed shape for an output that has none.
 		result, err = c.writeOutputs(program, data, job, false)
 	}
 	if err == nil && final != nil {

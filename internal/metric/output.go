@@ -148,13 +148,19 @@ func (o *Output) Variation() *Estimate {
 func (o *Output) Distributions() bool { return o.probabilities == o.samples && o.columns.size > 1 }
 
 // WorstSQNR is the lowest SQNR of the whole output, its groups of columns and its variation.
-func (o *Output) WorstSQNR() float64 {
-	worst := o.SQNR()
+func (o *Output) WorstSQNR() float64 { return o.Worst().SQNR }
+
+// Worst is that figure with its interval.
+func (o *Output) Worst() Estimate {
+	if o.samples == 0 {
+		return Estimate{MaxSQNR, MaxSQNR, MaxSQNR}
+	}
+	worst := o.Estimate()
 	for _, group := range o.Groups() {
-		worst = min(worst, group.SQNR)
+		worst = worst.Min(group.Estimate)
 	}
 	if variation := o.Variation(); variation != nil {
-		worst = min(worst, variation.SQNR)
+		worst = worst.Min(*variation)
 	}
 	return worst
 }

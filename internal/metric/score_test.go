@@ -90,20 +90,6 @@ func TestTiesShareCredit(t *testing.T) {
 	near(t, "agreement with a tie", Agreement([]float32{0, 1, 0, 0, 0, 0}, scores), 0.5)
 }
 
-func TestMasks(t *testing.T) {
-	want := []float32{1, 0, 0}
-	for _, got := range [][]float32{
-		Mask(ir.Shape{1, 1, 3, 1}, []float32{0.9, 0.5, 0.1}, 3, 0.5),
-		Mask(ir.Shape{1, 1, 3, 2}, []float32{0, 1, 1, 0, 1, 0}, 3, 0.5),
-		Mask(ir.Shape{1, 2, 1, 3}, []float32{0, 1, 1, 1, 0, 0}, 3, 0.5),
-	} {
-		if !slices.Equal(got, want) {
-			t.Errorf("got the mask %v, want %v", got, want)
-		}
-	}
-	near(t, "mean IoU", MeanIoU([]float32{0, 0, 1, 1}, []float32{0, 1, 1, 1}), (1.0/2+2.0/3)/2)
-}
-
 func TestInterval(t *testing.T) {
 	var p Paired
 	for _, difference := range []float64{1, 2, 3, 4, 5} {

@@ -6,6 +6,9 @@ import "math"
 // MaxSQNR is the SQNR of equal values, in dB. Its negative is that of an error that is not finite.
 const MaxSQNR = 99
 
+// An output is damaged under SoundSQNR, where the error is a tenth of the signal, and badly so under RuinedSQNR.
+const SoundSQNR, RuinedSQNR = 20, 10
+
 // Sums holds the summed squares of true values and of their errors.
 type Sums struct{ Signal, Noise float64 }
 

@@ -40,8 +40,12 @@ func Samples(m *ir.Module, sizes executor.Sizes, sites int) int {
 	return min(executor.Samples(sizes.Work(m), sites, least, most), executor.Cached(bytes))
 }
 
-// Measure gives, for each site, the worst SQNR of the outputs if it alone errs.
-func Measure(ctx context.Context, m *ir.Module, set *dataset.Set, sites []Site, opts runtime.Options) ([]float64, error) {
+// Measure gives, for each site, the worst SQNR of the outputs if it alone errs. Where the task's own outputs would
+// mislead, it takes those of [metric.Faithful].
+func Measure(ctx context.Context, m *ir.Module, task string, set *dataset.Set, sites []Site, opts runtime.Options) ([]float64, error) {
+	if faithful := metric.Faithful(m, task); faithful != m {
+		m, set = faithful, drive.Rebind(dataset.Data{set}, faithful)[0]
+	}
 	cursor, err := executor.Start(ctx, m, set, opts)
 	if err != nil {
 		return nil, err

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, SupportsBytes
 
 from ._errors import Error, MissedError, QtoolWarning, UsageError
+from ._metric import Metric, Scorer
 from ._options import REPEATED
 from ._process import Progress, execute, show_progress
 from ._results import AnyResult, decode
@@ -29,6 +30,7 @@ class Call:
         self._sources: list[str] = []
         self._names: dict[str, str] = {}  # what the user knows each temporary file as
         self._missed = ""
+        self._scorer: Scorer | None = None
 
     def add_file(self, name: str, file: Any) -> None:
         self._files.append(self._path(name, file))
@@ -41,6 +43,11 @@ class Call:
         self._sources += [f"--{flag}={source}" for source in to_sources(samples, folder)]
         self._names |= {str(path): name for path in folder.iterdir()}
 
+    def add_metric(self, metric: Metric | None, lower_is_better: bool | None) -> None:
+        if metric is not None:
+            self._scorer = Scorer(metric, lower_is_better)
+            self._sources.append(f"--metric-folder={self._folder}")
+
     def output(self, keyword: str, name: str, suffix: str) -> Path:
         """Returns the file that the user gave for a keyword, or else sets it to a temporary one."""
         if keyword not in self._options:
@@ -50,7 +57,7 @@ class Call:
     def run(self, progress: Progress | None, *flags: str) -> str:
         """Returns what the command prints."""
         arguments = [self._command, *flags, *self._flags(), *self._sources, "--", *self._files]
-        ending = execute(arguments, progress or show_progress)
+        ending = execute(arguments, progress or show_progress, self._scorer)
         before, *errors = re.split(r"^qtool: ", self._renamed(ending.messages), maxsplit=1, flags=re.MULTILINE)
         other, *warned = re.split(r"^warning: ", before, flags=re.MULTILINE)
         for warning in warned:

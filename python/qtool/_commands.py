@@ -11,6 +11,7 @@ import numpy as np
 
 from ._call import Call, calling
 from ._errors import UsageError
+from ._metric import Metric
 from ._process import Progress, in_notebook
 from ._results import Comparison, Inspection, Outputs, Quantization, Statistics
 from ._values import File, Samples
@@ -27,12 +28,15 @@ def quantize(
     *,
     representative_dataset: Samples | None = None,
     eval: Samples | None = None,
+    metric: Metric | None = None,
+    lower_is_better: bool | None = None,
     progress: Progress | None = None,
     **options: Unpack[QuantizeOptions],
 ) -> Quantization:
     """Calibrates a float model on `data`, quantizes it, and measures on `eval` what was lost.
 
-    `representative_dataset` is TFLiteConverter's name for `data`.
+    `representative_dataset` is TFLiteConverter's name for `data`. `metric(outputs, labels)` is a figure of your own,
+    which then leads the verdict, and which `max_drop` bounds.
     """
     if data is not None and representative_dataset is not None:
         raise UsageError("give either data or representative_dataset")
@@ -41,6 +45,7 @@ def quantize(
         call.add_samples("data", "data", data)
         call.add_samples("data", "representative_dataset", representative_dataset)
         call.add_samples("eval", "eval", eval)
+        call.add_metric(metric, lower_is_better)
         written = call.output("output", "result.model", ".tflite")
         page = _page(call, options)
         printed = call.run(progress, "--json")
@@ -70,13 +75,21 @@ def merge(*statistics: File, **options: Unpack[MergeOptions]) -> Statistics:
 
 
 def compare(
-    model: File, quantized: File, data: Samples, *, progress: Progress | None = None, **options: Unpack[CompareOptions]
+    model: File,
+    quantized: File,
+    data: Samples,
+    *,
+    metric: Metric | None = None,
+    lower_is_better: bool | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[CompareOptions],
 ) -> Comparison:
     """Measures a quantized model, from any tool, against its float original."""
     with calling("compare", options) as call:
         call.add_file("model", model)
         call.add_file("quantized", quantized)
         call.add_samples("data", "data", data)
+        call.add_metric(metric, lower_is_better)
         page = _page(call, options)
         printed = call.run(progress, "--json")
         return call.result(Comparison, printed, html=_read(page))
@@ -89,7 +102,8 @@ def run(model: File, data: Samples, *, progress: Progress | None = None, **optio
         call.add_samples("data", "data", data)
         written = call.output("output", "the outputs", ".npz")
         printed = call.run(progress, "--json")
-        return call.result(Outputs, printed, arrays=_arrays(written, json.loads(printed)["outputs"]))
+        arrays = {} if written.suffix.lower() == ".wav" else _arrays(written, json.loads(printed)["outputs"])
+        return call.result(Outputs, printed, arrays=arrays)
 
 
 @overload

@@ -48,19 +48,23 @@ def show_progress(stage: str, done: int, total: int) -> None:
         print(f"\r{line:60}", end="\r", file=sys.stderr, flush=True)
 
 
-def execute(arguments: Sequence[str], progress: Progress) -> Ending:
+def execute(arguments: Sequence[str], progress: Progress, score: Callable[[Path], str] | None = None) -> Ending:
     """Runs the program to its end. Any exception here, as from Ctrl-C, ends it too."""
     environment = os.environ | {"QTOOL_PROGRESS": "lines"}
     messages = []
     with tempfile.TemporaryFile() as output:
+        stdin = subprocess.PIPE if score else subprocess.DEVNULL
         child = subprocess.Popen(
-            [program(), *arguments], stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, env=environment
+            [program(), *arguments], stdin=stdin, stdout=output, stderr=subprocess.PIPE, env=environment
         )
         with child:
             try:
                 for line in (raw.decode(errors="replace") for raw in child.stderr or ()):
                     if step := re.fullmatch(r"progress: (\d+)/(\d+) (.*)\n", line):
                         progress(step[3], int(step[1]), int(step[2]))
+                    elif score and child.stdin and line.startswith("metric: "):
+                        child.stdin.write(f"{score(Path(line.removeprefix('metric: ').rstrip()))}\n".encode())
+                        child.stdin.flush()
                     else:
                         messages.append(line)
                 child.wait()

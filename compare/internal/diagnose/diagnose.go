@@ -11,20 +11,30 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 )
+
+// Loss is what is to be explained.
+type Loss struct {
+	Task metric.Task
+	// SQNR is that of the worst output, and Sound says that the model does its task as well as before.
+	SQNR  float64
+	Sound bool
+	// Tolerated is a limit to the drop that would leave the task sound.
+	Tolerated float64
+	// Effort may be the one that made the quantized model, so that findings do not suggest it.
+	Effort string
+}
 
 // Diagnosis is what was learned of one signature.
 type Diagnosis struct {
 	Layers []*Layer
 	// Samples is how many samples the layers were measured on.
 	Samples int
-	// Effort may be set to the one that made the quantized model, so that findings do not suggest it.
-	Effort string
+	Loss
 
-	// sqnr is that of the worst output.
-	sqnr         float64
 	integerPorts bool
 	float        *ir.Module
 	matching     *matching
@@ -34,7 +44,7 @@ type Diagnosis struct {
 
 // Run measures the layers that a set reaches. The float module must be in canonical form, which most resembles
 // the graphs that quantizers write.
-func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Program) (*Diagnosis, error) {
+func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Program, loss Loss) (*Diagnosis, error) {
 	f, err := drive.Find(set, float)
 	if err != nil {
 		return nil, err
@@ -47,7 +57,7 @@ func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Progra
 	m.pairAll(f.Inputs, q.Inputs)
 	m.pairAll(f.Outputs, q.Outputs)
 	m.matchFuncs(f.Func, q.Func)
-	d := &Diagnosis{float: float.Module(), matching: m, Layers: m.layers(f.Inputs, set.Signature.Inputs), peaks: map[*ir.Value]float64{}}
+	d := &Diagnosis{Loss: loss, float: float.Module(), matching: m, Layers: m.layers(f.Func, f.Inputs, set.Signature.Inputs), peaks: map[*ir.Value]float64{}}
 	d.outputNames = map[*ir.Value]string{}
 	for i, v := range f.Outputs {
 		d.outputNames[v] = set.Signature.Outputs[i].Name

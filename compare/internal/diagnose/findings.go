@@ -3,13 +3,15 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
 )
 
 const (
-	// SoundSQNR is the SQNR of the outputs from which nothing is held to be wrong.
+	// SoundSQNR is the SQNR from which there is nothing to look for in an output.
 	SoundSQNR = 30
 	// A layer is blamed if it alone takes the outputs to within blameMargin dB of where all layers do.
 	blameMargin = 10
@@ -23,12 +25,20 @@ type Finding struct {
 	Text, Fix    string
 }
 
-// Findings ranks the causes of a loss that left the worst output at sqnr, the gravest first. Each stands once.
-func (d *Diagnosis) Findings(sqnr float64) []Finding {
-	if sqnr >= SoundSQNR {
+// Findings ranks the causes of the loss, the gravest first. Each stands once.
+func (d *Diagnosis) Findings() []Finding {
+	if d.Sound {
 		return nil
 	}
-	d.sqnr = sqnr
+	sqnr := d.SQNR
+	if d.Task.Misleading { // The effects are those on other outputs than the model's own.
+		sqnr = -10 * math.Log10(lists.Sum(d.Layers, func(l *Layer) float64 {
+			if math.IsNaN(l.Effect) {
+				return 0
+			}
+			return math.Pow(10, -l.Effect/10)
+		}))
+	}
 	blamed := map[string][]*Layer{}
 	for _, l := range d.Layers {
 		// A layer that was fitted to cancel earlier errors is better in the model than alone.

@@ -16,6 +16,8 @@ type Layer struct {
 	Name, Kind string
 	// Type is how the quantized model holds the value.
 	Type ir.Type
+	// Precision is the type that its op computes in.
+	Precision ir.DType
 	// FloatBytes and QuantizedBytes are the sizes of the op's constants.
 	FloatBytes, QuantizedBytes int
 	// Effect is the worst SQNR of the outputs if this layer alone errs, or NaN if that was not measured.
@@ -37,7 +39,7 @@ const inputKind = "input"
 
 // layers lists the matched values that can have an error of their own, in the order of the float model.
 // inputs are the float model's, and names what its users call them.
-func (m *matching) layers(inputs []*ir.Value, names []ir.Port) []*Layer {
+func (m *matching) layers(entry *ir.Func, inputs []*ir.Value, names []ir.Port) []*Layer {
 	var layers []*Layer
 	add := func(f *ir.Value, name, kind string) {
 		if l := m.layerOf(f); l != nil {
@@ -48,15 +50,24 @@ func (m *matching) layers(inputs []*ir.Value, names []ir.Port) []*Layer {
 	for i, v := range inputs {
 		add(v, names[i].Name, inputKind)
 	}
-	for _, f := range m.funcs {
+	var walk func(f *ir.Func)
+	walk = func(f *ir.Func) {
+		if !m.seen[f] {
+			return
+		}
+		delete(m.seen, f)
 		for _, op := range f.Ops {
+			for _, called := range op.Calls { // The layers inside answer for a loop or branch.
+				walk(called)
+			}
 			for _, v := range op.Outputs {
-				if len(op.Calls) == 0 { // The layers inside answer for a loop or branch.
+				if len(op.Calls) == 0 {
 					add(v, v.Name, op.Kind)
 				}
 			}
 		}
 	}
+	walk(entry)
 	return layers
 }
 
@@ -67,12 +78,14 @@ func (m *matching) layerOf(f *ir.Value) *Layer {
 	}
 	l := &Layer{float: f, quantized: m.quantized.held(source), Effect: math.NaN()}
 	l.origin = cmp.Or(source.Origin, l.quantized.Origin)
-	l.Type = l.quantized.Type
+	l.Type, l.Precision = l.quantized.Type, source.DType
 	op := m.quantized.Producer[source]
 	if !l.readable() || op != nil && m.onlyCopies(op, l.Type) {
 		return nil
 	}
-	if op != nil {
+	if op == nil {
+		l.Precision = l.Type.DType
+	} else {
 		l.QuantizedBytes, l.weights = m.quantized.constantBytes(op), m.quantized.weightsOf(op)
 	}
 	if op := m.float.Producer[f]; op != nil {

@@ -47,9 +47,8 @@ type matching struct {
 	float, quantized side
 	toFloat          map[*ir.Value]*ir.Value
 	toQuantized      map[*ir.Value]*ir.Value
-	// funcs lists the float functions that were matched, callers first.
-	funcs []*ir.Func
-	seen  map[*ir.Func]bool
+	// seen holds the float functions that were matched.
+	seen map[*ir.Func]bool
 }
 
 func newMatching(float, quantized *ir.Module) *matching {
@@ -82,7 +81,7 @@ func (m *matching) matchFuncs(f, q *ir.Func) {
 	if m.seen[f] {
 		return
 	}
-	m.seen[f], m.funcs = true, append(m.funcs, f)
+	m.seen[f] = true
 	m.matchNames(f, q)
 	for _, op := range q.Ops {
 		m.matchForward(op)

@@ -46,7 +46,7 @@ func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples [][]tra
 			}
 		}
 	}
-	sqnrs, err := sensitivity.Measure(ctx, d.float, set, sites, opts)
+	sqnrs, err := sensitivity.Measure(ctx, d.float, d.Task.Name, set, sites, opts)
 	for i, sqnr := range sqnrs {
 		if l := probed[i]; math.IsNaN(l.Effect) {
 			l.Effect = sqnr

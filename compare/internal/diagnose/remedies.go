@@ -54,7 +54,10 @@ func (d *Diagnosis) atFloatPorts(effect string) string {
 
 // budget asks for a sound result or, where that is near, for a third of the error. It never widens a port.
 func (d *Diagnosis) budget() string {
-	text := fmt.Sprintf("--min-sqnr %.0f widens the layers that need it", min(max(d.sqnr+10, 20), SoundSQNR))
+	text := fmt.Sprintf("--min-sqnr %.0f widens the layers that need it", min(max(d.SQNR+10, 20), SoundSQNR))
+	if d.Task.Misleading {
+		text = fmt.Sprintf("--max-drop %v widens the layers that need it", d.Tolerated)
+	}
 	if d.integerPorts {
 		return "--io float32 " + text + ", if the target runs float"
 	}

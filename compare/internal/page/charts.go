@@ -7,25 +7,16 @@ import (
 	"strings"
 )
 
-// The depth chart's plot, in the units of its view box, and the levels at its edges.
-const (
-	plotLeft, plotRight = 48.0, 1032.0
-	plotTop, plotBottom = 12.0, 212.0
-	highestLevel        = 60
-	lowestLevel         = 0
-	levelsPerGridLine   = 10
-)
+// The levels at the edges of the depth chart, which is laid out in percent so that its labels keep their size.
+const highestLevel, lowestLevel, levelsPerGridLine = 60, 0, 10
 
 type depthChart struct {
-	Grid   []gridLine
+	// Grid holds the levels from the top down, and Lines draws them.
+	Grid   []int
+	Lines  string
 	Points []point
-	// Width is that of one layer's column, and Radius that of its dots.
+	// Width is that of one layer's column, and Radius that of its dots in pixels.
 	Width, Radius float64
-}
-
-type gridLine struct {
-	Level int
-	Y     float64
 }
 
 // point places a layer's three figures.
@@ -35,13 +26,13 @@ type point struct {
 }
 
 func newDepthChart(layers []Layer) depthChart {
-	width := (plotRight - plotLeft) / float64(len(layers))
-	chart := depthChart{Width: tidy(width), Radius: tidy(min(max(width/3, 1.5), 4.5))}
-	for level := lowestLevel; level <= highestLevel; level += levelsPerGridLine {
-		chart.Grid = append(chart.Grid, gridLine{level, heightOf(float64(level))})
+	width := 100 / float64(len(layers))
+	chart := depthChart{Width: tidy(width), Radius: tidy(min(max(2*width, 1.5), 4))}
+	for level := highestLevel; level >= lowestLevel; level -= levelsPerGridLine {
+		chart.Grid, chart.Lines = append(chart.Grid, level), chart.Lines+fmt.Sprintf("M0 %vH100", heightOf(float64(level)))
 	}
 	for i, l := range layers {
-		left := plotLeft + float64(i)*width
+		left := float64(i) * width
 		chart.Points = append(chart.Points, point{
 			l, tidy(left), tidy(left + width/2), heightOf(l.Effect), heightOf(l.Own), heightOf(l.Accumulated),
 		})
@@ -52,7 +43,7 @@ func newDepthChart(layers []Layer) depthChart {
 // heightOf puts a level that is off the chart on its edge.
 func heightOf(level float64) float64 {
 	share := min(max((level-lowestLevel)/(highestLevel-lowestLevel), 0), 1)
-	return tidy(plotBottom - share*(plotBottom-plotTop))
+	return tidy(100 - 100*share)
 }
 
 func tidy(x float64) float64 { return math.Round(100*x) / 100 }

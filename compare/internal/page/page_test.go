@@ -16,7 +16,7 @@ func render(t *testing.T) string {
 	var page bytes.Buffer
 	err := Page{
 		Title: markup, Verdict: markup, Warnings: []string{markup}, Figures: []Figure{{markup, markup, markup, true}},
-		Findings: []Finding{{markup, markup}}, Sizes: bars, Classes: bars,
+		Findings: []Finding{{markup, markup, 2}}, Sizes: bars, Classes: bars,
 		Layers: []Layer{
 			{Name: markup, Op: markup, Effect: 10, Levels: 3, Histogram: histogram},
 			{Name: "b", Effect: math.NaN()},

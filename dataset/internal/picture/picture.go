@@ -4,6 +4,7 @@ package picture
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,33 +46,56 @@ type Frame struct {
 // ErrTooLarge reports an image with more pixels than a frame allows.
 var ErrTooLarge = errors.New("the image has too many pixels")
 
+// Placement says which part of an upright image of some size fills which part of a frame.
+type Placement struct {
+	Size, Frame image.Point
+	From, To    image.Rectangle
+}
+
+// Point follows a place in the image's pixels to shares of the frame's width and height.
+func (p Placement) Point(x, y float64) (float64, float64) {
+	along := func(at float64, from, fromSize, to, toSize, frame int) float64 {
+		return (float64(to) + (at-float64(from))*float64(toSize)/float64(fromSize)) / float64(frame)
+	}
+	return along(x, p.From.Min.X, p.From.Dx(), p.To.Min.X, p.To.Dx(), p.Frame.X), along(y, p.From.Min.Y, p.From.Dy(), p.To.Min.Y, p.To.Dy(), p.Frame.Y)
+}
+
 // Decode turns a JPEG, PNG, WebP or BMP file upright and fits it to the frame.
-func (f Frame) Decode(r *io.SectionReader) (*image.NRGBA, error) {
+func (f Frame) Decode(r *io.SectionReader) (img *image.NRGBA, placed Placement, err error) {
+	err = f.read(r, func(decoded image.Image, format string, turn orientation) error {
+		placed = f.place(turn.size(decoded.Bounds().Size()))
+		img = f.draw(split(decoded, format), placed, turn)
+		return nil
+	})
+	return img, placed, err
+}
+
+func (f Frame) read(r *io.SectionReader, use func(decoded image.Image, format string, turn orientation) error) error {
 	start := bufio.NewReaderSize(io.NewSectionReader(r, 0, r.Size()), 64<<10)
 	if _, err := start.Peek(1); err != nil && err != io.EOF { // DecodeConfig would blame the format.
-		return nil, err
+		return err
 	}
 	config, format, err := image.DecodeConfig(start)
 	if err != nil {
-		return nil, fmt.Errorf("not a JPEG, PNG, WebP or BMP image that qtool can read (%w); convert or remove it", err)
+		return fmt.Errorf("not a JPEG, PNG, WebP or BMP image that qtool can read (%w); convert or remove it", err)
 	}
 	if config.Width <= 0 || config.Height <= 0 {
-		return nil, errors.New("the image is empty; remove it")
+		return errors.New("the image is empty; remove it")
 	}
 	if config.Width > f.MaxPixels/config.Height {
-		return nil, fmt.Errorf("%w: %dx%d is over %d", ErrTooLarge, config.Width, config.Height, f.MaxPixels)
+		return fmt.Errorf("%w: %dx%d is over %d", ErrTooLarge, config.Width, config.Height, f.MaxPixels)
 	}
 	defer takeTurn(int64(config.Width * config.Height))()
 	const mostPerPixel, mostMetadata = 16, 64 << 20 // bytes; what follows is no part of the image
 	file := make([]byte, min(r.Size(), min(r.Size(), int64(config.Width*config.Height))*mostPerPixel+mostMetadata))
 	if _, err := r.ReadAt(file, 0); err != nil {
-		return nil, err
+		return err
 	}
 	decoded, _, err := image.Decode(bytes.NewReader(file))
 	if err != nil || decoded.Bounds().Empty() {
-		return nil, fmt.Errorf("the %s image is damaged (%v); replace or remove it", format, err) //nolint:errorlint // It may be nil.
+		return fmt.Errorf("the %s image is damaged (%v); replace or remove it", format, err) //nolint:errorlint // It may be nil.
 	}
-	return f.draw(split(decoded, format), decoded.Bounds().Size(), orientationOf(file, format)), nil
+	return use(decoded, format, orientationOf(file, format))
 }
 
 // decoding counts the pixels of all images in progress, at about 8 bytes each, against half of the collector's limit.
@@ -87,20 +111,12 @@ func takeTurn(pixels int64) (done func()) {
 	return func() { turns.Release(min(pixels, room)) }
 }
 
-func (f Frame) draw(source planes, stored image.Point, turn orientation) *image.NRGBA {
-	upright := turn.size(stored)
-	if f.Size.X == 0 {
-		f.Size.X = upright.X
-	}
-	if f.Size.Y == 0 {
-		f.Size.Y = upright.Y
-	}
-	from, to := f.place(upright)
-	size := turn.size(to.Size())
-	pixels := source.resize(turn.rect(from, upright), stored, size)
+func (f Frame) draw(source planes, p Placement, turn orientation) *image.NRGBA {
+	to, size := p.To, turn.size(p.To.Size())
+	pixels := source.resize(turn.rect(p.From, p.Size), turn.size(p.Size), size)
 
-	result := &image.NRGBA{Stride: 4 * f.Size.X, Rect: image.Rectangle{Max: f.Size}}
-	result.Pix = bytes.Repeat([]byte{f.Background, f.Background, f.Background, 255}, f.Size.X*f.Size.Y)
+	result := &image.NRGBA{Stride: 4 * p.Frame.X, Rect: image.Rectangle{Max: p.Frame}}
+	result.Pix = bytes.Repeat([]byte{f.Background, f.Background, f.Background, 255}, p.Frame.X*p.Frame.Y)
 	for y := range to.Dy() {
 		row := result.Pix[result.PixOffset(to.Min.X, to.Min.Y+y):]
 		for x := range to.Dx() {
@@ -111,16 +127,16 @@ func (f Frame) draw(source planes, stored image.Point, turn orientation) *image.
 	return result
 }
 
-// place gives the part of an image that is used, and the part of the frame that it fills.
-func (f Frame) place(size image.Point) (from, to image.Rectangle) {
-	from, to = image.Rectangle{Max: size}, image.Rectangle{Max: f.Size}
+func (f Frame) place(size image.Point) Placement {
+	frame := image.Pt(cmp.Or(f.Size.X, size.X), cmp.Or(f.Size.Y, size.Y))
+	p := Placement{size, frame, image.Rectangle{Max: size}, image.Rectangle{Max: frame}}
 	switch f.Fit {
 	case Crop:
-		from = centred(f.Size, size)
+		p.From = centred(frame, size)
 	case Pad:
-		to = centred(size, f.Size)
+		p.To = centred(size, frame)
 	}
-	return from, to
+	return p
 }
 
 // centred is the largest rectangle with the aspect ratio of shape in the middle of bounds.

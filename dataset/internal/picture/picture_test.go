@@ -38,7 +38,10 @@ func TestAgreesWithPillow(t *testing.T) {
 	for name, file := range samples() {
 		want := must(png.Decode(bytes.NewReader(must(os.ReadFile("testdata/pillow/" + name + ".png"))))).(*image.RGBA)
 		for i, fit := range []Fit{Crop, Stretch, Pad} {
-			got := must(Frame{Size: image.Pt(side, side), Fit: fit, MaxPixels: 1000}.Decode(section(file)))
+			got, _, err := Frame{Size: image.Pt(side, side), Fit: fit, MaxPixels: 1000}.Decode(section(file))
+			if err != nil {
+				t.Fatal(err)
+			}
 			total := 0.0
 			for n := range side * side * 3 {
 				x, y, c := n/3%side, n/3/side, n%3
@@ -57,10 +60,10 @@ func TestAgreesWithPillow(t *testing.T) {
 
 func TestRefuses(t *testing.T) {
 	file := samples()["turn6.jpg"]
-	if _, err := (Frame{MaxPixels: 37*22 - 1}).Decode(section(file)); !errors.Is(err, ErrTooLarge) {
+	if _, _, err := (Frame{MaxPixels: 37*22 - 1}).Decode(section(file)); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("past the limit: %v", err)
 	}
-	if _, err := (Frame{MaxPixels: 37 * 22}).Decode(section(file[:len(file)-40])); err == nil || !strings.Contains(err.Error(), "damaged") {
+	if _, _, err := (Frame{MaxPixels: 37 * 22}).Decode(section(file[:len(file)-40])); err == nil || !strings.Contains(err.Error(), "damaged") {
 		t.Errorf("cut short: %v", err)
 	}
 }
@@ -75,7 +78,7 @@ func FuzzDecode(f *testing.F) {
 			orientationOf(file, format)
 		}
 		size, fit := image.Pt(int(width%32)+1, int(height%32)+1), []Fit{Crop, Stretch, Pad}[width/32%3]
-		if got, err := (Frame{Size: size, Fit: fit, MaxPixels: 1 << 14}).Decode(section(file)); err == nil && got.Rect.Size() != size {
+		if got, _, err := (Frame{Size: size, Fit: fit, MaxPixels: 1 << 14}).Decode(section(file)); err == nil && got.Rect.Size() != size {
 			t.Errorf("size %v, want %v", got.Rect.Size(), size)
 		}
 	})

@@ -2,8 +2,10 @@ package search
 
 import (
 	"context"
+	"math"
 
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
@@ -26,6 +28,23 @@ type Trial struct {
 
 func (c *Candidate) sqnr() float64 { return c.Report.WorstSQNR() }
 
+// score is what candidates are ranked by, in dB, with its standard error. It is the worst SQNR unless that says little
+// about the task, and then the loss in the task's figure against the float model.
+func (c *Candidate) score() (decibels, standardError float64) {
+	if r := c.Report; metric.TaskNamed(r.Task).Misleading && len(r.AgainstFloat) > 0 && len(r.NonFinite) == 0 {
+		const least = 0.01 // points
+		drop := max(r.AgainstFloat[0].Drop(), least)
+		return -20 * math.Log10(drop/100), 20 * math.Log10(1+r.AgainstFloat[0].DropError()/drop)
+	}
+	_, high := c.Report.WorstInterval()
+	return c.sqnr(), (high - c.sqnr()) / 2 // A 95% interval has about two to each side.
+}
+
+func (c *Candidate) decibels() float64 {
+	decibels, _ := c.score()
+	return decibels
+}
+
 // try runs builds up to their last stage, and scores them on the held-out samples.
 func (s *searcher) try(ctx context.Context, builds ...pipeline.Build) (candidates []*Candidate, err error) {
 	var modules []*ir.Module
@@ -42,7 +61,7 @@ func (s *searcher) try(ctx context.Context, builds ...pipeline.Build) (candidate
 	if modules == nil {
 		return nil, nil
 	}
-	reports, err := compare.RunAll(ctx, s.prepared.Reference, modules, s.HeldOut, compare.Options{Runtime: s.prepared.Runtime})
+	reports, err := compare.RunAll(ctx, s.prepared.Reference, modules, s.HeldOut, s.Comparing)
 	for i, report := range reports {
 		c := candidates[i]
 		c.Report, s.trials = report, append(s.trials, Trial{c.Recipe, c.Bytes, report.WorstSQNR()})

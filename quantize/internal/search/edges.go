@@ -74,7 +74,7 @@ func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Re
 	}
 	chosen := 0
 	for i, c := range tried {
-		if c.sqnr() > tried[0].sqnr()+worthFloat && (chosen == 0 || c.sqnr() > tried[chosen].sqnr()+worthLonger) {
+		if c.decibels() > tried[0].decibels()+worthFloat && (chosen == 0 || c.decibels() > tried[chosen].decibels()+worthLonger) {
 			chosen = i
 		}
 	}

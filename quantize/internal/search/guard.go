@@ -15,18 +15,26 @@ const priceOfDoubling = 6
 const leastGain = 0.2
 
 func (c *Candidate) objective() float64 {
-	return c.sqnr() - priceOfDoubling*math.Log2(float64(c.Bytes))
+	return c.decibels() - priceOfDoubling*math.Log2(float64(c.Bytes))
 }
 
-// clearlyBeats asks for a lead of one standard error. A 95% interval has about two of those to each side.
+// clearlyBeats asks for a lead in the task, or else of one standard error.
 func (c *Candidate) clearlyBeats(other *Candidate) bool {
-	_, high := c.Report.WorstInterval()
-	return c.objective()-other.objective() > (high-c.sqnr())/2
+	_, standardError := c.score()
+	return c.leadsInTask(other) || !other.leadsInTask(c) && c.objective()-other.objective() > standardError
+}
+
+// leadsInTask reports whether a candidate does its task better than luck explains. Figures such as top-1 are too
+// coarse for that to happen often, but where it does, nothing else counts.
+func (c *Candidate) leadsInTask(other *Candidate) bool {
+	own, known := c.Report.Budgeted()
+	theirs, _ := other.Report.Budgeted()
+	return known && !own.Own && own.Name != "relative_error" && theirs.Drop()-own.Drop() > max(2*math.Hypot(own.DropError(), theirs.DropError()), 1)
 }
 
 func best(winner *Candidate, others ...*Candidate) *Candidate {
 	for _, c := range others {
-		if c.objective() > winner.objective()+leastGain {
+		if c.leadsInTask(winner) || !winner.leadsInTask(c) && c.objective() > winner.objective()+leastGain {
 			winner = c
 		}
 	}

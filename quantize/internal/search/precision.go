@@ -9,6 +9,7 @@ import (
 
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/internal/lists"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
@@ -21,13 +22,17 @@ const (
 	Tolerance = 0.5
 )
 
-// ErrNoAccuracy tells of a limit to the drop in accuracy that the labels cannot serve.
-var ErrNoAccuracy = errors.New("a limit to the drop in accuracy needs classes or masks as labels, and these fit no output")
+// ErrNoAccuracy tells of a limit to the drop in accuracy that has no figure to bound.
+var ErrNoAccuracy = errors.New("a limit to the drop in accuracy needs a task that has a figure, and the outputs fit none")
 
 // settles reports whether the search may stop. Beyond the budget it buys a margin for the interval, but no large one.
 func (s *searcher) settles(report *compare.Report) bool {
 	const mostMargin = 4 // dB
 	low, _ := report.WorstInterval()
+	// A gain is luck, and leaves no room. A count of hits is left alone, since its error shrinks only with more samples.
+	if m, _ := report.Budgeted(); s.MaxDrop != nil && !metric.Figures[m.Name].Hits && max(m.Drop(), 0)+m.DropError() > *s.MaxDrop {
+		return false
+	}
 	return report.Shortfall(s.Budget) == "" && (s.MinSQNR == nil || low >= *s.MinSQNR-Tolerance || report.WorstSQNR() >= *s.MinSQNR+mostMargin)
 }
 
@@ -40,7 +45,7 @@ func (s *searcher) meetBudget(ctx context.Context, start *Candidate) (*Candidate
 	// No widening mends a budget that has nothing to measure, which even the loosest one then misses.
 	var loosest compare.Budget
 	if s.MaxDrop != nil {
-		loosest.MaxDrop = new(100.0)
+		loosest.MaxDrop = new(math.Inf(1))
 	}
 	if s.MinSQNR != nil {
 		loosest.MinSQNR = new(math.Inf(-1))
@@ -52,7 +57,7 @@ func (s *searcher) meetBudget(ctx context.Context, start *Candidate) (*Candidate
 		return start, nil
 	}
 	s.label = "budget: "
-	promotions, err := rankPromotions(ctx, start.Build)
+	promotions, err := rankPromotions(ctx, start.Build, start.Report.Task)
 	if err != nil {
 		return nil, err
 	}
@@ -71,11 +76,19 @@ func (s *searcher) meetBudget(ctx context.Context, start *Candidate) (*Candidate
 		}
 		if s.settles(tried.Report) {
 			closest, enough = tried, count
-		} else if tooFew = count; enough > len(promotions) && tried.sqnr() > closest.sqnr() {
+		} else if tooFew = count; enough > len(promotions) && s.closer(tried, closest) {
 			closest = tried
 		}
 	}
 	return closest, nil
+}
+
+func (s *searcher) closer(c, other *Candidate) bool {
+	drop, _ := c.Report.Drop()
+	if otherDrop, _ := other.Report.Drop(); s.MaxDrop != nil && max(drop, otherDrop) > *s.MaxDrop && drop != otherDrop {
+		return drop < otherDrop
+	}
+	return c.sqnr() > other.sqnr()
 }
 
 // leastLikely is half the number of promotions that would meet the least SQNR if the noises of sites simply added up.

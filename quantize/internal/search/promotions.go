@@ -38,10 +38,10 @@ const (
 )
 
 // rankPromotions measures the sensitivity of the outputs to each site, and lists the promotions, the best buy first.
-func rankPromotions(ctx context.Context, b pipeline.Build) (promotions []promotion, err error) {
+func rankPromotions(ctx context.Context, b pipeline.Build, task string) (promotions []promotion, err error) {
 	r, sizes := b.Recipe, executor.SizesOf(b.Float, b.Stats)
 	sites := plan.Sites(b.Float, b.Stats, b.PlanOptions(r))
-	noises, err := measureNoises(ctx, b, sites, sizes)
+	noises, err := measureNoises(ctx, b, task, sites, sizes)
 	if err != nil {
 		return nil, err
 	}
@@ -104,11 +104,11 @@ func widerThan(site plan.Site, r recipe.Recipe) (types []ir.DType) {
 }
 
 // measureNoises gives, for each site, the power of the error that it alone causes in the worst output.
-func measureNoises(ctx context.Context, b pipeline.Build, sites []plan.Site, sizes executor.Sizes) ([]float64, error) {
+func measureNoises(ctx context.Context, b pipeline.Build, task string, sites []plan.Site, sizes executor.Sizes) ([]float64, error) {
 	roundings := lists.Map(sites, rounding)
 	m, noises := rewrite.CutUnknownTail(b.Float, b.Runtime.CanRun), make([]float64, len(sites))
 	for _, set := range drive.Rebind(drive.Spread(b.Samples, sensitivity.Samples(m, sizes, len(sites))), m) {
-		sqnrs, err := sensitivity.Measure(ctx, m, set, roundings, b.Runtime)
+		sqnrs, err := sensitivity.Measure(ctx, m, task, set, roundings, b.Runtime)
 		if err != nil {
 			return nil, err
 		}

@@ -21,6 +21,8 @@ type Options struct {
 	Effort  string
 	Without recipe.Methods
 	compare.Budget
+	// Comparing says how candidates are scored.
+	Comparing compare.Options
 }
 
 // HasBudget reports whether there is a limit to the loss.
@@ -65,6 +67,7 @@ func Run(ctx context.Context, prepared pipeline.Build, opts Options) (Outcome, e
 	if s.prepared.Watch = nil; prepared.Runtime.Progress != nil {
 		s.prepared.Runtime.Progress = func(stage string, done, total int) { prepared.Runtime.Progress(s.label+stage, done, total) }
 	}
+	s.Comparing.Runtime = s.prepared.Runtime
 	r, err := s.choose(ctx)
 	if s.Final = s.prepared.With(r).On(s.samplesFor(r).all, false); s.Winner != nil {
 		s.Final = s.Winner.Extend(s.Final.Samples, s.HeldOut)

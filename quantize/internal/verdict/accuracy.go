@@ -13,46 +13,24 @@ import (
 	"github.com/qtool-dev/qtool/quantize/internal/search"
 )
 
-const (
-	// An output is damaged under soundSQNR, where the error is a tenth of the signal, and badly under ruinedSQNR.
-	soundSQNR, ruinedSQNR = 20, 10
-	// leastToJudge is the fewest samples that are likely to show an error which strikes one in twenty, such as clipping.
-	leastToJudge = 45
-)
+// leastToJudge is the fewest samples that are likely to show an error which strikes one in twenty, such as clipping.
+const leastToJudge = 45
 
-// soundness is the worst SQNR, where ids that are right nine times in ten count as [soundSQNR].
-func soundness(o compare.Output) float64 {
-	if o.ShareEqual != nil {
-		return min(soundSQNR-10-10*math.Log10(1-*o.ShareEqual), metric.MaxSQNR)
-	}
-	return o.WorstSQNR()
-}
-
-// LeastSoundness is the soundness of the worst output, in dB.
-func LeastSoundness(r *compare.Report) float64 {
-	least := r.WorstSQNR()
-	for _, o := range r.Outputs {
-		least = min(least, soundness(o))
-	}
-	return least
-}
-
-// accuracy holds the scores to the budget, and says what to do about damage.
+// accuracy holds the scores to the budget, and says what to do about damage. It comes last, and settles the statement.
 func (v *Verdict) accuracy(run Run) {
-	report, goal := run.Accuracy, float64(soundSQNR)
+	report := run.Accuracy
 	if report == nil {
 		v.note("Its accuracy is unknown: with no samples the model was not run. Some models lose much in this scheme, " +
 			"so give --data, which lets qtool protect the layers that need it and measure the result.")
 		return
 	}
+	report.Judge(run.Budget)
 	missed := run.missed()
-	if run.MinSQNR != nil {
-		goal = *run.MinSQNR
-	} else if missed != "" {
-		goal = max(goal, report.WorstSQNR()+10) // That is a third of the error.
+	if refusal := cmp.Or(append([]string{missed}, v.Missed...)...); refusal != "" && report.Grade != "missed" {
+		report.Grade, report.Verdict = "missed", "Not good enough: "+refusal+"."
 	}
 	if missed != "" {
-		v.Missed = append(v.Missed, missed+"; "+run.Advise(goal))
+		v.Missed = append(v.Missed, missed+"; "+run.Advise())
 	}
 	if slices.ContainsFunc(run.Data, (*dataset.Set).Random) {
 		v.note("The samples are random, so this file only shows that the model converts: its accuracy means nothing.")
@@ -64,18 +42,21 @@ func (v *Verdict) accuracy(run Run) {
 	if run.HasBudget() {
 		v.doubtBudget(run)
 	}
-	low, _ := report.WorstInterval()
 	doubted := len(report.Warnings)+len(run.Check.Warnings)+len(v.Missed) > 0
-	switch damage := run.damage(report); {
-	case damage != "":
-		v.warn("%s; %s", damage, run.Advise(max(goal, soundSQNR)))
+	switch {
+	case report.Damage != "":
+		v.warn("%s; %s", run.damage(), run.Advise())
 	case doubted || run.HasBudget():
-	case low < soundSQNR:
-		v.note("These samples cannot rule out damage, which begins under %d dB; give a few hundred with --eval.", soundSQNR)
+	case report.Grade != "good":
+		v.note("These samples cannot rule out damage; give a few hundred with --eval.")
 	case report.Samples < leastToJudge && report != run.Check:
 		v.note("So few samples can miss rare errors, so even the interval may be too high; give a few hundred with --eval.")
 	}
-	v.Sound = min(low, LeastSoundness(report)) >= soundSQNR && !doubted
+	if sqnr := report.WorstSQNR(); report.Damage == "" && sqnr < metric.SoundSQNR && !run.HasBudget() && !metric.TaskNamed(report.Task).Misleading {
+		v.note("The task hardly feels that the outputs have only %s. If the app reads their values in another way, give --min-sqnr %d.",
+			display.Decibels(sqnr), metric.SoundSQNR)
+	}
+	v.Sound = report.Grade == "good" && report.Soundness() >= metric.SoundSQNR && !doubted
 }
 
 // doubtSamples passes on the doubts of the report that saw the most calibration samples, and those of the evaluation.
@@ -114,14 +95,20 @@ func (run Run) missed() string {
 // doubtBudget warns if neither the held-out samples nor those for evaluation can tell that the budget will hold.
 func (v *Verdict) doubtBudget(run Run) {
 	heldOut := run.Winner.Report
+	budgeted, _ := heldOut.Budgeted()
+	if run.MaxDrop != nil && len(heldOut.Metrics) == 0 {
+		v.note("With no labels, --max-drop bounds a figure that takes the float model for the truth: %s.", metric.Figures[budgeted.Name].Title)
+	}
 	needed := run.samplesToTell(heldOut)
 	if needed <= heldOut.Samples || run.samplesToTell(run.Accuracy) <= run.Accuracy.Samples {
 		return
 	}
 	v.SamplesNeeded = 2 * needed
 	doubt := fmt.Sprintf("the worst SQNR may lie from %s dB, and rare errors go unseen", display.Interval(heldOut.WorstInterval()))
-	if run.MinSQNR == nil {
+	if run.MinSQNR == nil && metric.Figures[budgeted.Name].Hits && !budgeted.Own {
 		doubt = fmt.Sprintf("each is worth %.1f points", 100/float64(heldOut.Samples))
+	} else if run.MinSQNR == nil {
+		doubt = "rare errors go unseen among so few"
 	}
 	v.warn("qtool cannot tell whether the budget holds on fresh samples: it does on the %d that were held out, but %s; "+
 		"that takes about %d samples in --data, or %d in --eval", heldOut.Samples, doubt, 2*needed, needed)
@@ -130,8 +117,10 @@ func (v *Verdict) doubtBudget(run Run) {
 // samplesToTell is how many samples like those of a report would show that the budget holds.
 func (run Run) samplesToTell(report *compare.Report) int {
 	needed := float64(leastToJudge)
-	if run.MaxDrop != nil {
+	if m, _ := report.Budgeted(); run.MaxDrop != nil && metric.Figures[m.Name].Hits && !m.Own {
 		needed = max(needed, 200/max(*run.MaxDrop, 0.1)) // Two samples must fit in the budget.
+	} else if run.MaxDrop != nil && m.DropError() > *run.MaxDrop {
+		needed = max(needed, float64(report.Samples)*min(math.Pow(m.DropError()/max(*run.MaxDrop, 0.01), 2), 100))
 	}
 	if low, _ := report.WorstInterval(); run.MinSQNR != nil && low < *run.MinSQNR-search.Tolerance {
 		// An interval narrows with the root of the count.
@@ -145,34 +134,13 @@ func (run Run) samplesToTell(report *compare.Report) int {
 	return int(math.Ceil(needed/unit) * unit)
 }
 
-// damage names the outputs that came out badly.
-func (run Run) damage(report *compare.Report) string {
-	var damaged []string
-	for _, o := range report.Outputs {
-		figure := display.Decibels(o.WorstSQNR())
-		switch {
-		case soundness(o) >= soundSQNR:
-			continue
-		case soundness(o) >= ruinedSQNR && (run.MaxDrop != nil || run.MinSQNR != nil && o.ShareEqual == nil):
-			continue // The budget says what loss the user accepts.
-		case o.ShareEqual != nil:
-			figure = display.Percent(*o.ShareEqual) + " equal"
-		case o.Variation != nil && o.Variation.SQNR == o.WorstSQNR():
-			figure += " about its mean"
-		case o.WorstSQNR() < o.SQNR:
-			figure += " in some columns"
-		}
-		damaged = append(damaged, fmt.Sprintf("%q (%s)", display.Short(o.Name, 40), figure))
+func (run Run) damage() string {
+	text := "quantization damaged " + run.Accuracy.Damage
+	if run.Accuracy.Soundness() < metric.RuinedSQNR {
+		text = "quantization badly damaged " + run.Accuracy.Damage
 	}
-	text := "damaged the output " + display.List(damaged, MostNamed)
 	if run.Suspect != "" {
 		text += ", probably since " + run.Suspect
 	}
-	switch {
-	case len(damaged) == 0:
-		return ""
-	case LeastSoundness(report) < ruinedSQNR:
-		return "quantization badly " + text
-	}
-	return "quantization " + text
+	return text
 }

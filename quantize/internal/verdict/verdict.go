@@ -29,8 +29,8 @@ type Run struct {
 	// Both are nil without samples. Eval holds the samples behind Accuracy, if the user gave any for that.
 	Check, Accuracy *compare.Report
 	Eval            dataset.Data
-	// Advise words what would reach a goal in dB.
-	Advise func(goal float64) string
+	// Advise words what would mend the damage, or meet the budget.
+	Advise func() string
 }
 
 // Verdict is what there is to say.

@@ -1,4 +1,4 @@
-// Package wav reads any part of a WAV file of integer or float samples.
+// Package wav reads any part of a WAV file of integer or float samples, and writes files of 16 bits.
 package wav
 
 import (

@@ -1,0 +1,95 @@
+package dataset
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/qtool-dev/qtool/dataset/internal/sheet"
+)
+
+const maxCOCOBytes = 1 << 30
+
+// cocoFile holds what qtool reads of COCO's format. An image's id is a number or a string.
+type cocoFile struct {
+	Images []struct {
+		ID            any
+		File          string `json:"file_name"`
+		Width, Height float64
+	}
+	Annotations []struct {
+		Image    any       `json:"image_id"`
+		Category int       `json:"category_id"`
+		Box      []float64 `json:"bbox"`
+		Crowd    any       `json:"iscrowd"`
+	}
+	Categories []struct {
+		ID   int
+		Name string
+	}
+}
+
+// cocoStart matches an object with one of COCO's lists of objects, which no record of samples has.
+var cocoStart = regexp.MustCompile(`(?s)^\s*\{.*"(images|annotations|categories|licenses)"\s*:\s*\[\s*\{`)
+
+func isCOCO(file *io.SectionReader) bool {
+	start, _ := io.ReadAll(io.LimitReader(sheet.Text(io.NewSectionReader(file, 0, file.Size())), 16<<10))
+	return cocoStart.Match(start)
+}
+
+// readCOCO reads the images that a file of COCO annotations lists, with their boxes.
+func (l *loader) readCOCO(path string, file *io.SectionReader, inputs []input) ([]table, error) {
+	if file.Size() > maxCOCOBytes {
+		return nil, fmt.Errorf("COCO annotations may have %d bytes; keep those of a few thousand images", maxCOCOBytes)
+	}
+	var coco cocoFile
+	if err := json.NewDecoder(sheet.Text(file)).Decode(&coco); err != nil || len(coco.Images) == 0 {
+		return nil, fmt.Errorf(`these are no whole COCO annotations (%w); want "images" with "id" and "file_name", and "annotations"`, cmp.Or(err, errNoSamples))
+	}
+	folder, err := cocoFolder(path, coco.Images[0].File)
+	if err != nil {
+		return nil, err
+	}
+	entries, positions, names, first := make([]entry, len(coco.Images)), map[string]int{}, map[int]string{}, 1
+	for i, image := range coco.Images {
+		entries[i], positions[fmt.Sprint(image.ID)] = entry{path: beside(folder, image.File), objects: []object{}}, i
+	}
+	for _, category := range coco.Categories {
+		names[category.ID], first = category.Name, min(first, category.ID)
+	}
+	for n, a := range coco.Annotations {
+		i, listed := positions[fmt.Sprint(a.Image)]
+		if !listed || len(a.Box) != 4 || a.Box[2] < 0 || a.Box[3] < 0 {
+			return nil, fmt.Errorf(`annotation %d has the image_id %v and the bbox %v; want one of the "images", and [left, top, width, height]`, n+1, a.Image, a.Box)
+		}
+		// Shares still fit an image that has been shrunk since.
+		width, height := cmp.Or(coco.Images[i].Width, 1), cmp.Or(coco.Images[i].Height, 1)
+		box := Box{a.Category - first, a.Box[0] / width, a.Box[1] / height, (a.Box[0] + a.Box[2]) / width, (a.Box[1] + a.Box[3]) / height, a.Crowd == 1.0 || a.Crowd == true}
+		entries[i].objects = append(entries[i].objects, object{box, coco.Images[i].Width == 0, names[a.Category]})
+	}
+	if missing := l.numberObjects(entries); missing != "" && len(l.Classes) > 0 {
+		return nil, fmt.Errorf("its category %q is not in --classes; add it", missing)
+	}
+	return l.readEntries(path, entries, inputs), nil
+}
+
+// cocoFolder finds the images: beside the annotations or above them, perhaps in a folder named for the split.
+func cocoFolder(path, image string) (string, error) {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	split := name[strings.LastIndex(name, "_")+1:]
+	var folders []string
+	for _, root := range []string{filepath.Dir(path), filepath.Join(filepath.Dir(path), "..")} {
+		folders = append(folders, root, filepath.Join(root, split), filepath.Join(root, "images", split), filepath.Join(root, "images"), filepath.Join(root, "data"))
+	}
+	at := slices.IndexFunc(folders, func(folder string) bool { _, err := os.Stat(beside(folder, image)); return err == nil })
+	if at < 0 || kindOf(image) != imageFiles {
+		return "", fmt.Errorf("its image %q is in none of the folders %s; move the images there, or put their path in file_name", image, quoted(folders))
+	}
+	return folders[at], nil
+}
