@@ -82,6 +82,8 @@ func (r *Report) Shortfall(b Budget) string {
 		return r.nonFiniteText()
 	case b.MaxDrop != nil && !known:
 		return "the drop in accuracy is not known, since the outputs fit no task that has a figure"
+	case b.MaxDrop != nil && r.random:
+		return "--max-drop has nothing to measure, since the samples are random; give real ones with --data"
 	case b.MaxDrop != nil && m.nearChance():
 		return "--max-drop has nothing to measure: " + m.chanceText()
 	case b.MinSQNR != nil && !slices.ContainsFunc(r.Outputs, func(o Output) bool { return o.ShareEqual == nil }):

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -62,9 +63,9 @@ func TestLabels(t *testing.T) {
 		"one logit": {
 			floats(ir.Shape{2, 1}, -3, 0.3), floats(ir.Shape{2}, 0, 1), compare.Metric{Name: "top1", Float: 100, Quantized: 75}},
 		"regression": {
-			floats(ir.Shape{2, 2}, 1.25, 2.25, 3.25, 4.25), floats(ir.Shape{2, 2}, 1.5, 2.5, 3.5, 4.5), compare.Metric{Name: "mae", Float: 0.25, Quantized: 0.5}},
+			floats(ir.Shape{2, 2}, 1.25, 2.25, 3.25, 4.25), floats(ir.Shape{2, 2}, 1.5, 2.5, 3.5, 4.5), compare.Metric{Name: "mae", Float: 0.25, Quantized: 0.5, LowerIsBetter: true}},
 		"regression on whole numbers": {
-			floats(ir.Shape{2, 1}, 30.25, 40.25), floats(ir.Shape{2}, 31, 41), compare.Metric{Name: "mae", Float: 0.75, Quantized: 1}},
+			floats(ir.Shape{2, 1}, 30.25, 40.25), floats(ir.Shape{2}, 31, 41), compare.Metric{Name: "mae", Float: 0.75, Quantized: 1, LowerIsBetter: true}},
 		"a mask": {
 			floats(ir.Shape{1, 2, 2, 2}, 1, 0, 1, 0, 0, 1, 0.1, 0.4), floats(ir.Shape{1, 2, 2}, 0, 0, 1, 1), compare.Metric{Name: "mean_iou", Float: 100, Quantized: 100 * (2.0/3 + 1.0/2) / 2}},
 	} {
@@ -74,7 +75,11 @@ func TestLabels(t *testing.T) {
 		if diff := cmp.Diff([]compare.Metric{c.want}, r.Metrics, ignored, cmpopts.EquateApprox(0, 1e-9)); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}
-		if drop, known := r.Drop(); known != (c.want.Name != "mae") || known && drop != r.Metrics[0].Float-r.Metrics[0].Quantized {
+		want := c.want.Float - c.want.Quantized
+		if c.want.LowerIsBetter {
+			want *= -100 / c.want.Float
+		}
+		if drop, known := r.Drop(); !known || math.Abs(drop-want) > 1e-9 {
 			t.Errorf("%s: the drop is %v, %v", name, drop, known)
 		}
 	}
@@ -82,12 +87,12 @@ func TestLabels(t *testing.T) {
 
 func TestDoubtsAboutLabels(t *testing.T) {
 	shape := ir.Shape{1, 2}
-	for label, want := range []string{"", "the float model scores 0.0% where guessing scores 50.0%", "the labels fit no output"} {
+	for label, want := range []string{"", "the float model scores 0.0% where guessing scores 50.0%", "the labels fit no task: they are classes such as 2"} {
 		r := run(t, identity(t, shape), identity(t, shape), map[string]ir.Tensor{
 			"y":      floats(ir.Shape{20, 2}, slices.Repeat([]float32{1, 0, 0.9, 0.1}, 10)...),
 			"labels": floats(ir.Shape{20}, slices.Repeat([]float32{float32(label)}, 20)...),
 		}, compare.Options{})
-		if got := strings.Join(r.Warnings, "\n"); !strings.HasPrefix(got, want) || want == "" && got != "" {
+		if got := r.UnfitLabels + strings.Join(r.Warnings, "\n"); !strings.HasPrefix(got, want) || want == "" && got != "" {
 			t.Errorf("label %d gave the warnings %q, want %q", label, got, want)
 		}
 	}
@@ -105,7 +110,12 @@ func TestSignaturesAndIntegerOutputs(t *testing.T) {
 	signature copy @b(x=0) returns (y=0)`
 	as := func(form string) *ir.Module { return golden.Parse(t, strings.ReplaceAll(model, "TYPE", form)) }
 	r := run(t, as("float32[1,2]"), as("int8[1,2]<1>"), map[string]ir.Tensor{"x": floats(ir.Shape{2, 2}, 3, 3.25, 0, 100)}, compare.Options{})
-	want := `output      SQNR     95% interval   cosine  max error
+	want := `Task: classification (the chosen class). --task names another.
+float as the truth    quantized  95% interval
+same answer           50.00%     0.00% to 100.00%
+error over variation  0.0025     0 to 89125
+
+output      SQNR     95% interval   cosine  max error
 pick/class                                             50.0% equal
 copy/y      52.0 dB  -99.0 to 99.0  0.9996  0.25
   column 1  52.0 dB  -99.0 to 99.0                     values up to 100
@@ -169,7 +179,7 @@ func TestSameReportWhateverTheThreadsAndCompany(t *testing.T) {
 	}
 	for i, candidate := range candidates {
 		alone := run(t, float, candidate, samples, compare.Options{Layers: true, Runtime: runtime.Options{Threads: 1}})
-		if diff := cmp.Diff(alone, together[i], cmp.AllowUnexported(compare.Output{}, compare.Change{}, compare.Layer{})); diff != "" {
+		if diff := cmp.Diff(alone, together[i], cmp.AllowUnexported(compare.Report{}, compare.Output{}, compare.Change{}, compare.Layer{})); diff != "" {
 			t.Error(diff)
 		}
 	}

@@ -30,6 +30,8 @@ type Report struct {
 
 	// FileSizes may be set to the bytes of the float file and of the quantized one, which the page then shows.
 	FileSizes [2]int `json:"-"`
+
+	random bool
 }
 
 // Input is the range of an input's samples.
@@ -80,7 +82,7 @@ type Group struct {
 	SQNRHigh float64 `json:"sqnr_high" doc:"the upper end of that interval"`
 }
 
-// Metric is a figure that each model earns against the labels.
+// Metric is a figure that each model earns, against the labels or against the float model.
 type Metric struct {
 	Name          string  `json:"name" doc:"one of the figures that tasks.md lists, such as top1 or map, or the name of your own metric"`
 	Output        string  `json:"output" doc:"the output that was read"`

@@ -138,7 +138,7 @@ func (t *tally) addDoubts(r *Report, outputs []Output) {
 			r.Inputs, r.Warnings = append(r.Inputs, input.Input), append(r.Warnings, input.doubts((&Report{Outputs: outputs}).WorstSQNR())...)
 		}
 	}
-	if t.set.Random() {
+	if r.random = t.set.Random(); r.random {
 		r.Warnings = append(r.Warnings, "the samples are random, so these figures say nothing about accuracy")
 	} else {
 		r.Warnings = append(r.Warnings, t.scalingDoubts(outputs)...)

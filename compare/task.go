@@ -104,14 +104,13 @@ func (t *taskTally) choose() (*attempt, error) {
 // report adds an attempt to r. The outputs are the signature's.
 func (t *taskTally) report(r *Report, a *attempt, outputs []Output) {
 	reading, name := a.reading, ""
-	quantities := a.task.Name == metric.Regression || a.task.Name == "sound"
 	for _, i := range reading.Outputs {
-		outputs[i].ByTask = len(reading.AgainstFloat) > 0 && !quantities
+		outputs[i].ByTask = len(reading.AgainstFloat) > 0 && !reading.Valued
 		outputs[i].classifies = outputs[i].classifies || a.task.Name == "classification"
 		name = cmp.Or(name, outputs[i].Name)
 	}
 	if about := reading.About; r.Task == "" {
-		if r.Task, r.Reading = a.task.Name, about; !quantities && len(reading.Outputs) == 1 && len(outputs) > 1 {
+		if r.Task, r.Reading = a.task.Name, about; !reading.Valued && len(reading.Outputs) == 1 && len(outputs) > 1 {
 			r.Reading = fmt.Sprintf("%s in %q", about, display.Short(name, nameWidth))
 		}
 	}

@@ -33,6 +33,9 @@ func follow(t *testing.T, opts quantize.Options, advice string) quantize.Options
 		case "min-sqnr":
 			level, _ := strconv.ParseFloat(value, 64)
 			opts.MinSQNR = &level
+		case "max-drop":
+			points, _ := strconv.ParseFloat(value, 64)
+			opts.MaxDrop = &points
 		case "io":
 			r.InputType, r.OutputType = value, value
 		case "scheme":
@@ -79,7 +82,7 @@ func TestAdviceHelps(t *testing.T) {
 		"parts that can be split":    {joined, quantize.Recipe{OutputType: "int8"}, "`--split-outputs`", "joined"},
 		"parts that cannot":          {sliced, quantize.Recipe{OutputType: "int8"}, "`--io ", "joined"},
 		"a range that was mispinned": {"y: $T = MUL(x, x)", quantize.Recipe{OutputRanges: map[string][2]float64{"": {0, 0.1}}}, "without --input-range and --output-range", ""},
-		"ids":                        {ids, quantize.Recipe{}, "% equal); to mend that, run again with `--scheme ", ""},
+		"ids":                        {ids, quantize.Recipe{}, "are the same); to mend that, run again with `--max-drop 5`", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := golden.Parse(t, strings.ReplaceAll("func main(x: $T) {\n"+c.body+"\nreturn y }", "$T", "float32[1,8]"))

@@ -98,7 +98,7 @@ func TestRefusals(t *testing.T) {
 		"already quantized":           {quantized, data, quantize.Options{}},
 		"needs samples":               {m, nil, quantize.Options{}},
 		"SIN  y  it has no int8":      {m, data, quantize.Options{Recipe: quantize.Recipe{FullInteger: true}}},
-		"--max-drop needs labels":     {m, data, quantize.Options{MaxDrop: new(1.0)}},
+		"read for the task detection": {m, data, quantize.Options{Task: "detection"}},
 		`did you mean "refit"`:        {m, data, quantize.Options{Without: []string{"refitt"}}},
 		"no float input has that":     {m, data, quantize.Options{Recipe: quantize.Recipe{InputRanges: map[string][2]float64{"w": {0, 1}}}}},
 		"include 0":                   {m, data, quantize.Options{Recipe: quantize.Recipe{InputRanges: map[string][2]float64{"x": {1, 2}}}}},

@@ -130,9 +130,10 @@ func largestChange(want, got []float32) (largest float64) {
 
 func (c *classification) Reading() Reading {
 	port := c.Outputs[c.output]
-	r := Reading{Outputs: []int{c.output}, About: c.about, Classes: c.classes}
+	// Decoders add up logarithms, and so feel the far tail that no answer shows.
+	r := Reading{Outputs: []int{c.output}, About: c.about, Classes: c.classes, Valued: port.Producer == "LOG_SOFTMAX"}
 	// Encoders have widths that suit their hardware, so a long row of another width is a list of classes.
-	named := port.named(scoreWords) || port.Producer == "LOG_SOFTMAX" || len(c.Names) == c.classes || c.fromImage && c.classes > 100 && c.classes%32 != 0
+	named := port.named(scoreWords) || r.Valued || len(c.Names) == c.classes || c.fromImage && c.classes > 100 && c.classes%32 != 0
 	if r.Likely = c.plain && named && !port.named(featureWords) && port.Producer != "LOGISTIC"; !c.logits {
 		r.Likely = c.plain && (named || port.Producer == "LOGISTIC" || port.Errors.Distributions())
 	}

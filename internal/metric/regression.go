@@ -46,7 +46,7 @@ func (r *regression) Reading() Reading {
 	}
 	relative := func(sqnr float64) float64 { return share(sqnr < MaxSQNR) * math.Pow(10, -sqnr/20) }
 	reading := Reading{
-		Outputs: []int{r.output}, About: "quantities", Likely: true,
+		Outputs: []int{r.output}, About: "quantities", Likely: true, Valued: true,
 		AgainstFloat: []Score{{Name: "relative_error", Quantized: relative(worst.SQNR), Low: relative(worst.High), High: relative(worst.Low)}},
 	}
 	if !r.unfit {

@@ -80,6 +80,8 @@ type Reading struct {
 	Likely bool
 	// Labelled holds the figures against the labels, if those fit, and AgainstFloat those that need none. The first of each leads.
 	Labelled, AgainstFloat []Score
+	// Valued says that apps use the outputs' very values, so that SQNR judges them besides.
+	Valued bool
 	// Doubt is not empty if the samples say little about the task.
 	Doubt string
 	// ByClass holds the hits on the samples of each label, and Classes the number of classes.

@@ -62,6 +62,7 @@ class CompareOutput:
     mask_iou: Real
     column_sqnr: list[Real]
     groups: list[CompareGroup]
+    by_task: bool
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,8 @@ class CompareMetric:
     low: Real
     high: Real
     chance: Real
+    lower_is_better: bool
+    own: bool
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,7 @@ class CompareLayer:
     name: str
     op: str
     type: str
+    precision: str
     own_sqnr: Real
     accumulated_sqnr: Real
     effect_sqnr: Real
@@ -125,10 +129,17 @@ class Comparison:
     quantized_bytes: int
     passed: bool
     missed: list[str]
+    verdict: str
+    grade: str
+    damage: str | None
+    task: str
+    task_reading: str
     samples: int
     inputs: list[CompareInput]
     outputs: list[CompareOutput]
     metrics: list[CompareMetric]
+    against_float: list[CompareMetric]
+    unfit_labels: str | None
     classes: list[CompareClass]
     changed_most: list[CompareChange]
     warnings: list[str]
@@ -225,10 +236,17 @@ class QuantizePort:
 
 @dataclass(frozen=True)
 class CompareReport:
+    verdict: str
+    grade: str
+    damage: str | None
+    task: str
+    task_reading: str
     samples: int
     inputs: list[CompareInput]
     outputs: list[CompareOutput]
     metrics: list[CompareMetric]
+    against_float: list[CompareMetric]
+    unfit_labels: str | None
     classes: list[CompareClass]
     changed_most: list[CompareChange]
     warnings: list[str]

@@ -52,6 +52,7 @@ class CompareOptions(TypedDict, total=False):
     max_drop: float
     min_sqnr: float
     csv: File
+    task: str
     html: File
     quiet: bool
     limit: int
@@ -100,6 +101,7 @@ class QuantizeOptions(TypedDict, total=False):
     without: Repeated
     max_drop: float
     min_sqnr: float
+    task: str
     restore_state: File
     stats: File
     scheme: Literal["int8", "int16x8", "int4", "dynamic", "weight-only", "float16"]
@@ -154,6 +156,7 @@ class QuantizeOptions(TypedDict, total=False):
 
 class RunOptions(TypedDict, total=False):
     output: File
+    sample_rate: int
     raw: bool
     save_state: File
     restore_state: File

@@ -45,7 +45,7 @@ func TestOutline(t *testing.T) {
 }
 
 func TestThumbnail(t *testing.T) {
-	for size, want := range map[image.Point]image.Point{{200, 100}: {96, 48}, {10, 8}: {10, 8}, {1, 500}: {1, 96}} {
+	for size, want := range map[image.Point]image.Point{{200, 100}: {192, 96}, {10, 8}: {10, 8}, {1, 500}: {1, 192}} {
 		if got := Thumbnail(image.NewGray(image.Rectangle{Max: size})).Bounds().Size(); got != want {
 			t.Errorf("%v shrank to %v, want %v", size, got, want)
 		}
