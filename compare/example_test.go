@@ -39,8 +39,13 @@ func ExampleRun() {
 	}
 	fmt.Print(report)
 	// Output:
+	// Task: classification (class scores). --task names another.
+	// float as the truth    quantized  95% interval
+	// same answer           100.00%    8.13% to 100.00%
+	// error in probability  0.0059     0 to 0.028
+	//
 	// output  SQNR     95% interval   cosine  max error
-	// y       39.3 dB  -17.1 to 93.3  0.9999  0.00758    same top-1 on 100.0%
+	// y       39.3 dB  -17.1 to 93.3  0.9999  0.00758
 	//
 	// In these samples, input "x" spans -1 to 2.04.
 }

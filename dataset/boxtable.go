@@ -54,7 +54,7 @@ func (r sheetReader) readBoxes(paths int, inputs []input) ([]table, error) {
 	if classes < 0 {
 		classes = r.columnAmong("class classid category categoryid classname labelname")
 	}
-	r.labelColumn = -1
+	r.labelColumn, r.StandsAlone = -1, namesSamples
 	var entries []entry
 	var bad badRows
 	index, greatest := map[string]int{}, 0.0

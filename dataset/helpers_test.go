@@ -121,6 +121,9 @@ func describe(data dataset.Data, err error) string {
 			} else if sample.Target.Data != nil {
 				line += fmt.Sprint(" aims at ", sample.Target.Floats())
 			}
+			if sample.Boxes != nil {
+				line += fmt.Sprintf(" holds %v", sample.Boxes)
+			}
 			lines = append(lines, strings.TrimSpace(line))
 		}
 	}

@@ -157,6 +157,40 @@ def test_missed_budget_keeps_the_result(images):
     assert 20 < missed.value.result.outputs[0].sqnr < 200
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_function_is_the_budget_of_a_regression():
+    model = assemble("""func main(x: float32[1,1]) {
+        raised: float32[1,1] = ADD(x, float32[]{80})
+        y: float32[1,1] = SUB(raised, float32[]{80})
+        return y
+    }""")
+    random = np.random.default_rng(0)
+    x = random.uniform(-1, 1, (400, 1)).astype(np.float32)
+    data = {"x": x, "labels": x + random.normal(0, 0.05, x.shape).astype(np.float32)}
+
+    def rmse(outputs, labels):
+        return np.sqrt(np.mean((outputs - labels) ** 2))
+
+    def rise(result):
+        return rmse(qtool.run(result.model, x)["y"][:, 0], data["labels"]) / rmse(x, data["labels"]) - 1
+
+    assert rise(qtool.quantize(model, data, metric=rmse)) > 0.5
+    bounded = qtool.quantize(model, data, metric=rmse, max_drop=2)
+    assert rise(bounded) < 0.02
+    assert "rmse goes from" in bounded.accuracy.verdict
+    own = qtool.compare(model, bounded.model, data, metric=lambda outputs, labels: -rmse(outputs, labels)).metrics[0]
+    assert (own.float, own.lower_is_better) == (pytest.approx(-rmse(x, data["labels"])), False)
+
+
+def test_a_faulty_metric_raises_its_own_error(images):
+    with pytest.raises(ZeroDivisionError):
+        qtool.quantize("model.tflite", images, metric=lambda outputs, labels: 1 / 0)
+    with pytest.raises(qtool.UsageError, match="one number"):
+        qtool.compare("model.tflite", "model.tflite", images, metric=lambda outputs, labels: outputs)
+    with pytest.raises(qtool.UsageError, match="give lower_is_better"):
+        qtool.compare("model.tflite", "model.tflite", images, metric=lambda outputs, labels: 1)
+
+
 def test_warnings_are_python_warnings(images):
     with pytest.warns(qtool.QtoolWarning, match="only 3 samples") as caught:
         qtool.calibrate("model.tflite", images[:3])

@@ -6,24 +6,30 @@ import (
 	"math"
 	"regexp"
 	"testing"
+
+	"github.com/qtool-dev/qtool/dataset"
 )
 
 const markup = `</title></pre>"><img src=x onerror=alert(1)><script>alert(1)</script>`
 
-func render(t *testing.T) string {
+// render adds layers to a page that has every part.
+func render(t *testing.T, layers ...Layer) string {
 	histogram := make([]int, 8)
 	bars := Bars{Rows: []Bar{{Label: markup, Text: markup}}, Total: 1}
 	var page bytes.Buffer
 	err := Page{
-		Title: markup, Verdict: markup, Warnings: []string{markup}, Figures: []Figure{{markup, markup, markup, true}},
+		Title: markup, Statement: markup, Verdict: markup, Warnings: []string{markup}, Figures: []Figure{{markup, markup, markup, true}},
 		Findings: []Finding{{markup, markup, 2}}, Sizes: bars, Classes: bars,
-		Layers: []Layer{
+		Layers: append([]Layer{
 			{Name: markup, Op: markup, Effect: 10, Levels: 3, Histogram: histogram},
 			{Name: "b", Effect: math.NaN()},
 			{Name: "c", Effect: 9, Levels: 3, Histogram: histogram},
 			{Name: "d", Effect: -20, Levels: 3, Histogram: histogram},
+		}, layers...),
+		Samples: []Sample{
+			{Name: markup, Picture: image.NewGray(image.Rect(0, 0, 3, 3)), Answers: [2]Answer{{Text: markup, Boxes: []dataset.Box{{Right: 1, Bottom: 1}}}, {Mask: Tint([]float32{0, 1}, 2)}}},
+			{Name: "no picture", Text: markup, Tokens: []Token{{markup, markup, "other"}}, Sounds: []Sound{{Title: markup, Wave: make([]float32, 8000), Rate: 16000}}},
 		},
-		Samples: []Sample{{Name: markup, Picture: image.NewGray(image.Rect(0, 0, 3, 3))}, {Name: "no picture"}},
 	}.Write(&page)
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +38,7 @@ func render(t *testing.T) string {
 }
 
 func TestPageIsInertAndWhole(t *testing.T) {
-	if found := regexp.MustCompile(`<img src=x|<script>alert|https?:|url\(|Zgotmpl|[" >]NaN`).FindString(render(t)); found != "" {
+	if found := regexp.MustCompile(`<img src=x|<script>alert|https?:|url\(|Zgotmpl|[" >]NaN`).FindString(regexp.MustCompile(`base64,[^"]*`).ReplaceAllString(render(t), "")); found != "" {
 		t.Errorf("the page holds %q", found)
 	}
 }

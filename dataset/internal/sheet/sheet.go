@@ -39,6 +39,8 @@ type Sheet struct {
 	Header, First Row
 	// Width is the number of columns.
 	Width int
+	// StandsAlone, if it is set, tells a row of one cell from a stray note.
+	StandsAlone func(cell string) bool
 	// GuessedHeader says that the header is 0, 1, 2 and so on, as pandas writes it, and so could be data.
 	GuessedHeader bool
 
@@ -90,7 +92,7 @@ func (s *Sheet) checkWidth(row Row) error {
 	switch n := len(row.Cells); {
 	case n > s.Width:
 		return fmt.Errorf("line %d has %d cells, but the table has %d columns; mend or remove the row", row.Line, n, s.Width)
-	case n == 1 && s.Width > 1:
+	case n == 1 && s.Width > 1 && (s.StandsAlone == nil || !s.StandsAlone(row.Cells[0])):
 		return fmt.Errorf("line %d holds only %.40q, but the table has %d columns; remove it", row.Line, row.Cells[0], s.Width)
 	}
 	return nil
