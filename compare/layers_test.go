@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -38,6 +39,22 @@ func TestFindings(t *testing.T) {
 		}
 		return fmt.Sprintln(r) + strings.Join(append(r.Warnings, r.Diagnosis()), "\n\n")
 	})
+}
+
+func TestDeadState(t *testing.T) {
+	const model = "func main(x: float32[1,1], total: TYPE) {\n sum: TYPE = ADD(STEP, total)\n return sum\n}"
+	float := golden.Parse(t, strings.NewReplacer("TYPE", "float32[1,1]", "STEP", "x").Replace(model))
+	quantized := golden.Parse(t, strings.NewReplacer(" sum:", " q: int8[1,1]<0.01> = QUANTIZE(x)\n sum:").Replace(
+		strings.NewReplacer("TYPE", "int8[1,1]<3>", "STEP", "q").Replace(model)))
+	data, err := dataset.FromTensors(float, uniform(t, float, "x 0 1"), dataset.Options{FeedBack: []string{"sum=total"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer data.Close()
+	r, err := compare.Run(t.Context(), float, quantized, data, compare.Options{Layers: true})
+	if err != nil || r.Findings[0].Cause != "dead_state" {
+		t.Errorf("got %v, %v", r.Diagnosis(), err)
+	}
 }
 
 func TestSmallErrorsAddUp(t *testing.T) {

@@ -113,10 +113,11 @@ func (s *segmentation) Add(p Pair) (float64, bool) {
 	}
 	s.logits = s.logits || !Probabilities(float.Values, 1)
 	want, classes := s.maskOf(float, p.Truth)
-	got, _ := s.maskOf(p.Quantized[s.output], p.Truth)
-	if want.classes == nil {
+	suggested = suggested && min(want.width, want.height) >= smallest && want.width*height == want.height*width
+	if want.classes == nil || !suggested && s.Task == "" && p.Truth.Target.Data == nil {
 		return 0, false
 	}
+	got, _ := s.maskOf(p.Quantized[s.output], p.Truth)
 	if len(float.Values) == len(want.classes) {
 		for _, x := range float.Values {
 			s.values, s.decided = s.values+1, s.decided+int(share(x < 0.1 || x > 0.9))
@@ -124,7 +125,7 @@ func (s *segmentation) Add(p Pair) (float64, bool) {
 	}
 	// Three scores at the size of the image are most likely its colours, and one that is seldom sure a grey or a depth.
 	whole, lone := want.width == width && want.height == height, classes > 0 && len(float.Values) == len(want.classes)
-	s.likely = suggested && min(want.width, want.height) >= smallest && want.width*height == want.height*width &&
+	s.likely = suggested &&
 		(port.named(segmentWords) || classes == 0 || port.Producer == "SOFTMAX" || lone && port.Producer == "LOGISTIC" && 5*s.decided >= 4*s.values ||
 			!lone && whole && s.logits && classes != 3)
 	truth, ok := truthOf(p.Truth.Target, classes)

@@ -36,6 +36,7 @@ type cause struct {
 // causes is tried in order. The first fits every layer whose result is not quantized, and the last every other.
 var causes = []cause{
 	{"weights", coarseWeights},
+	{"dead_state", deadState},
 	{"decision", decision},
 	{"mask", mask},
 	{"fixed_range", fixedRange},
@@ -64,6 +65,15 @@ func coarseWeights(d *Diagnosis, l *Layer) (text, fix string) {
 		text += ", with one scale for all channels"
 	}
 	return text, anyOf(d.atEffort("standard", "fits the rounding to the samples"), d.keepFloat(l))
+}
+
+// deadState finds a sum over a stream that cannot grow, since each of its terms is under half a step.
+func deadState(d *Diagnosis, l *Layer) (text, fix string) {
+	if !d.stream || l.Levels() > 1 || l.Max-l.Min < starvedSteps*l.Type.Scale() {
+		return "", ""
+	}
+	return fmt.Sprintf("never moves in this stream, though in the float model it spans %s: a step is %s, "+
+		"so what each sample adds to the state is rounded away", display.Span(l.Min, l.Max), l.step()), d.budget()
 }
 
 // decision finds an error that no rounding of the layer's own makes: it came in with truth values or indices.

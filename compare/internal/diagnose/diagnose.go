@@ -35,11 +35,11 @@ type Diagnosis struct {
 	Samples int
 	Loss
 
-	integerPorts bool
-	float        *ir.Module
-	matching     *matching
-	peaks        map[*ir.Value]float64
-	outputNames  map[*ir.Value]string
+	integerPorts, stream bool
+	float                *ir.Module
+	matching             *matching
+	peaks                map[*ir.Value]float64
+	outputNames          map[*ir.Value]string
 }
 
 // Run measures the layers that a set reaches. The float module must be in canonical form, which most resembles
@@ -58,7 +58,7 @@ func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Progra
 	m.pairAll(f.Outputs, q.Outputs)
 	m.matchFuncs(f.Func, q.Func)
 	d := &Diagnosis{Loss: loss, float: float.Module(), matching: m, Layers: m.layers(f.Func, f.Inputs, set.Signature.Inputs), peaks: map[*ir.Value]float64{}}
-	d.outputNames = map[*ir.Value]string{}
+	d.outputNames, d.stream = map[*ir.Value]string{}, set.Ordered()
 	for i, v := range f.Outputs {
 		d.outputNames[v] = set.Signature.Outputs[i].Name
 	}
