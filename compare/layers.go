@@ -57,9 +57,9 @@ func canonicalProgram(float *ir.Module, opts runtime.Options) (*runtime.Program,
 func (r *Report) loss(task metric.Task, outputs []Output, soundness float64, effort string) diagnose.Loss {
 	l := diagnose.Loss{Task: task, SQNR: (&Report{Outputs: outputs}).WorstSQNR(), Effort: effort}
 	budgeted, _ := r.Budgeted()
-	if l.Tolerated = budgeted.figure().Tolerated / 2; soundness >= metric.SoundSQNR {
-		l.Sound = (&Report{Outputs: slices.DeleteFunc(slices.Clone(outputs), func(o Output) bool { return o.ByTask })}).WorstSQNR() >= diagnose.SoundSQNR
-	}
+	excused := func(o Output) bool { return o.ByTask && (task.Misleading || soundness >= diagnose.SoundSQNR) }
+	l.Tolerated = budgeted.figure().Tolerated / 2
+	l.Sound = soundness >= metric.SoundSQNR && (&Report{Outputs: slices.DeleteFunc(slices.Clone(outputs), excused)}).WorstSQNR() >= diagnose.SoundSQNR
 	return l
 }
 

@@ -24,7 +24,7 @@ type Report struct {
 	NonFinite    []string `json:"non_finite,omitempty" doc:"the values that held NaN or infinity in the quantized model alone; any of them fails it"`
 
 	// These need [Options.Layers].
-	Findings     []Finding `json:"findings,omitempty" doc:"with --layers: the causes of the loss, the gravest first; none from 30 dB up"`
+	Findings     []Finding `json:"findings,omitempty" doc:"with --layers: the causes of the loss, the gravest first; none if that is small"`
 	Layers       []Layer   `json:"layers,omitempty" doc:"with --layers: the values that could be matched, in the order in which they are made"`
 	LayerSamples int       `json:"layer_samples,omitempty" doc:"with --layers: how many samples the layers were measured on"`
 

@@ -139,8 +139,8 @@ func (t *taskTally) report(r *Report, a *attempt, outputs []Output) {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("the labels are not used: they would suit the task %s, but %s",
 			t.attempts[graded].task.Name, metricOf(t.attempts[graded].reading.Labelled[0]).chanceText()))
 	default:
-		r.UnfitLabels = fmt.Sprintf("the labels fit no task: they are %s, and the model does %s, whose labels are %s; "+
-			"mend them (see --label-offset), leave them out, or name the task with --task", t.labels, a.task.Name, a.task.Labels)
+		r.UnfitLabels = fmt.Sprintf("the labels fit no task: they are %s, but the model was taken for %s, whose labels are %s; "+
+			"mend them (see --label-offset), leave them out, or name another task with --task", t.labels, a.task.Name, a.task.Labels)
 	}
 }
 
