@@ -28,7 +28,7 @@ func describe(asked Recipe, outcome search.Outcome) *Result {
 		}
 	}
 	if best := outcome.Best; best != nil {
-		r.Guard = &Guard{Samples: best.Report.Samples, SQNR: best.Report.WorstSQNR(), MinMaxSQNR: outcome.MinMax}
+		r.Guard = &Guard{Samples: best.Report.Samples, SQNR: best.Report.WorstSQNR(), MinMaxSQNR: outcome.MinMax, ByTask: best.ByTask}
 		for _, t := range outcome.Compared {
 			r.Guard.Trials = append(r.Guard.Trials, Trial{t.Recipe.Methods.Names(), t.Recipe.Equalization, cmp.Or(t.Recipe.Ranges, "auto"), t.Bytes, t.SQNR})
 		}

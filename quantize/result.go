@@ -68,6 +68,7 @@ type Guard struct {
 	Trials     []Trial `json:"trials" doc:"the recipes that were compared"`
 	SQNR       float64 `json:"sqnr" doc:"the winner's worst SQNR, in dB"`
 	MinMaxSQNR float64 `json:"minmax_sqnr" doc:"that of plain min/max"`
+	ByTask     bool    `json:"by_task" doc:"whether the task's figure ranked the recipes, in place of SQNR"`
 }
 
 // Trial is one recipe's score.

@@ -8,7 +8,6 @@ import (
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/lists"
-	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/verdict"
@@ -125,7 +124,7 @@ func (r *Result) guardText() string {
 		among += ", before widening"
 	}
 	switch gain := g.SQNR - g.MinMaxSQNR; {
-	case r.Accuracy != nil && metric.TaskNamed(r.Accuracy.Task).Misleading:
+	case g.ByTask:
 		return fmt.Sprintf("Best by its task %s.\n", among)
 	case len(r.Methods) == 0:
 		return fmt.Sprintf("Plain min/max was the best %s: %s.\n", among, display.Decibels(g.SQNR))

@@ -1,7 +1,6 @@
 package metric
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -149,8 +148,7 @@ func (p Port) named(words *regexp.Regexp) bool { return words.MatchString(p.Name
 
 // Describe takes the set's function and outputs in the module that is run, and the sums of each output.
 func Describe(set *dataset.Set, task string, module *ir.Module, f *ir.Func, outputs []*ir.Value, errors []*Output) *Model {
-	m, links := &Model{Set: set, Names: set.Classes, Task: task}, graph.Link(f)
-	m.Selects = slices.ContainsFunc(graph.Ops(module), func(op *ir.Op) bool { return selecting.MatchString(cmp.Or(op.Custom, op.Kind)) })
+	m, links := &Model{Set: set, Names: set.Classes, Task: task, Selects: selects(module)}, graph.Link(f)
 	for i, v := range outputs {
 		port := Port{Name: set.Signature.Outputs[i].Name + " " + v.Name, Errors: errors[i]}
 		for op := links.Producer[v]; op != nil; op = links.Producer[op.Inputs[0]] {

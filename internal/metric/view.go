@@ -1,12 +1,24 @@
 package metric
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 )
+
+// RanksBySQNR reports whether, of two versions of a model, that with the higher SQNR is likely the better at the task.
+// It is for a detector whose anchors keep their places, and there SQNR is far steadier on few samples than mAP.
+func RanksBySQNR(m *ir.Module, task string) bool {
+	return !TaskNamed(task).Misleading || task != "language" && !selects(m)
+}
+
+// selects reports whether the graph picks some boxes out of many.
+func selects(m *ir.Module) bool {
+	return slices.ContainsFunc(graph.Ops(m), func(op *ir.Op) bool { return selecting.MatchString(cmp.Or(op.Custom, op.Kind)) })
+}
 
 // Faithful returns a float module, or a clone of it, whose outputs have an SQNR that follows the task. A detector ends
 // ahead of the op that sorts its boxes, and a language model's logits lose their mean, which no probability feels.

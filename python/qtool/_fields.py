@@ -271,6 +271,7 @@ class QuantizeGuard:
     trials: list[QuantizeTrial]
     sqnr: Real
     minmax_sqnr: Real
+    by_task: bool
 
 
 @dataclass(frozen=True)

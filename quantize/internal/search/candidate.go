@@ -17,6 +17,8 @@ type Candidate struct {
 	pipeline.Build
 	Report *compare.Report
 	Bytes  int
+	// ByTask says that its SQNR cannot rank it.
+	ByTask bool
 }
 
 // Trial is what is kept of each candidate.
@@ -28,10 +30,10 @@ type Trial struct {
 
 func (c *Candidate) sqnr() float64 { return c.Report.WorstSQNR() }
 
-// score is what candidates are ranked by, in dB, with its standard error. It is the worst SQNR unless that says little
-// about the task, and then the loss in the task's figure against the float model.
+// score is what candidates are ranked by, in dB, with its standard error. It is the worst SQNR or, where that cannot rank
+// them, the loss in the task's figure against the float model.
 func (c *Candidate) score() (decibels, standardError float64) {
-	if r := c.Report; metric.TaskNamed(r.Task).Misleading && len(r.AgainstFloat) > 0 && len(r.NonFinite) == 0 {
+	if r := c.Report; c.ByTask && len(r.AgainstFloat) > 0 && len(r.NonFinite) == 0 {
 		const least = 0.01 // points
 		drop := max(r.AgainstFloat[0].Drop(), least)
 		return -20 * math.Log10(drop/100), 20 * math.Log10(1+r.AgainstFloat[0].DropError()/drop)
@@ -64,6 +66,7 @@ func (s *searcher) try(ctx context.Context, builds ...pipeline.Build) (candidate
 	reports, err := compare.RunAll(ctx, s.prepared.Reference, modules, s.HeldOut, s.Comparing)
 	for i, report := range reports {
 		c := candidates[i]
+		c.ByTask = !metric.RanksBySQNR(s.prepared.Reference, report.Task)
 		c.Report, s.trials = report, append(s.trials, Trial{c.Recipe, c.Bytes, report.WorstSQNR()})
 	}
 	return candidates, err
