@@ -81,7 +81,7 @@ func TestTaskFigures(t *testing.T) {
 }
 
 // Each head holds two objects, and a weaker twin of the first that suppression must remove. The second model has them
-// in other slots, which SQNR takes for ruin, or has lost one, which a single sample cannot call damage.
+// in other slots, which SQNR takes for ruin, or has lost the better one.
 func TestDetectorsHeads(t *testing.T) {
 	const anchors, classes = 21, 3 // The cells of 32x32 pixels at the strides 8, 16 and 32.
 	type object struct{ x, y, size, score, class float32 }
@@ -126,13 +126,13 @@ func TestDetectorsHeads(t *testing.T) {
 			return floats(shape, values...)
 		}
 		float, quantized := answering(t, "image: float32[1,32,32,1], ", "y", shape)
-		for want, order := range map[string][]int{"100 100": {1, 0}, "100 50": {0}} {
+		for want, order := range map[string][]int{"100 100, score_error 0 0": {1, 0}, "100 50, score_error 0 0.1": {1}} {
 			arrays := map[string]ir.Tensor{"image": floats(ir.Shape{1, 32, 32, 1}, make([]float32, 32*32)...), "a": head(0, 1, 2), "b": head(order...)}
 			if c.slots == len(objects) {
 				arrays["a"] = head(0, 1)
 			}
 			r := run(t, float, quantized, arrays, compare.Options{Task: c.task})
-			if !strings.HasSuffix(figures(r), ": map_agreement "+want) || r.Reading != c.reading || r.Damage != "" {
+			if !strings.HasSuffix(figures(r), ": map_agreement "+want) || r.Reading != c.reading || len(order) == 2 && r.Damage != "" {
 				t.Errorf("%s %v: got %s, read as %s: %s", c.reading, shape, figures(r), r.Reading, r.Verdict)
 			}
 		}

@@ -2,6 +2,7 @@ package quantize_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -115,5 +116,25 @@ func TestVerdictOffersFeedBackForWhatLooksLikeState(t *testing.T) {
 		if text := mustRun(t, m, data, quantize.Options{Effort: "fast"}).String(); strings.Contains(text, "--feed-back next=h") != want {
 			t.Errorf("with %q fed back, got %s", feedBack, text)
 		}
+	}
+}
+
+func TestRareHighScoresAreKept(t *testing.T) {
+	m := golden.Parse(t, `func main(x: float32[1,20000]) {
+		logits: float32[1,20000] = SUB(x, float32[]{4})
+		scores: float32[1,20000] = LOGISTIC(logits)
+		y: float32[1,2000,10] = RESHAPE(scores, int32[3]{1, 2000, 10})
+		return y
+	}`)
+	oneObject := func(r *rand.Rand, sample, i int) float32 {
+		if sample%8 == 0 && i == 0 {
+			return 6
+		}
+		return float32(r.NormFloat64())
+	}
+	data := samplesOf(t, m, 32, 1, oneObject)
+	result := mustRun(t, m, data, quantize.Options{Recipe: quantize.Recipe{Methods: &[]string{"tight-ranges"}}, Eval: data})
+	if worst := result.Accuracy.Outputs[0].MaxError; worst > 0.02 {
+		t.Errorf("a score is off by %v", worst)
 	}
 }

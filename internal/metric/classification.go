@@ -163,7 +163,7 @@ func (c *classification) Reading() Reading {
 func (c *classification) Answer(_ *dataset.Sample, outputs []Result) Answer {
 	scores := c.probabilities(c.scoresOf(outputs[c.output]))
 	class := slices.Index(scores, slices.Max(scores))
-	return Answer{Text: fmt.Sprintf("%s, %.2f", c.className(class, c.classes), slices.Max(scores))}
+	return Answer{Text: fmt.Sprintf("%s (%.2f)", c.className(class, c.classes), slices.Max(scores))}
 }
 
 // classID reads an output that is the chosen class itself.

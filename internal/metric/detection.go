@@ -21,6 +21,8 @@ type detection struct {
 	*head
 	scenes []scene
 	used   folds
+	// change holds that of each image's best score, which mAP does not feel but an app's threshold does.
+	change Paired
 	// reach is the greatest coordinate of a float box, and best the highest score.
 	reach float64
 	best  float32
@@ -75,7 +77,15 @@ func (d *detection) Add(p Pair) (float64, bool) {
 	for _, box := range s.boxes[0] {
 		d.reach, d.best = max(d.reach, min(box.Right, box.Bottom)), max(d.best, box.score)
 	}
+	d.change.Add(0, math.Abs(bestScore(s.boxes[0])-bestScore(s.boxes[1])))
 	return unmatched(s.boxes[0], s.boxes[1]) + unmatched(s.boxes[1], s.boxes[0]), true
+}
+
+func bestScore(boxes []found) float64 {
+	if len(boxes) == 0 {
+		return 0
+	}
+	return float64(boxes[0].score)
 }
 
 // unmatched adds up how much of each confident box's score the other model lacks.
@@ -159,7 +169,7 @@ func (d *detection) Reading() Reading {
 		}
 		return againstFloat.meanAP(thresholds, left)
 	}); Finite(agreement.Quantized) {
-		r.AgainstFloat = []Score{agreement}
+		r.AgainstFloat = []Score{agreement, d.change.score("score_error")}
 	}
 	if !slices.ContainsFunc(d.scenes, func(s scene) bool { return s.objects == nil }) && slices.ContainsFunc(d.scenes, func(s scene) bool { return len(s.objects) > 0 }) {
 		labels := func(s scene) []dataset.Box { return d.labelled(s, d.units) }
@@ -187,7 +197,7 @@ func (d *detection) Answer(truth *dataset.Sample, outputs []Result) (a Answer) {
 			}
 			b.Left, b.Top, b.Right, b.Bottom = b.Left/w, b.Top/h, b.Right/w, b.Bottom/h
 		}
-		a.Boxes, names = append(a.Boxes, b), append(names, fmt.Sprintf("%s %.2f", d.className(b.Class, 0), box.score))
+		a.Boxes, names = append(a.Boxes, b), append(names, fmt.Sprintf("%s (%.2f)", d.className(b.Class, 0), box.score))
 	}
 	a.Text = cmp.Or(display.List(names, 4), "nothing")
 	return a

@@ -45,6 +45,7 @@ var Figures = map[string]Figure{
 	"agreement":         {Title: "same answer", Says: "%s of the answers are the same", Tolerated: 10, Budgeted: true, Hits: true},
 	"probability_error": {Title: "error in probability", Says: "probabilities move by %s", Unit: Fraction, Lower: true, Tolerated: 5},
 	"map_agreement":     {Title: "mAP on float's boxes", Says: "mAP on the float model's boxes is %s", Tolerated: 25, Budgeted: true},
+	"score_error":       {Title: "error in the best score", Says: "the best score moves by %s", Unit: Fraction, Lower: true, Tolerated: 5},
 	"mask_agreement":    {Title: "IoU with float's masks", Says: "IoU with the float model's masks is %s", Tolerated: 10, Budgeted: true},
 	"relative_error":    {Title: "error over variation", Says: "the error is %s of the outputs' variation", Unit: Fraction, Lower: true, Budgeted: true},
 	"cosine":            {Title: "cosine", Says: "the cosine is %s", Unit: Fraction, Tolerated: 2, Budgeted: true},

@@ -88,6 +88,13 @@ func (p *planner) ofOutputs(op *ir.Op, visible map[*ir.Value]Span) (window, need
 
 func selects(op *ir.Op) bool { return ops.Named(op.Kind).Has(ops.Selects) }
 
+// handedOver reports whether v's values leave the graph as they are, to the caller or to a custom op.
+func (p *planner) handedOver(v *ir.Value) bool {
+	return p.IsOutput(v) || slices.ContainsFunc(p.Uses[v], func(use graph.Use) bool {
+		return use.Op != nil && (use.Op.Custom != "" || ops.Named(use.Op.Kind).Has(ops.Moves) && slices.ContainsFunc(use.Op.Outputs, p.handedOver))
+	})
+}
+
 // estimate gives the range of v that consumer should get. A function's result has no consumer.
 func (p *planner) estimate(consumer *ir.Op, v *ir.Value) Span {
 	span := p.observed(v)
@@ -95,9 +102,13 @@ func (p *planner) estimate(consumer *ir.Op, v *ir.Value) Span {
 		return span
 	}
 	stats, producer := p.stats.Of(v), p.Producer[v]
-	if consumer != nil && !ops.Named(consumer.Kind).Has(ops.NeedsExtremes) && (producer != nil || !p.SpareInputs) {
+	if consumer != nil && consumer.Custom == "" && !ops.Named(consumer.Kind).Has(ops.NeedsExtremes) && (producer != nil || !p.SpareInputs) {
 		if estimator := p.Choose(cmp.Or(producer, consumer)).Ranges; estimator != nil {
 			lo, hi := estimator.Range(stats)
+			// A detector's few high scores are all that it has to say.
+			if consumer.Kind == "LOGISTIC" && p.handedOver(consumer.Outputs[0]) {
+				hi = stats.Max
+			}
 			span = Span{float64(lo), float64(hi)}
 		}
 	}

@@ -29,11 +29,20 @@ var ErrNoAccuracy = errors.New("a limit to the drop in accuracy needs a task tha
 func (s *searcher) settles(report *compare.Report) bool {
 	const mostMargin = 4 // dB
 	low, _ := report.WorstInterval()
-	// A gain is luck, and leaves no room. A count of hits is left alone, since its error shrinks only with more samples.
-	if m, _ := report.Budgeted(); s.MaxDrop != nil && !metric.Figures[m.Name].Hits && max(m.Drop(), 0)+m.DropError() > *s.MaxDrop {
+	if s.MaxDrop != nil && likelyDrop(report) > *s.MaxDrop+1e-9 {
 		return false
 	}
 	return report.Shortfall(s.Budget) == "" && (s.MinSQNR == nil || low >= *s.MinSQNR-Tolerance || report.WorstSQNR() >= *s.MinSQNR+mostMargin)
+}
+
+// likelyDrop adds a standard error to the drop, and takes a gain for luck. A count of hits is left alone, since its
+// error shrinks only with more samples.
+func likelyDrop(report *compare.Report) float64 {
+	m, _ := report.Budgeted()
+	if metric.Figures[m.Name].Hits {
+		return m.Drop()
+	}
+	return max(m.Drop(), 0) + m.DropError()
 }
 
 // meetBudget finds a mixed precision: the fewest promotions, in their order, with which the budget holds on the
@@ -91,13 +100,18 @@ func (s *searcher) closer(c, other *Candidate) bool {
 	return c.sqnr() > other.sqnr()
 }
 
-// leastLikely is half the number of promotions that would meet the least SQNR if the noises of sites simply added up.
+// leastLikely is half the number of promotions that would meet the budget if the noises of sites simply added up, and
+// the task lost in step with their sum.
 func (s *searcher) leastLikely(start *Candidate, promotions []promotion) int {
-	if s.MinSQNR == nil {
-		return 1
+	share := 1.0
+	if s.MinSQNR != nil {
+		share = math.Pow(10, (start.sqnr()-*s.MinSQNR)/10)
+	}
+	if drop := likelyDrop(start.Report); s.MaxDrop != nil && drop > *s.MaxDrop {
+		share = min(share, *s.MaxDrop/drop)
 	}
 	left := lists.Sum(promotions, func(p promotion) float64 { return p.noise })
-	allowed, count := left*math.Pow(10, (start.sqnr()-*s.MinSQNR)/10), 0
+	allowed, count := left*share, 0
 	for ; count < len(promotions) && left > allowed; count++ {
 		left -= promotions[count].noise
 	}
