@@ -48,7 +48,7 @@ func newTaskTally(model *metric.Model) taskTally {
 func (t *taskTally) add(p metric.Pair, change Change) {
 	switch truth := p.Truth; {
 	case t.labels != "":
-	case truth.Boxes != nil:
+	case len(truth.Boxes) > 0:
 		t.labels = "boxes"
 	case truth.Label >= 0:
 		t.labels = fmt.Sprint("classes such as ", truth.Label)

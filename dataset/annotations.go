@@ -32,6 +32,10 @@ func fromCentre(class int, x, y, width, height float64) Box {
 	return Box{Class: class, Left: x - width/2, Top: y - height/2, Right: x + width/2, Bottom: y + height/2}
 }
 
+func fromCorner(class int, left, top, width, height float64) Box {
+	return Box{Class: class, Left: left, Top: top, Right: left + width, Bottom: top + height}
+}
+
 // parseClass reads a class's number, which spreadsheets and NumPy may write with a fraction.
 func parseClass(text string) (int, error) {
 	x, err := strconv.ParseFloat(text, 32)

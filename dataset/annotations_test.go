@@ -24,7 +24,7 @@ func withPhotos(more files) files {
 
 func TestEachFormGivesTheSameBoxes(t *testing.T) {
 	const coco = `{"images": [{"id": 7, "file_name": "a.png", "width": 400, "height": 200}, {"id": "b", "file_name": "b.png"}],
-		"annotations": [{"image_id": 7, "category_id": 2, "bbox": [0, 0, 200, 100]}], "categories": [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}]}`
+		"annotations": [{"image_id": 7, "category_id": 2.0, "bbox": [0, 0, "200", 100]}], "categories": [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}]}`
 	table := func(header, box string) files {
 		return files{"d/boxes.csv": header + "\nimages/val/a.png," + box + "\nimages/val/b.png,,,,,\n"}
 	}
@@ -34,7 +34,7 @@ func TestEachFormGivesTheSameBoxes(t *testing.T) {
 	}{
 		"YOLO":            {files{"d/labels/val/a.txt": "1 0.25 0.25 0.5 0.5\n"}, "d/images/val"},
 		"YOLO's root":     {files{"d/labels/val/a.txt": "\ufeff1.0\t0,25 0,25 0,5 0,5\r\n\r\n", "d/labels/val/b.txt": ""}, "d"},
-		"YOLO's outlines": {files{"d/labels/val/a.txt": "1 0 0 0.5 0.1 0.2 0.5"}, "d/images"},
+		"YOLO's outlines": {files{"d/labels/val/a.TXT": "1 0 0 0.5 0.1 0.2 0.5"}, "d/images"},
 		"COCO":            {files{"d/annotations/instances_val.json": coco}, "d/annotations/instances_val.json"},
 		"centres":         {table("file,class,cx,cy,w,h", "1,0.25,0.25,0.5,0.5"), "d/boxes.csv"},
 		"corners":         {table("filename,label,xmin,ymin,xmax,ymax", "dog,0,0,2,1"), "d/boxes.csv"},
@@ -66,6 +66,9 @@ func TestFaultyBoxes(t *testing.T) {
 		`b.csv: the class "dog" has no number...`:                        {"b.csv", "file,class,x1,y1,x2,y2\nd/images/val/a.png,dog,0,0,2,2"},
 		`c.json: its image "lost.png" is in none of the folders...`:      {"c.json", `{"images": [{"id": 1, "file_name": "lost.png"}]}`},
 		"c.json: these are no whole COCO annotations (unexpected EOF...": {"c.json", `{"images": [{"id": 1, "file_name": "d/images/val/a.png"}`},
+		"b.csv: it has three columns of a box...":                        {"b.csv", "file,x1,y1,x2\nd/images/val/a.png,0,0,2"},
+		"c.json: annotation 1 has ...the bbox [NaN 0 1 1]...": {
+			"c.json", `{"images": [{"id": 1, "file_name": "d/images/val/a.png"}], "annotations": [{"image_id": 1, "category_id": 1, "bbox": [null, 0, 1, 1]}]}`},
 		"c.json: annotation 1 has the image_id 2...": {
 			"c.json", `{"images": [{"id": 1, "file_name": "d/images/val/a.png"}], "annotations": [{"image_id": 2, "bbox": [0, 0, 1, 1]}]}`},
 	} {

@@ -21,9 +21,7 @@ var boxLayouts = []boxLayout{
 		return Box{class, left, top, right, bottom, false}
 	}},
 	{[4]string{"cx xc xcenter xcentre centerx centrex", "cy yc ycenter ycentre centery centrey", "w width", "h height"}, fromCentre},
-	{[4]string{"xmin left bboxx x", "ymin top bboxy y", "bboxwidth bboxw w width", "bboxheight bboxh h height"}, func(class int, left, top, width, height float64) Box {
-		return Box{class, left, top, left + width, top + height, false}
-	}},
+	{[4]string{"xmin left bboxx x", "ymin top bboxy y", "bboxwidth bboxw w width", "bboxheight bboxh h height"}, fromCorner},
 }
 
 // columnAmong finds the column with the first of some names, or returns -1.
@@ -37,11 +35,13 @@ func (r sheetReader) columnAmong(names string) int {
 	return -1
 }
 
-// boxColumns finds the layout and the columns of a table of boxes, if it is one.
+// boxColumns finds the layout and the columns of a table of boxes, if it is one. One column may be missing, as -1.
 func (r sheetReader) boxColumns() (boxLayout, []int) {
-	for _, layout := range boxLayouts {
-		if columns := lists.Map(layout.names[:], r.columnAmong); slices.Min(columns) >= 0 {
-			return layout, columns
+	for missing := range 2 {
+		for _, layout := range boxLayouts {
+			if columns := lists.Map(layout.names[:], r.columnAmong); slices.Sorted(slices.Values(columns))[missing] >= 0 {
+				return layout, columns
+			}
 		}
 	}
 	return boxLayout{}, nil
@@ -50,6 +50,9 @@ func (r sheetReader) boxColumns() (boxLayout, []int) {
 // readBoxes reads a table with a row for each box. A row with no box names an image that holds no object.
 func (r sheetReader) readBoxes(paths int, inputs []input) ([]table, error) {
 	layout, columns := r.boxColumns()
+	if at := slices.Index(columns, -1); at >= 0 {
+		return nil, fmt.Errorf("it has three columns of a box, but not the fourth; add one of %s", quoted(strings.Fields(layout.names[at])))
+	}
 	classes := r.labelColumn
 	if classes < 0 {
 		classes = r.columnAmong("class classid category categoryid classname labelname")

@@ -3,12 +3,15 @@ package dataset
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/qtool-dev/qtool/dataset/internal/sheet"
@@ -21,18 +24,30 @@ type cocoFile struct {
 	Images []struct {
 		ID            any
 		File          string `json:"file_name"`
-		Width, Height float64
+		Width, Height cocoNumber
 	}
 	Annotations []struct {
-		Image    any       `json:"image_id"`
-		Category int       `json:"category_id"`
-		Box      []float64 `json:"bbox"`
-		Crowd    any       `json:"iscrowd"`
+		Image    any          `json:"image_id"`
+		Category cocoNumber   `json:"category_id"`
+		Box      []cocoNumber `json:"bbox"`
+		Crowd    any          `json:"iscrowd"`
 	}
 	Categories []struct {
-		ID   int
+		ID   cocoNumber
 		Name string
 	}
+}
+
+// cocoNumber may be in quotes, as labelling tools write some. A null is NaN, where it would otherwise pass for 0.
+type cocoNumber float64
+
+func (n *cocoNumber) UnmarshalJSON(text []byte) error {
+	x, err := strconv.ParseFloat(strings.Trim(string(text), `"`), 64)
+	if err != nil {
+		x = math.NaN()
+	}
+	*n = cocoNumber(x)
+	return nil
 }
 
 // cocoStart matches an object with one of COCO's lists of objects, which no record of samples has.
@@ -49,14 +64,17 @@ func (l *loader) readCOCO(path string, file *io.SectionReader, inputs []input) (
 		return nil, fmt.Errorf("COCO annotations may have %d bytes; keep those of a few thousand images", maxCOCOBytes)
 	}
 	var coco cocoFile
-	if err := json.NewDecoder(sheet.Text(file)).Decode(&coco); err != nil || len(coco.Images) == 0 {
+	var syntax *json.SyntaxError
+	if err := json.NewDecoder(sheet.Text(file)).Decode(&coco); errors.As(err, &syntax) {
+		return nil, fmt.Errorf("byte %d: %w; COCO annotations must be plain JSON", syntax.Offset, err)
+	} else if err != nil || len(coco.Images) == 0 {
 		return nil, fmt.Errorf(`these are no whole COCO annotations (%w); want "images" with "id" and "file_name", and "annotations"`, cmp.Or(err, errNoSamples))
 	}
 	folder, err := cocoFolder(path, coco.Images[0].File)
 	if err != nil {
 		return nil, err
 	}
-	entries, positions, names, first := make([]entry, len(coco.Images)), map[string]int{}, map[int]string{}, 1
+	entries, positions, names, first := make([]entry, len(coco.Images)), map[string]int{}, map[cocoNumber]string{}, cocoNumber(1)
 	for i, image := range coco.Images {
 		entries[i], positions[fmt.Sprint(image.ID)] = entry{path: beside(folder, image.File), objects: []object{}}, i
 	}
@@ -65,13 +83,19 @@ func (l *loader) readCOCO(path string, file *io.SectionReader, inputs []input) (
 	}
 	for n, a := range coco.Annotations {
 		i, listed := positions[fmt.Sprint(a.Image)]
-		if !listed || len(a.Box) != 4 || a.Box[2] < 0 || a.Box[3] < 0 {
-			return nil, fmt.Errorf(`annotation %d has the image_id %v and the bbox %v; want one of the "images", and [left, top, width, height]`, n+1, a.Image, a.Box)
+		if !listed || len(a.Box) != 4 || !(min(a.Box[2], a.Box[3], a.Category-first) >= 0) || math.IsNaN(float64(a.Box[0]+a.Box[1])) {
+			return nil, fmt.Errorf(`annotation %d has the image_id %v, the category_id %v and the bbox %v; `+
+				`want one of the "images", one of the "categories", and [left, top, width, height]`, n+1, a.Image, a.Category, a.Box)
 		}
 		// Shares still fit an image that has been shrunk since.
-		width, height := cmp.Or(coco.Images[i].Width, 1), cmp.Or(coco.Images[i].Height, 1)
-		box := Box{a.Category - first, a.Box[0] / width, a.Box[1] / height, (a.Box[0] + a.Box[2]) / width, (a.Box[1] + a.Box[3]) / height, a.Crowd == 1.0 || a.Crowd == true}
-		entries[i].objects = append(entries[i].objects, object{box, coco.Images[i].Width == 0, names[a.Category]})
+		width, height := coco.Images[i].Width, coco.Images[i].Height
+		inPixels := !(min(width, height) > 0)
+		if inPixels {
+			width, height = 1, 1
+		}
+		box := fromCorner(int(a.Category-first), float64(a.Box[0]/width), float64(a.Box[1]/height), float64(a.Box[2]/width), float64(a.Box[3]/height))
+		box.Crowd = slices.Contains([]any{1.0, true, "1"}, a.Crowd)
+		entries[i].objects = append(entries[i].objects, object{box, inPixels, names[a.Category]})
 	}
 	if missing := l.numberObjects(entries); missing != "" && len(l.Classes) > 0 {
 		return nil, fmt.Errorf("its category %q is not in --classes; add it", missing)

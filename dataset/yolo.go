@@ -29,6 +29,10 @@ func (l *loader) addYOLOLabels(entries []entry) error {
 		}
 		text, err := inputfile.Read(path)
 		if errors.Is(err, fs.ErrNotExist) {
+			path = strings.TrimSuffix(path, "txt") + "TXT"
+			text, err = inputfile.Read(path)
+		}
+		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err == nil {
 			entries[i].objects, err = parseYOLO(text)

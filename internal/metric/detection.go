@@ -171,7 +171,11 @@ func (d *detection) Reading() Reading {
 	}); Finite(agreement.Quantized) {
 		r.AgainstFloat = []Score{agreement, d.change.score("score_error")}
 	}
-	if !slices.ContainsFunc(d.scenes, func(s scene) bool { return s.objects == nil }) && slices.ContainsFunc(d.scenes, func(s scene) bool { return len(s.objects) > 0 }) {
+	switch {
+	case slices.ContainsFunc(d.scenes, func(s scene) bool { return s.objects == nil }):
+	case !slices.ContainsFunc(d.scenes, func(s scene) bool { return len(s.objects) > 0 }):
+		r.Doubt = "the labels hold no box for any of the samples, so mAP is not known; check that they belong to these images"
+	default:
 		labels := func(s scene) []dataset.Box { return d.labelled(s, d.units) }
 		both := [2]curves{d.match(0, labels), d.match(1, labels)}
 		r.Labelled = []Score{
