@@ -56,7 +56,7 @@ func (r *Report) figures() (figures []page.Figure) {
 			figure.Note = fmt.Sprintf("float %s, %s", m.value(m.Float), m.remark())
 		}
 		if m.remark() == withinNoise && r.Damage != "" { // It would seem to excuse the damage.
-			figure.Note = fmt.Sprintf("float %s; too few labels to show the damage", m.value(m.Float))
+			figure.Note = fmt.Sprintf("float %s; the damage does not show here", m.value(m.Float))
 		}
 		figures = append(figures, figure)
 	}

@@ -37,7 +37,10 @@ def test_map_is_that_of_pycocotools(qtool, tmp_path, seed):
     images, annotations, detections = [], [], []
     for image in range(40):
         starts = random.integers(20, 120, (8, 2))
-        objects, classes = np.hstack([starts, starts + random.integers(30, 110, (8, 2))]), random.integers(CLASSES, size=8)
+        objects, classes = (
+            np.hstack([starts, starts + random.integers(30, 110, (8, 2))]),
+            random.integers(CLASSES, size=8),
+        )
         for corners, kind in list(zip(objects, classes, strict=True))[: image % 9]:
             box, crowd = sized(corners), int(random.random() < 0.1)
             facts = {"bbox": box, "area": box[2] * box[3], "iscrowd": crowd}

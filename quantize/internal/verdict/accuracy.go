@@ -53,7 +53,7 @@ func (v *Verdict) accuracy(run Run) {
 		v.note("So few samples can miss rare errors, so even the interval may be too high; give a few hundred with --eval.")
 	}
 	if sqnr := report.WorstSQNR(); report.Damage == "" && sqnr < metric.SoundSQNR && !run.HasBudget() && !metric.TaskNamed(report.Task).Misleading {
-		v.note("The task hardly feels that the outputs have only %s. If the app reads their values in another way, give --min-sqnr %d.",
+		v.note("The outputs themselves have only %s. If the app uses their values in another way than this task, give --min-sqnr %d.",
 			display.Decibels(sqnr), metric.SoundSQNR)
 	}
 	v.Sound = report.Grade == "good" && report.Soundness() >= metric.SoundSQNR && !doubted
