@@ -43,8 +43,8 @@ type units struct {
 }
 
 type numbering struct {
-	about string
-	class func(label int) int
+	remark string
+	class  func(label int) int
 }
 
 // cocoIDs lists the ids of COCO's 80 classes. Some models and files number them densely, and others keep the gaps.
@@ -155,7 +155,7 @@ func (d *detection) match(model int, objects func(scene) []dataset.Box) curves {
 
 func (d *detection) Reading() Reading {
 	d.chooseUnits()
-	r := Reading{Outputs: d.outputs, About: d.head.about + d.numbering.about, Likely: d.likely}
+	r := Reading{Outputs: d.outputs, About: d.about + d.remark, Likely: d.likely}
 	if d.best < confident {
 		r.Doubt = fmt.Sprintf("the float model finds nothing in the samples with a score of %v or more, so the figures say little; "+
 			"check their content, and how they are prepared", confident)
