@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 )
 
@@ -16,7 +17,10 @@ func main() {
 			refused[code] = ops.Refused(code)
 		}
 	}
-	if err := json.NewEncoder(os.Stdout).Encode(map[string]any{"rows": ops.All(), "refused": refused}); err != nil {
+	rows := lists.Map(ops.All(), func(op *ops.Op) map[string]any {
+		return map[string]any{"Name": op.Name, "Code": op.Code, "Options": op.Options, "Versions": op.Versions}
+	})
+	if err := json.NewEncoder(os.Stdout).Encode(map[string]any{"rows": rows, "refused": refused}); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -27,7 +27,7 @@ type Ratio struct {
 // Measure is a number that follows from the scales of an op's first and last real-valued operand.
 type Measure struct {
 	Name string
-	Of   func(a, b float64) float64 `json:"-"`
+	Of   func(a, b float64) float64
 }
 
 var (
