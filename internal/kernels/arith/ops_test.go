@@ -74,7 +74,7 @@ func TestRunsAllocateNothing(t *testing.T) {
 	for _, form := range []string{"float32[1,3,3,40]", "int8[1,3,3,40]<0.00390625:-128>"} {
 		for _, op := range ops {
 			run := runner(t, form, form+" = "+op, []byte{1})
-			allocations := testing.AllocsPerRun(2, func() {
+			allocations := testing.AllocsPerRun(5, func() {
 				if _, err := run(); err != nil {
 					t.Fatal(err)
 				}

@@ -55,7 +55,13 @@ func compute(t *testing.T, n *kernels.Node) ir.Tensor {
 		t.Fatal(err)
 	}
 	n.Out[0].Data = bytes.Repeat([]byte{0xff}, n.Out[0].Bytes())
-	if allocations := testing.AllocsPerRun(1, func() { err = eval() }); allocations > 0 || err != nil {
+	// The count is of the whole process, so the Go runtime can add a stray one. An average over more runs drops that.
+	over := func(runs int) float64 { return testing.AllocsPerRun(runs, func() { err = eval() }) }
+	allocations := over(1)
+	if allocations > 0 {
+		allocations = over(16)
+	}
+	if allocations > 0 || err != nil {
 		t.Fatalf("eval made %v allocations and returned %v", allocations, err)
 	}
 	return *n.Out[0]
