@@ -60,11 +60,11 @@ func (r *Report) figures() (figures []page.Figure) {
 		}
 		figures = append(figures, figure)
 	}
-	others := &Report{Outputs: slices.DeleteFunc(slices.Clone(r.Outputs), func(o Output) bool { return o.ByTask || o.ShareEqual != nil })}
-	if len(others.Outputs) > 0 {
+	if others := slices.DeleteFunc(slices.Clone(r.Outputs), func(o Output) bool { return o.ByTask || o.ShareEqual != nil }); len(others) > 0 {
+		worst := worstOf(others)
 		figures = append(figures, page.Figure{
-			Label: "worst signal to noise", Value: display.Decibels(others.WorstSQNR()), Bad: others.WorstSQNR() < metric.SoundSQNR,
-			Note: display.Interval(others.WorstInterval()) + " dB, on " + display.Count(r.Samples, "sample"),
+			Label: "worst signal to noise", Value: display.Decibels(worst.SQNR), Bad: worst.SQNR < metric.SoundSQNR,
+			Note: display.Interval(worst.Low, worst.High) + " dB, on " + display.Count(r.Samples, "sample"),
 		})
 	}
 	if r.FileSizes[1] > 0 {

@@ -84,7 +84,7 @@ func (t *inputTally) add(sample *dataset.Sample) {
 func (t *inputTally) doubts(worstSQNR float64) []string {
 	var problem string
 	switch share := float64(t.clipped) / float64(t.count); {
-	case worstSQNR >= diagnose.SoundSQNR || t.step == 0: // A range may clip on purpose.
+	case worstSQNR >= diagnose.CleanSQNR || t.step == 0: // A range may clip on purpose.
 		return nil
 	case share > diagnose.StrayShare:
 		problem = display.Percent(share) + " of their values are clipped"

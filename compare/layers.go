@@ -55,11 +55,11 @@ func canonicalProgram(float *ir.Module, opts runtime.Options) (*runtime.Program,
 
 // loss says what a diagnosis is to explain. Where the task is sound, outputs that it judges need no explaining.
 func (r *Report) loss(task metric.Task, outputs []Output, soundness float64, effort string) diagnose.Loss {
-	l := diagnose.Loss{Task: task, SQNR: (&Report{Outputs: outputs}).WorstSQNR(), Effort: effort}
+	l := diagnose.Loss{Task: task, SQNR: worstOf(outputs).SQNR, Effort: effort}
 	budgeted, _ := r.Budgeted()
-	excused := func(o Output) bool { return o.ByTask && (task.Misleading || soundness >= diagnose.SoundSQNR) }
+	excused := func(o Output) bool { return o.ByTask && (task.Misleading || soundness >= diagnose.CleanSQNR) }
 	l.Tolerated = budgeted.figure().Tolerated / 2
-	l.Sound = soundness >= metric.SoundSQNR && (&Report{Outputs: slices.DeleteFunc(slices.Clone(outputs), excused)}).WorstSQNR() >= diagnose.SoundSQNR
+	l.Sound = soundness >= metric.SoundSQNR && worstOf(slices.DeleteFunc(slices.Clone(outputs), excused)).SQNR >= diagnose.CleanSQNR
 	return l
 }
 

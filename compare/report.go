@@ -138,13 +138,18 @@ func (o Output) worst() metric.Estimate {
 
 var flawless = metric.Estimate{SQNR: metric.MaxSQNR, Low: metric.MaxSQNR, High: metric.MaxSQNR}
 
-func (r *Report) worst() metric.Estimate {
+func worstOf(outputs []Output) metric.Estimate {
 	worst := flawless
-	if len(r.NonFinite) > 0 {
-		worst = metric.Estimate{SQNR: -metric.MaxSQNR, Low: -metric.MaxSQNR, High: -metric.MaxSQNR}
-	}
-	for _, output := range r.Outputs {
+	for _, output := range outputs {
 		worst = worst.Min(output.worst())
+	}
+	return worst
+}
+
+func (r *Report) worst() metric.Estimate {
+	worst := worstOf(r.Outputs)
+	if len(r.NonFinite) > 0 {
+		return worst.Min(metric.Estimate{SQNR: -metric.MaxSQNR, Low: -metric.MaxSQNR, High: -metric.MaxSQNR})
 	}
 	return worst
 }

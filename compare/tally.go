@@ -135,7 +135,7 @@ func (t *tally) addDoubts(r *Report, outputs []Output) {
 	}
 	for _, input := range t.inputs {
 		if input.count > 0 {
-			r.Inputs, r.Warnings = append(r.Inputs, input.Input), append(r.Warnings, input.doubts((&Report{Outputs: outputs}).WorstSQNR())...)
+			r.Inputs, r.Warnings = append(r.Inputs, input.Input), append(r.Warnings, input.doubts(worstOf(outputs).SQNR)...)
 		}
 	}
 	if r.random = t.set.Random(); r.random {

@@ -95,8 +95,9 @@ func (t *taskTally) choose() (*attempt, error) {
 		}
 		return -score.Float
 	}
+	order := Tasks()
 	return slices.MinFunc(t.attempts, func(a, b *attempt) int {
-		return cmp.Or(a.standing()-b.standing(), slices.Index(Tasks(), a.task.Name)-slices.Index(Tasks(), b.task.Name), cmp.Compare(loss(a), loss(b)),
+		return cmp.Or(a.standing()-b.standing(), slices.Index(order, a.task.Name)-slices.Index(order, b.task.Name), cmp.Compare(loss(a), loss(b)),
 			len(b.reading.AgainstFloat)-len(a.reading.AgainstFloat))
 	}), nil
 }

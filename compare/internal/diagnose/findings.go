@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// SoundSQNR is the SQNR from which there is nothing to look for in an output.
-	SoundSQNR = 30
+	// CleanSQNR is the SQNR from which there is nothing to look for in an output.
+	CleanSQNR = 30
 	// A layer is blamed if it alone takes the outputs to within blameMargin dB of where all layers do.
 	blameMargin = 10
 	nameWidth   = 60

@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
@@ -54,7 +55,7 @@ func (d *Diagnosis) atFloatPorts(effect string) string {
 
 // budget asks for a sound result or, where that is near, for a third of the error. It never widens a port.
 func (d *Diagnosis) budget() string {
-	text := fmt.Sprintf("--min-sqnr %.0f widens the layers that need it", min(max(d.SQNR+10, 20), SoundSQNR))
+	text := fmt.Sprintf("--min-sqnr %.0f widens the layers that need it", min(max(d.SQNR+10, metric.SoundSQNR), CleanSQNR))
 	if d.Task.Misleading {
 		text = fmt.Sprintf("--max-drop %v widens the layers that need it", d.Tolerated)
 	}
