@@ -1,23 +1,152 @@
 package target
 
-import "github.com/qtool-dev/qtool/ir"
+import (
+	"cmp"
+	"slices"
 
-// Usage is how much some ops compute and store.
-type Usage struct {
-	// Work counts multiply-adds and results in one sample, and Weights the elements of constants.
-	Ops, Work, Weights float64
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/ir"
+)
+
+// Cost is what a model takes on a target, at the input sizes that it declares.
+type Cost struct {
+	Target       string  `json:"target" doc:"the target"`
+	Device       string  `json:"device" doc:"the device that the estimates are for"`
+	FlashBytes   int     `json:"flash_bytes" doc:"the size of the file"`
+	ArenaBytes   int     `json:"arena_bytes" doc:"an estimate of the working memory"`
+	Peak         *Place  `json:"peak,omitempty" doc:"the op during which most memory is in use"`
+	MultiplyAdds int     `json:"multiply_adds" doc:"how many there are in one call, with each loop's body counted once"`
+	Time         float64 `json:"time" doc:"an estimate of one call's time"`
+	FloatTime    float64 `json:"float_time" doc:"the same estimate for the model in float"`
+	TimeUnit     string  `json:"time_unit" doc:"seconds, instructions or cycles"`
+	Accelerator  string  `json:"accelerator,omitempty" doc:"XNNPACK, GPU or NPU; absent if the target has none"`
+	Partitions   int     `json:"partitions" doc:"into how many parts the accelerator's work is cut"`
+	Off          []Place `json:"off_accelerator" doc:"the ops that the accelerator does not take"`
 }
 
-// surcharges holds what each step up costs: in time, as a share of what the ops took, and in bytes for each weight.
-// The step to int8 is that of weights from 4 bits.
-var surcharges = map[ir.DType]struct{ time, bytes float64 }{
-	ir.Int8: {0, 1}, ir.Int16: {1, 0}, ir.Float32: {2, 3},
+// Place is an op of a model.
+type Place struct {
+	Kind   string `json:"op" doc:"the kind of op, or the name of a custom op"`
+	Output string `json:"name" doc:"the name of the op's first output"`
 }
 
-// WideningCost is the price of taking a part of a model to a wider type, in shares of the whole: of its work, of its
-// ops and of its size. Any step costs one op's share, for the conversions. All targets have the same prices.
-func (t *Target) WideningCost(part, whole Usage, to ir.DType) float64 {
-	const sizeOverTime = 4 // People quantize for size first.
-	s := surcharges[to]
-	return 1/whole.Ops + s.time*(part.Work/whole.Work+part.Ops/whole.Ops) + sizeOverTime*s.bytes*part.Weights/whole.Weights
+func placeOf(op *ir.Op) Place {
+	if len(op.Outputs) == 0 {
+		return Place{Kind: kind(op)}
+	}
+	return Place{kind(op), op.Outputs[0].Name}
+}
+
+// device is the hardware that a target's costs are estimated for.
+type device struct {
+	name, accelerator, timeUnit string
+	// schedule has a slot for each op of a function. That of a call leaves out the function that is called.
+	schedule func(t *Target, f *ir.Func) []slot
+	// arena gives the working memory, and the op during which most of it is in use, if there is any op.
+	arena func(t *Target, m *ir.Module) (bytes int, peak *ir.Op)
+}
+
+// slot is where an op runs, and for how long.
+type slot struct {
+	time float64
+	// off says that the device has an accelerator, which does not take the op.
+	off bool
+}
+
+// Cost estimates what a model takes whose file has the given size. If float is nil, the time in float is that of the same graph.
+func (t *Target) Cost(m *ir.Module, fileBytes int, float *ir.Module) Cost {
+	d := t.device
+	c := t.work(m)
+	c.Target, c.Device, c.Accelerator, c.TimeUnit, c.FlashBytes = t.Name, d.name, d.accelerator, d.timeUnit, fileBytes
+	if float == nil {
+		float = inFloat(m)
+	}
+	c.FloatTime = t.work(float).Time
+	var peak *ir.Op
+	if c.ArenaBytes, peak = d.arena(t, m); peak != nil {
+		c.Peak = new(placeOf(peak))
+	}
+	return c
+}
+
+// work adds up the ops of each signature that the target runs, and of the functions that these call.
+func (t *Target) work(m *ir.Module) (c Cost) {
+	roots := m.Funcs[:1]
+	if !t.Embedded {
+		roots = nil
+		for _, entry := range m.Entries() {
+			roots = append(roots, entry.Func)
+		}
+	}
+	type total struct{ time, multiplyAdds float64 }
+	totals := map[*ir.Func]total{}
+	var add func(funcs []*ir.Func) total
+	add = func(funcs []*ir.Func) (sum total) {
+		for _, f := range funcs {
+			own, known := totals[f]
+			if totals[f] = own; !known {
+				slots := t.device.schedule(t, f)
+				for i, op := range f.Ops {
+					called := add(op.Calls)
+					own = total{own.time + slots[i].time + called.time, own.multiplyAdds + float64(graph.MultiplyAdds(op)) + called.multiplyAdds}
+					if slots[i].off {
+						c.Off = append(c.Off, placeOf(op))
+					}
+				}
+				if totals[f] = own; t.device.accelerator != "" {
+					c.Partitions += partitions(f, slots)
+				}
+			}
+			sum = total{sum.time + own.time, sum.multiplyAdds + own.multiplyAdds}
+		}
+		return sum
+	}
+	sum := add(roots)
+	c.Time, c.MultiplyAdds = sum.time, int(min(sum.multiplyAdds, 0x1p62))
+	return c
+}
+
+// partitions counts the accelerator's turns, when it and the CPU each run all that they can before they hand over.
+func partitions(f *ir.Func, slots []slot) int {
+	turnOf, accelerated := map[*ir.Value]int{}, map[int]bool{}
+	for i, op := range f.Ops {
+		turn := 0
+		for _, v := range op.Inputs {
+			turn = max(turn, turnOf[v])
+		}
+		if turn%2 == 0 != (slots[i].off == slots[0].off) {
+			turn++
+		}
+		for _, v := range op.Outputs {
+			turnOf[v] = turn
+		}
+		if !slots[i].off {
+			accelerated[turn] = true
+		}
+	}
+	return len(accelerated)
+}
+
+// inFloat returns the same graph with float32 in place of each narrower real type. It has no numbers, and cannot run.
+func inFloat(m *ir.Module) *ir.Module {
+	m = m.Clone()
+	for _, f := range m.Funcs {
+		sources := map[*ir.Value]*ir.Value{}
+		f.Ops = slices.DeleteFunc(f.Ops, func(op *ir.Op) bool {
+			converts := op.Kind == "QUANTIZE" || op.Kind == "DEQUANTIZE"
+			if converts {
+				sources[op.Outputs[0]] = cmp.Or(sources[op.Inputs[0]], op.Inputs[0])
+			}
+			return converts
+		})
+		graph.Replace(f, sources)
+	}
+	for _, v := range m.Values() {
+		if v.Quant != nil || v.DType == ir.Float16 {
+			if v.DType, v.Quant = ir.Float32, nil; v.Const() {
+				v.Data = []byte{}
+			}
+		}
+	}
+	return m
 }

@@ -11,7 +11,7 @@ import (
 
 var edgeTPU = &Target{
 	Name: "edgetpu", Source: "Coral's documentation for compiler 16, untested",
-	Activations: []ir.DType{ir.Int8}, Embedded: true, PerTensorDense: true,
+	Activations: []ir.DType{ir.Int8}, Embedded: true, PerTensorDense: true, device: oneCore,
 	customs: []string{"edgetpu-custom-op"}, // What its compiler makes.
 	host:    litert, legalized: strings.Fields("AVERAGE_POOL_2D GELU HARD_SWISH LEAKY_RELU MAX_POOL_2D RELU_0_TO_1 TILE"),
 	kernels: kernelTable(map[string]string{

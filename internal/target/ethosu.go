@@ -9,7 +9,7 @@ import (
 
 var ethosU = &Target{
 	Name: "ethos-u", Source: "Vela 5.2, for the Ethos-U55 and U65",
-	Activations: []ir.DType{ir.Int8, ir.Int16}, Embedded: true,
+	Activations: []ir.DType{ir.Int8, ir.Int16}, Embedded: true, device: ethosU55,
 	customs: []string{"ethos-u"}, // What Vela makes.
 	host:    micro, legalized: strings.Fields(legalizedForHost),
 	kernels: kernelTable(map[string]string{

@@ -9,7 +9,7 @@ import (
 
 var micro = &Target{
 	Name: "micro", Source: "TFLite Micro of October 2026, with its portable kernels or CMSIS-NN",
-	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true, Int4: true,
+	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Embedded: true, Int4: true, device: cortexM4,
 	legalized: strings.Fields("CONCATENATION GELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 TILE " + legalizedForHost),
 	customs: strings.Fields(`CIRCULAR_BUFFER TFLM_DECODE SignalDelay SignalEnergy SignalFftAutoScale SignalFilterBank SignalFilterBankLog
 		SignalFilterBankSpectralSubtraction SignalFilterBankSquareRoot SignalFramer SignalIrfft SignalOverlapAdd SignalPCAN

@@ -25,6 +25,7 @@ type Target struct {
 	// Int4 says that some layers may have 4-bit weights.
 	Int4 bool
 
+	device device
 	// host, if not nil, runs the ops that break a rule. Without one, such an op stops the model from loading or running.
 	host *Target
 	// kernels gives the types of each kind of op, or of each custom op by name. If it is nil, the op table does.
@@ -43,7 +44,7 @@ var targets = []*Target{litert, micro, ethosU, edgeTPU}
 
 var litert = &Target{
 	Name: "litert", Source: "TensorFlow 2.19 and LiteRT 2.4",
-	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Int4: true,
+	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Int4: true, device: oneCore,
 	customs: strings.Fields("TFLite_Detection_PostProcess NumericVerify Mfcc AudioSpectrogram aeq.hadamard_rotation"),
 	rules:   []rule{{"CUSTOM", func(*ir.Op) bool { return false }, "LiteRT has no such op built in", "register its kernel in the app"}},
 }

@@ -175,6 +175,28 @@ class InspectOpCount:
 
 
 @dataclass(frozen=True)
+class TargetPlace:
+    op: str
+    name: str
+
+
+@dataclass(frozen=True)
+class TargetCost:
+    target: str
+    device: str
+    flash_bytes: int
+    arena_bytes: int
+    peak: TargetPlace | None
+    multiply_adds: int
+    time: Real
+    float_time: Real
+    time_unit: str
+    accelerator: str | None
+    partitions: int
+    off_accelerator: list[TargetPlace]
+
+
+@dataclass(frozen=True)
 class TargetFinding:
     function: int
     index: int
@@ -207,6 +229,7 @@ class InspectSummary:
     metadata: list[str]
     files: list[str]
     findings: list[str]
+    cost: TargetCost | None
     target: InspectFit | None
 
 

@@ -15,19 +15,20 @@ import (
 
 // Summary is what can be said of a model without running it.
 type Summary struct {
-	FileBytes     int         `json:"file_bytes" doc:"the size of the file"`
-	ConstantBytes int         `json:"constant_bytes" doc:"the size of the weights and other constants"`
-	Quantization  string      `json:"quantization" doc:"the nearest --scheme, uint8, or none"`
-	CompiledFor   string      `json:"compiled_for,omitempty" doc:"the accelerator that a compiler has prepared the model for, if any"`
-	FloatOps      int         `json:"float_ops" doc:"how many ops compute in floating point"`
-	Functions     int         `json:"functions" doc:"how many functions (subgraphs) there are"`
-	Signatures    []Signature `json:"signatures" doc:"the ways into the model; the key is empty if it has no signature"`
-	Ops           []OpCount   `json:"ops" doc:"the ops by kind and type, most frequent first"`
-	Variables     []string    `json:"variables" doc:"the names of the resource variables"`
-	Metadata      []string    `json:"metadata" doc:"the names of the metadata entries"`
-	Files         []string    `json:"files" doc:"the names of the appended files"`
-	Findings      []string    `json:"findings" doc:"the quantization rules that the model breaks"`
-	Target        *Fit        `json:"target,omitempty" doc:"with --target, how the model fits it"`
+	FileBytes     int          `json:"file_bytes" doc:"the size of the file"`
+	ConstantBytes int          `json:"constant_bytes" doc:"the size of the weights and other constants"`
+	Quantization  string       `json:"quantization" doc:"the nearest --scheme, uint8, or none"`
+	CompiledFor   string       `json:"compiled_for,omitempty" doc:"the accelerator that a compiler has prepared the model for, if any"`
+	FloatOps      int          `json:"float_ops" doc:"how many ops compute in floating point"`
+	Functions     int          `json:"functions" doc:"how many functions (subgraphs) there are"`
+	Signatures    []Signature  `json:"signatures" doc:"the ways into the model; the key is empty if it has no signature"`
+	Ops           []OpCount    `json:"ops" doc:"the ops by kind and type, most frequent first"`
+	Variables     []string     `json:"variables" doc:"the names of the resource variables"`
+	Metadata      []string     `json:"metadata" doc:"the names of the metadata entries"`
+	Files         []string     `json:"files" doc:"the names of the appended files"`
+	Findings      []string     `json:"findings" doc:"the quantization rules that the model breaks"`
+	Cost          *target.Cost `json:"cost,omitempty" doc:"what it takes on the target, or in LiteRT if none is named; absent for a compiled model"`
+	Target        *Fit         `json:"target,omitempty" doc:"with --target, how the model fits it"`
 }
 
 // Signature is a way into a model.
@@ -75,9 +76,12 @@ func Summarize(m *ir.Module, fileBytes int, t *target.Target) *Summary {
 	}
 	s.Variables = lists.Map(graph.Variables(m), func(v *graph.Variable) string { return v.Name })
 	s.Findings = lists.Map(ir.CheckQuantization(m), func(err error) string { return err.Error() })
+	if s.CompiledFor == "" { // A compiler has its own plan.
+		s.Cost = new(cmp.Or(t, target.Named("litert")).Cost(m, fileBytes, nil))
+	}
 	if t != nil {
 		s.Target = &Fit{Name: t.Name, Source: t.Source, Findings: findings(m, t)}
-		if t.Name == "micro" && s.CompiledFor == "" { // A compiler has its own plan.
+		if t.Name == "micro" && s.Cost != nil {
 			s.Target.ArenaBytes = target.Arena(m)
 		}
 	}
