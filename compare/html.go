@@ -70,6 +70,13 @@ func (r *Report) figures() (figures []page.Figure) {
 	if r.FileSizes[1] > 0 {
 		figures = append(figures, page.Figure{Label: "size of the file", Value: display.Bytes(r.FileSizes[1]), Note: "float " + display.Bytes(r.FileSizes[0])})
 	}
+	if c := r.Cost; c != nil {
+		figures = append(figures, page.Figure{Label: "RAM", Value: display.Bytes(c.ArenaBytes), Note: "an estimate for " + c.Target})
+		if c.FloatTime > 0 {
+			note := fmt.Sprintf("an estimate: %s on %s", display.Time(c.Time, c.TimeUnit), c.Device)
+			figures = append(figures, page.Figure{Label: "time against float", Value: display.Ratio(c.Time/c.FloatTime) + "×", Note: note})
+		}
+	}
 	return figures
 }
 

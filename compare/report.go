@@ -2,6 +2,7 @@ package compare
 
 import (
 	"github.com/qtool-dev/qtool/compare/internal/page"
+	"github.com/qtool-dev/qtool/cost"
 	"github.com/qtool-dev/qtool/internal/metric"
 )
 
@@ -30,6 +31,8 @@ type Report struct {
 
 	// FileSizes may be set to the bytes of the float file and of the quantized one, which the page then shows.
 	FileSizes [2]int `json:"-"`
+	// Cost may be set to the quantized model's, which the page then shows.
+	Cost *cost.Estimate `json:"-"`
 
 	random bool
 }

@@ -27,22 +27,24 @@ type step struct {
 	widens bool
 	// change reports false if the step does not apply.
 	change func(r *Recipe) bool
+	// effect ends the advice.
+	effect string
 }
 
 // steps lists the least drastic first.
 var steps = []step{
-	{"--split-outputs", "", false, splitting},
-	{"", "without --input-range and --output-range", false, unpinning},
-	{"", "", true, func(*Recipe) bool { return true }},
-	{"--io int16", "", true, widerPorts(ir.Int16)},
-	{"--split-outputs", "", true, splitting},
-	{"--io float32", "", true, widerPorts(ir.Float32)},
-	{"--scheme int16x8", "", false, func(r *Recipe) bool { return r.resolve().Activations == ir.Int8 && set(&r.Scheme, "int16x8") }},
-	{"", "with no --target, --full-integer, --io or rules, for a runtime that has float", true, func(r *Recipe) bool {
+	{flags: "--split-outputs", change: splitting},
+	{words: "without --input-range and --output-range", change: unpinning},
+	{widens: true, change: func(*Recipe) bool { return true }},
+	{flags: "--io int16", widens: true, change: widerPorts(ir.Int16)},
+	{flags: "--split-outputs", widens: true, change: splitting},
+	{flags: "--io float32", widens: true, change: widerPorts(ir.Float32)},
+	{flags: "--scheme int16x8", change: func(r *Recipe) bool { return r.resolve().Activations == ir.Int8 && set(&r.Scheme, "int16x8") }},
+	{words: "with no --target, --full-integer, --io or rules, for a runtime that has float", widens: true, change: func(r *Recipe) bool {
 		*r = Recipe{Scheme: r.Scheme, WeightBits: r.WeightBits, BlockSize: r.BlockSize}
 		return true
 	}},
-	{"--scheme float16", "with no other options", false, func(r *Recipe) bool {
+	{flags: "--scheme float16", words: "with no other options", change: func(r *Recipe) bool {
 		*r = Recipe{Scheme: "float16"}
 		return true
 	}},
@@ -107,14 +109,29 @@ func (a adviser) quality(r *compare.Report) float64 {
 	return r.Soundness()
 }
 
+// floatFrontEnd is the step that lets the search leave in float the head that it suspects, if there is one.
+func (a adviser) floatFrontEnd() []step {
+	if a.run.Suspect == nil || a.Stats != nil { // Stored statistics number the ops in another way than the trial would.
+		return nil
+	}
+	words := map[bool]string{true: "without --full-integer"}[a.Recipe.FullInteger]
+	return []step{{flags: "--io float32", words: words, effect: ", so that the front end stays float", change: func(r *Recipe) bool {
+		r.InputType, r.OutputType, r.FullInteger, r.Rules = "float32", "float32", false, append([]Rule{Rule(*a.run.Suspect)}, r.Rules...)
+		return true
+	}}}
+}
+
 // advise words the steps that help.
 func (a adviser) advise(ctx context.Context) string {
 	const worthSaying = 3 // dB
+	if slices.ContainsFunc(a.run.Final.Recipe.Rules, func(rule recipe.Rule) bool { return rule.Reason == search.Narrowed }) {
+		return "weights were narrowed to 4 bits for --max-flash, so raise that; `qtool sweep` shows what each size gives"
+	}
 	if report := a.Runtime.Progress; report != nil {
 		a.Runtime.Progress = func(stage string, done, total int) { report("trying advice: "+stage, done, total) }
 	}
 	best, goal, advice := a.quality(a.run.Accuracy), a.goal(), []string{}
-	for _, s := range steps {
+	for _, s := range slices.Concat(a.floatFrontEnd(), steps) {
 		r := a.Recipe
 		// A least SQNR does not see ids, and a limit to the drop that was missed has widened all that it could.
 		idle := a.MaxDrop != nil && s.flags+s.words == "" || !a.byTask() && a.run.Accuracy.WorstSQNR() >= goal
@@ -148,10 +165,13 @@ func (a adviser) word(s step, goal float64) string {
 	if added := strings.TrimSpace(strings.Join(flags, " ")); added != "" {
 		parts = append(parts, "with `"+added+"`")
 	}
+	if s.widens && a.run.HasLimits() {
+		parts = append(parts, "with a higher --max-ram or --max-flash if that needs it")
+	}
 	if s.widens && drive.Count(a.run.Data) < search.LeastToDivide {
 		parts = append(parts, "with a hundred or more samples in --data")
 	}
-	return strings.Join(slices.DeleteFunc(append(parts, s.words), func(part string) bool { return part == "" }), ", and ")
+	return strings.Join(slices.DeleteFunc(append(parts, s.words), func(part string) bool { return part == "" }), ", and ") + s.effect
 }
 
 // try scores a quick build: of few samples, with no search and no fitting, and as wide as a budget could make it.

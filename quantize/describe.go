@@ -24,13 +24,16 @@ func describe(asked Recipe, outcome search.Outcome) *Result {
 	}
 	for _, c := range b.Plan.Computations() {
 		if r.Ops++; c.Precision != b.Recipe.Activations {
-			r.Exceptions = append(r.Exceptions, Exception{c.Kind, c.Name, c.Precision, c.Reason})
+			r.Exceptions = append(r.Exceptions, Exception{c.Kind, c.Name, c.Precision, c.Reason, c.Dynamic})
 		}
 	}
 	if best := outcome.Best; best != nil {
 		r.Guard = &Guard{Samples: best.Report.Samples, SQNR: best.Report.WorstSQNR(), MinMaxSQNR: outcome.MinMax, ByTask: best.ByTask}
 		for _, t := range outcome.Compared {
-			r.Guard.Trials = append(r.Guard.Trials, Trial{t.Recipe.Methods.Names(), t.Recipe.Equalization, cmp.Or(t.Recipe.Ranges, "auto"), t.Bytes, t.SQNR})
+			r.Guard.Trials = append(r.Guard.Trials, Trial{
+				t.Recipe.Methods.Names(), t.Recipe.Equalization, cmp.Or(t.Recipe.Ranges, "auto"),
+				t.Cost.FlashBytes, t.Report.WorstSQNR(), t.Cost.ArenaBytes, t.Cost.Time,
+			})
 		}
 	}
 	if outcome.Unwidened != nil {
@@ -62,19 +65,28 @@ func countWeights(m *ir.Module) (tally []Weights) {
 	return slices.DeleteFunc(tally, func(w Weights) bool { return w.Count == 0 })
 }
 
-// describeWidening compares two plans for one float module.
+// describeWidening compares two plans, whose graphs may differ in what methods made.
 func (r *Result) describeWidening(before, after *search.Candidate) {
-	w, all, sizes := &Widening{Bytes: after.Bytes - before.Bytes}, 0.0, executor.SizesOf(after.Float, after.Stats)
+	w, all, sizes := &Widening{Bytes: after.Cost.FlashBytes - before.Cost.FlashBytes}, 0.0, executor.SizesOf(after.Float, after.Stats)
+	earlier := map[int]plan.Computation{}
+	for _, c := range before.Plan.Computations() {
+		if c.Op != nil && len(c.Op.Outputs) > 0 {
+			earlier[c.Op.Outputs[0].ID] = c
+		}
+	}
 	for _, c := range after.Plan.Computations() {
 		if c.Op == nil || len(c.Op.Outputs) == 0 {
 			continue
 		}
 		all += sizes.MultiplyAdds(c.Op)
-		was, operand := before.Plan.Ops[c.Op].Precision, narrowestOperand(after.Plan, c.Op)
-		if c.Precision.Bits()+operand.Bits() <= was.Bits()+narrowestOperand(before.Plan, c.Op).Bits() {
+		was, narrowest, operand := after.Recipe.Activations, after.Recipe.Weights, narrowestOperand(after.Plan, c.Op)
+		if old := earlier[c.Op.Outputs[0].ID]; old.Kind == c.Kind {
+			was, narrowest = old.Precision, narrowestOperand(before.Plan, old.Op)
+		}
+		if c.Precision.Bits()+operand.Bits() <= was.Bits()+narrowest.Bits() {
 			continue
 		}
-		widened := Exception{c.Kind, c.Name, c.Precision, search.Widened}
+		widened := Exception{c.Kind, c.Name, c.Precision, search.Widened, c.Dynamic}
 		if c.Precision == was {
 			widened.Precision, widened.Reason = operand, "its weights were "+search.Widened
 			r.widerWeights = append(r.widerWeights, c.Name)

@@ -31,6 +31,8 @@ type Options struct {
 	Without []string
 	// MinSQNR, in dB, and MaxDrop, in points of the task's figure, are budgets that ops are widened to meet.
 	MinSQNR, MaxDrop *float64
+	// MaxRAM and MaxFlash, if not 0, bound the arena and the file in bytes. Methods are dropped and weights narrowed to fit.
+	MaxRAM, MaxFlash int
 	// Task and Metric are as in [compare.Options]. MaxDrop bounds the metric, if there is one.
 	Task   string
 	Metric func() compare.Accumulator
@@ -72,6 +74,9 @@ func (o Options) check(model *ir.Module, data dataset.Data) error {
 	}
 	if o.MinSQNR != nil && !finite(*o.MinSQNR) {
 		errs = append(errs, optionError("--min-sqnr is a finite number of decibels, not %v", *o.MinSQNR))
+	}
+	if least := min(o.MaxRAM, o.MaxFlash); least < 0 {
+		errs = append(errs, optionError("--max-ram and --max-flash are numbers of bytes, not %d", least))
 	}
 	if err := cmp.Or(cmp.Or(errs...), graph.RequireFloat(model)); err != nil {
 		return err
@@ -120,6 +125,7 @@ func (o Options) search() search.Options {
 	return search.Options{
 		Settled: o.Recipe.Methods != nil, Effort: o.Effort, Without: recipe.MethodsNamed(o.Without),
 		Budget: compare.Budget{MaxDrop: o.MaxDrop, MinSQNR: o.MinSQNR}, Comparing: o.comparing(),
+		Limits: search.Limits{MaxRAM: o.MaxRAM, MaxFlash: o.MaxFlash},
 	}
 }
 

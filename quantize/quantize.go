@@ -50,6 +50,9 @@ func run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options)
 	if err != nil {
 		return nil, err
 	}
+	if facts.Float = reference; facts.Asked.Target.Embedded { // That one has the shapes which the file will have.
+		facts.Float = prepared.Float
+	}
 	if facts.Outcome, err = search.Run(ctx, prepared, facts.Options); err != nil {
 		return nil, err
 	}

@@ -17,7 +17,7 @@ type Recipe struct {
 	// WeightBits, 8 or 4, and BlockSize, the number of weights that share a scale, serve "dynamic" and "weight-only".
 	WeightBits int `yaml:"weight_bits,omitempty"`
 	BlockSize  int `yaml:"block_size,omitempty"`
-	// Target is "litert", "micro", "ethos-u" or "edgetpu".
+	// Target is "litert", "gpu", "micro", "ethos-u", "ethos-u85" or "edgetpu".
 	Target string `yaml:"target,omitempty"`
 	// InputType and OutputType are "float32", "int8", "uint8" or "int16". They default to float32 for LiteRT,
 	// and to the scheme's integer type for other targets and under FullInteger.
@@ -63,7 +63,7 @@ type Rule struct {
 	// IDs lists ops by the numbers of their outputs, which hold only for one model and one list of methods.
 	IDs []int `yaml:"ids,omitempty,flow"`
 
-	// Precision is "int8", "int16" or "float".
+	// Precision is "int8", "int16", "float", or "dynamic" for float activations that a layer rounds as it runs.
 	Precision  string `yaml:"precision,omitempty"`
 	WeightBits int    `yaml:"weight_bits,omitempty"`
 	// Granularity is "channel" or "tensor": what shares a weight scale.

@@ -64,7 +64,7 @@ func (r Recipe) checkNumbers() error {
 func (r Recipe) checkTogether() error {
 	switch s := r.resolve(); {
 	case !s.Calibrated() && s.AsksForIntegers():
-		return optionError("the scheme %s keeps activations in float, so a rule's precision can only be float; "+
+		return optionError("the scheme %s keeps activations in float, so a rule's precision can only be float or dynamic; "+
 			"set weight_bits, or use --scheme int8", s.SchemeName)
 	case !s.Sized && (r.WeightBits != 0 || r.BlockSize != 0):
 		return optionError("--weight-bits and --block-size serve the schemes dynamic and weight-only, not %s; "+
@@ -75,6 +75,9 @@ func (r Recipe) checkTogether() error {
 	case s.Target.Embedded && !s.Calibrated():
 		return optionError("the target %s has no float ops with smaller weights, which the scheme %s needs; use --scheme int8",
 			s.Target.Name, s.SchemeName)
+	case s.IntegerOnly() && slices.ContainsFunc(r.Rules, func(rule Rule) bool { return rule.Precision == "dynamic" }):
+		return optionError("the precision dynamic has float ops with integer weights, which embedded targets and --full-integer rule out; " +
+			"give the rule int16")
 	case !slices.Contains(s.Target.Activations, s.Activations), s.Weights == ir.Int4 && !s.Target.Int4:
 		return optionError("the target %s does not run the scheme %s; use --scheme int8", s.Target.Name, s.SchemeName)
 	}
@@ -88,6 +91,6 @@ func (r Rule) check() error {
 	case r.Precision+r.Granularity+r.Ranges == "" && r.WeightBits == 0:
 		return optionError("a rule must set precision, weight_bits, granularity or ranges")
 	}
-	return cmp.Or(oneOf("a rule's precision", r.Precision, "int8", "int16", "float", "float32"),
+	return cmp.Or(oneOf("a rule's precision", r.Precision, "int8", "int16", "dynamic", "float", "float32"),
 		oneOf("a rule's granularity", r.Granularity, "channel", "tensor"), oneOf("a rule's ranges", r.Ranges, recipe.Estimators...))
 }

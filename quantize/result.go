@@ -2,6 +2,7 @@ package quantize
 
 import (
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/cost"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -17,6 +18,7 @@ type Result struct {
 	Scheme     string          `json:"scheme" doc:"the scheme"`
 	Target     string          `json:"target" doc:"the target"`
 	Bytes      int             `json:"quantized_bytes" doc:"the size of the quantized file"`
+	Cost       cost.Estimate   `json:"cost" doc:"what it takes on the target"`
 	Samples    int             `json:"calibration_samples" doc:"how many samples set the ranges"`
 	Methods    []string        `json:"methods" doc:"the accuracy methods that were used"`
 	Ops        int             `json:"ops" doc:"how many ops work on real values, leaving out those that only convert or rearrange"`
@@ -44,6 +46,7 @@ type Exception struct {
 	Name      string   `json:"name" doc:"the name of its first output"`
 	Precision ir.DType `json:"precision" doc:"the type that it computes in"`
 	Reason    string   `json:"reason" doc:"why"`
+	Dynamic   bool     `json:"dynamic" doc:"whether it is a float op that rounds its input as it runs, to multiply by integer weights"`
 }
 
 // Port is an input or output of the quantized model.
@@ -78,6 +81,8 @@ type Trial struct {
 	Ranges       string   `json:"ranges" doc:"its estimator"`
 	Bytes        int      `json:"bytes" doc:"the size of its file"`
 	SQNR         float64  `json:"sqnr" doc:"its worst SQNR, in dB"`
+	ArenaBytes   int      `json:"arena_bytes" doc:"an estimate of its working memory"`
+	Time         float64  `json:"time" doc:"an estimate of its time, in the unit of cost.time"`
 }
 
 // Widening is the price of an accuracy budget.

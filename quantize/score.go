@@ -17,7 +17,8 @@ import (
 // score runs the model as it was read back, reports on the best samples at hand, and words the verdict.
 func (r *Result) score(ctx context.Context, facts verdict.Run, opts Options) (err error) {
 	b := facts.Final
-	r.Model, r.Bytes = b.File, len(b.File)
+	facts.Cost = b.Recipe.Target.Cost(b.Written, len(b.File), facts.Float)
+	r.Model, r.Bytes, r.Cost = b.File, len(b.File), facts.Cost
 	for _, port := range graph.Ports(b.Written) {
 		r.Ports = append(r.Ports, Port{port.Signature, port.Name, port.Input, port.Value.DType, port.Value.Scale(), int(port.Value.ZeroPoint())})
 	}

@@ -16,7 +16,8 @@ import (
 // String gives the verdict, which fits one screen. It leaves out the size, the warnings and what was missed.
 func (r *Result) String() string {
 	sections := []string{
-		r.statement(), r.opsText() + r.weightsText(), r.accuracyText(), r.guardText() + r.methodsText(), r.wideningText(), r.portsText(), r.notesText(),
+		r.statement(), r.opsText() + r.weightsText(), r.accuracyText(), r.guardText() + r.methodsText(), r.wideningText(),
+		r.Cost.String(), r.portsText(), r.notesText(),
 	}
 	for i, section := range sections {
 		sections[i] = strings.TrimRight(section, "\n")
@@ -50,10 +51,17 @@ func (r *Result) opsText() string {
 	return text + ":\n" + tableOfOps(r.Exceptions)
 }
 
+func (e Exception) precision() string {
+	if e.Dynamic {
+		return "dynamic"
+	}
+	return e.Precision.String()
+}
+
 func tableOfOps(all []Exception) string {
 	var rows [][]string
 	for _, e := range all {
-		rows = append(rows, []string{"", e.Precision.String(), e.Op, display.Label(e.Name, 36), e.Reason})
+		rows = append(rows, []string{"", e.precision(), e.Op, display.Label(e.Name, 36), e.Reason})
 	}
 	return display.Table(rows)
 }
@@ -63,7 +71,7 @@ func tableOfReasons(all []Exception) (text string) {
 	var reasons []Exception
 	kinds, counts := map[Exception][]string{}, map[Exception]map[string]int{}
 	for _, e := range all {
-		reason := Exception{Precision: e.Precision, Reason: e.Reason}
+		reason := Exception{Precision: e.Precision, Reason: e.Reason, Dynamic: e.Dynamic}
 		if kinds[reason] == nil {
 			reasons, counts[reason] = append(reasons, reason), map[string]int{}
 		}
@@ -73,14 +81,14 @@ func tableOfReasons(all []Exception) (text string) {
 	}
 	for _, reason := range reasons {
 		counted := lists.Map(kinds[reason], func(kind string) string { return fmt.Sprint(counts[reason][kind], " ", kind) })
-		text += display.Wrap(fmt.Sprintf("  %-9s", reason.Precision), strings.Join(counted, ", ")+": "+reason.Reason)
+		text += display.Wrap(fmt.Sprintf("  %-9s", reason.precision()), strings.Join(counted, ", ")+": "+reason.Reason)
 	}
 	return text
 }
 
-// weightsText serves the schemes that are about weights.
+// weightsText serves the schemes that are about weights, and files with 4-bit ones.
 func (r *Result) weightsText() string {
-	if s := recipe.Schemes[r.Scheme]; len(r.Weights) == 0 || s.Calibrated() && s.Weights == ir.Int8 {
+	if s := recipe.Schemes[r.Scheme]; len(r.Weights) == 0 || s.Calibrated() && s.Weights == ir.Int8 && r.Weights[0].Type != ir.Int4 {
 		return ""
 	}
 	total, shares := 0, []string{}
@@ -129,7 +137,7 @@ func (r *Result) guardText() string {
 	case len(r.Methods) == 0:
 		return fmt.Sprintf("Plain min/max was the best %s: %s.\n", among, display.Decibels(g.SQNR))
 	case gain < 0:
-		return display.Wrap("", fmt.Sprintf("Chosen out %s: %s. Plain min/max had %s on them, but the choice also weighs size, "+
+		return display.Wrap("", fmt.Sprintf("Chosen out %s: %s. Plain min/max had %s on them, but the choice also weighs cost, "+
 			"the task and the doubt that few samples leave.", among, display.Decibels(g.SQNR), display.Decibels(g.MinMaxSQNR)))
 	default:
 		return fmt.Sprintf("Best %s: %s, %+.1f dB over plain min/max.\n", among, display.Decibels(g.SQNR), gain)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/urfave/cli/v2"
 )
@@ -102,7 +103,9 @@ func (c *call) compareFiles(floatPath, quantizedPath string) (result comparison,
 	defer data.Close()
 	opts := compare.Options{Runtime: c.runtimeOptions(), Layers: c.Bool("layers") || c.IsSet("csv") || c.IsSet("html")}
 	opts.Task, opts.Metric = c.String("task"), c.ownMetric()
-	result.Report, err = compare.Run(c.ctx, float, quantized, data, opts)
+	if result.Report, err = compare.Run(c.ctx, float, quantized, data, opts); err == nil && c.IsSet("html") {
+		result.Cost = new(target.Named("litert").Cost(quantized, result.QuantizedBytes, float))
+	}
 	return result, err
 }
 

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -53,6 +55,31 @@ func countFlag(name, usage, defaultText string) cli.Flag {
 		return nil
 	}
 	return &cli.IntFlag{Name: name, Usage: usage, DefaultText: defaultText, Base: 10, Action: check}
+}
+
+// sizeFlag takes a number of bytes, which [parseSize] reads.
+func sizeFlag(name, usage string) cli.Flag {
+	check := func(_ *cli.Context, text string) error {
+		if parseSize(text) > 0 {
+			return nil
+		}
+		return usageError("--%s takes a size such as 262144, 250kB or 1.5MiB, where kB is 1000 bytes and KiB 1024; got %q", name, text)
+	}
+	return &cli.StringFlag{Name: name, Usage: usage, DefaultText: "none", Action: check}
+}
+
+// sizeForm has no commas, since one may mark thousands or decimals.
+var sizeForm = regexp.MustCompile(`^(\d+(?:\.\d+)?(?:e\+?\d+)?) *(?:([kmg])(i?))?b?$`)
+
+// parseSize returns 0 for what is no size.
+func parseSize(text string) int {
+	parts := sizeForm.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if parts == nil {
+		return 0
+	}
+	number, _ := strconv.ParseFloat(parts[1], 64)
+	base, power := map[string]float64{"": 1000, "i": 1024}[parts[3]], map[string]float64{"k": 1, "m": 2, "g": 3}[parts[2]]
+	return int(min(math.Round(number*math.Pow(base, power)), 0x1p62))
 }
 
 // numbers reads a flag that lists numbers, or returns nil if it is not given.

@@ -10,7 +10,7 @@ import (
 
 func init() {
 	register(command{
-		name: "inspect", args: "MODEL", summary: "show a model's signatures, ops, size and quantization, and how it fits a target",
+		name: "inspect", args: "MODEL", summary: "show a model's signatures, ops and quantization, and its fit and cost on a target",
 		about: "Works on a file from any tool, and needs no samples. It also lists the quantization rules that the model breaks.",
 		examples: []string{
 			"qtool inspect model.tflite",
@@ -18,7 +18,7 @@ func init() {
 			"qtool inspect model_int8.tflite --ir",
 		},
 		flags: append([]cli.Flag{
-			choiceFlag("target", "list the ops that `TARGET` refuses or leaves to the CPU, and exit with status 3 if there are any",
+			choiceFlag("target", "give the cost on `TARGET`, list the ops that it refuses or leaves to the CPU, and exit with status 3 if there are any",
 				append([]string{""}, target.Names()...)...),
 			&cli.BoolFlag{Name: "ir", Usage: "print the graph as text instead, without its long constants", DisableDefaultText: true},
 			jsonFlag,

@@ -26,7 +26,7 @@ func init() {
 		examples: []string{
 			"qtool quantize model.tflite --data calibration.npz --eval test.npz -o model_int8.tflite",
 			"qtool quantize model.tflite --data photos/train --normalize 0..1 --io uint8 -o model_int8.tflite",
-			"qtool quantize model.tflite --data calibration.npz --target micro --c-array model.h -o model_int8.tflite",
+			"qtool quantize model.tflite --data calibration.npz --target micro --max-ram 64KiB --c-array model.h -o model_int8.tflite",
 			"qtool quantize model.tflite --scheme dynamic -o model_dynamic.tflite",
 		},
 		flags: slices.Concat([]cli.Flag{
@@ -37,6 +37,8 @@ func init() {
 			&cli.StringSliceFlag{Name: "without", Usage: "do not use these `METHODS`: " + strings.Join(quantize.Methods(), ", ")},
 			&cli.Float64Flag{Name: "max-drop", Usage: "widen ops until the task's figure loses at most `POINTS`, or percent if lower is better", DefaultText: "none"},
 			&cli.Float64Flag{Name: "min-sqnr", Usage: "widen ops until every output has at least `DB`", DefaultText: "none"},
+			sizeFlag("max-ram", "drop methods until the arena takes at most `SIZE`, in bytes or as 256kB or 1MiB"),
+			sizeFlag("max-flash", "drop methods and narrow weights until the file takes at most `SIZE`"),
 			taskFlag, metricFlag,
 			&cli.StringFlag{Name: "restore-state", Usage: "start the variables at the checkpoint in `FILE`", TakesFile: true},
 			&cli.StringFlag{Name: "stats", Usage: "take ranges from `FILE`, which qtool calibrate wrote", TakesFile: true},
@@ -106,6 +108,7 @@ func (c *call) quantizeOptions() (opts quantize.Options, err error) {
 	opts = quantize.Options{Effort: c.String("effort"), Layers: c.IsSet("html"), Runtime: c.runtimeOptions(), Task: c.String("task"), Metric: c.ownMetric()}
 	opts.Without = commaList(strings.Join(c.StringSlice("without"), ","))
 	opts.MaxDrop, opts.MinSQNR = c.budget().MaxDrop, c.budget().MinSQNR
+	opts.MaxRAM, opts.MaxFlash = parseSize(c.String("max-ram")), parseSize(c.String("max-flash"))
 	if c.IsSet("html") && !c.IsSet("data") && !c.IsSet("eval") {
 		return opts, usageError("--html needs samples to report on: give --eval")
 	}
@@ -132,7 +135,7 @@ func (c *call) deliver(v verdict) error {
 			return carray.Write(w, c.String("c-array"), m, v.Model)
 		}},
 		{"html", func(w io.Writer) error {
-			v.Accuracy.FileSizes = [2]int{v.FloatBytes, v.Bytes}
+			v.Accuracy.FileSizes, v.Accuracy.Cost = [2]int{v.FloatBytes, v.Bytes}, &v.Cost
 			return v.Accuracy.WriteHTML(w, filepath.Base(v.Output), strings.Replace(v.String(), display.Wrap("", v.Accuracy.Verdict)+"\n", "", 1))
 		}},
 		{"plan", func(w io.Writer) error {

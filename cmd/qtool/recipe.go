@@ -18,7 +18,7 @@ var recipeFlags = []cli.Flag{
 	countFlag("weight-bits", "give weights 8 or 4 `BITS`, under dynamic and weight-only", "8"),
 	countFlag("block-size", "give every `N` weights a scale, under dynamic and weight-only", "one a channel"),
 	choiceFlag("target", "write a model that suits this `TARGET`", target.Names()...),
-	choiceFlag("io", "give inputs and outputs this `TYPE` (by default float32 for litert, else the scheme's)", portTypes...),
+	choiceFlag("io", "give inputs and outputs this `TYPE` (by default float32 for litert and gpu, else the scheme's)", portTypes...),
 	choiceFlag("input-type", "give inputs this `TYPE`", portTypes...),
 	choiceFlag("output-type", "give outputs this `TYPE`", portTypes...),
 	&cli.StringSliceFlag{Name: "input-range", Usage: "pin an input to a `RANGE`: LOW,HIGH or NAME=LOW,HIGH"},

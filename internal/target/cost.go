@@ -4,37 +4,16 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qtool-dev/qtool/cost"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// Cost is what a model takes on a target, at the input sizes that it declares.
-type Cost struct {
-	Target       string  `json:"target" doc:"the target"`
-	Device       string  `json:"device" doc:"the device that the estimates are for"`
-	FlashBytes   int     `json:"flash_bytes" doc:"the size of the file"`
-	ArenaBytes   int     `json:"arena_bytes" doc:"an estimate of the working memory"`
-	Peak         *Place  `json:"peak,omitempty" doc:"the op during which most memory is in use"`
-	MultiplyAdds int     `json:"multiply_adds" doc:"how many there are in one call, with each loop's body counted once"`
-	Time         float64 `json:"time" doc:"an estimate of one call's time"`
-	FloatTime    float64 `json:"float_time" doc:"the same estimate for the model in float"`
-	TimeUnit     string  `json:"time_unit" doc:"seconds, instructions or cycles"`
-	Accelerator  string  `json:"accelerator,omitempty" doc:"XNNPACK, GPU or NPU; absent if the target has none"`
-	Partitions   int     `json:"partitions" doc:"into how many parts the accelerator's work is cut"`
-	Off          []Place `json:"off_accelerator" doc:"the ops that the accelerator does not take"`
-}
-
-// Place is an op of a model.
-type Place struct {
-	Kind   string `json:"op" doc:"the kind of op, or the name of a custom op"`
-	Output string `json:"name" doc:"the name of the op's first output"`
-}
-
-func placeOf(op *ir.Op) Place {
+func placeOf(op *ir.Op) cost.Op {
 	if len(op.Outputs) == 0 {
-		return Place{Kind: kind(op)}
+		return cost.Op{Kind: kind(op)}
 	}
-	return Place{kind(op), op.Outputs[0].Name}
+	return cost.Op{Kind: kind(op), Name: op.Outputs[0].Name}
 }
 
 // device is the hardware that a target's costs are estimated for.
@@ -54,7 +33,7 @@ type slot struct {
 }
 
 // Cost estimates what a model takes whose file has the given size. If float is nil, the time in float is that of the same graph.
-func (t *Target) Cost(m *ir.Module, fileBytes int, float *ir.Module) Cost {
+func (t *Target) Cost(m *ir.Module, fileBytes int, float *ir.Module) cost.Estimate {
 	d := t.device
 	c := t.work(m)
 	c.Target, c.Device, c.Accelerator, c.TimeUnit, c.FlashBytes = t.Name, d.name, d.accelerator, d.timeUnit, fileBytes
@@ -70,7 +49,7 @@ func (t *Target) Cost(m *ir.Module, fileBytes int, float *ir.Module) Cost {
 }
 
 // work adds up the ops of each signature that the target runs, and of the functions that these call.
-func (t *Target) work(m *ir.Module) (c Cost) {
+func (t *Target) work(m *ir.Module) (c cost.Estimate) {
 	roots := m.Funcs[:1]
 	if !t.Embedded {
 		roots = nil

@@ -74,7 +74,7 @@ func (t *Target) sumToMean(e *graph.Editor, op *ir.Op) {
 	mean := s.Add(graph.Like(y, y, "mean"), "MEAN", op.Options, op.Inputs...)
 	s.Add(y, "MUL", nil, mean, graph.Constant(y, "count", nil, float32(x.Shape.Elements()/y.Shape.Elements())))
 	e.Substitute(op, s, func(part *ir.Op) bool {
-		return !t.Offloads(part, ir.Int16, ir.Int8) || t.Offloads(op, ir.Int8, ir.Int8)
+		return !t.Offloads(part, Precision{Activations: ir.Int16}) || t.Offloads(op, Precision{Activations: ir.Int8})
 	})
 }
 

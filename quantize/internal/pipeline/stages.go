@@ -46,6 +46,7 @@ var stages = []stage{
 	{Plan, nil, nil, makePlan},
 	{"lower", lower.Passes, nil, lowerPlan},
 	{"fit", nil, nil, fitWeights},
+	{narrowingSums, []string{narrowingSums}, nil, narrowSums},
 	{Finish, nil, nil, finish},
 	{name: End},
 }

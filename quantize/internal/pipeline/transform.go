@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -25,7 +26,7 @@ func simplify(_ context.Context, b *Build) error {
 func transformStage(name string, propose transform.Transform, wanted func(recipe.Recipe) (strength float64, ok bool)) stage {
 	reads := func(r recipe.Recipe) any {
 		strength, ok := wanted(r)
-		return [2]any{strength, ok}
+		return [3]any{strength, ok, fmt.Sprint(r.Decisions[name] != nil, r.Decisions[name])}
 	}
 	return stage{name, []string{name}, reads, func(ctx context.Context, b *Build) error {
 		strength, ok := wanted(b.Recipe)

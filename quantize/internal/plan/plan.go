@@ -79,6 +79,8 @@ type Options struct {
 	IntegerOnly bool
 	// MayWiden lets an op that fails in int8 take int16, under IntegerOnly.
 	MayWiden bool
+	// CentresProducts gives the right side of BATCH_MATMUL the zero point 0, without which XNNPACK does not take it.
+	CentresProducts bool
 	// Tight cuts ranges to what consumers can see, and leaves slicing and joining at float ports in float.
 	Tight bool
 	// SpareInputs keeps the observed extremes of the entries' inputs, whatever the estimator.

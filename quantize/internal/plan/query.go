@@ -14,6 +14,8 @@ type Computation struct {
 	Op         *ir.Op
 	Kind, Name string
 	Decision
+	// Dynamic says that a float op multiplies by integer weights.
+	Dynamic bool
 }
 
 // Clips names the ops that limit a value at the ends that [Format.Overflows] marks.
@@ -29,18 +31,20 @@ func (p *Plan) Computations() (all []Computation) {
 			c.Name = op.Outputs[0].Name
 		}
 		for i, v := range op.Inputs {
-			for end, overflows := range p.Consumed[Use{Op: op, Index: i}].Overflows {
+			format := p.Consumed[Use{Op: op, Index: i}]
+			c.Dynamic = c.Dynamic || c.Precision == ir.Float32 && v.Const() && format.Quant != nil && !format.Expanded && graph.MultiplyAdds(op) > 0
+			for end, overflows := range format.Overflows {
 				if !overflows {
 					continue
 				}
-				if clip := (Computation{nil, Clips[end], v.Name + "/clipped", Decision{Reason: "QUANTIZE would overflow on a mask"}}); !clipped[clip] {
+				if clip := (Computation{nil, Clips[end], v.Name + "/clipped", Decision{Reason: "QUANTIZE would overflow on a mask"}, false}); !clipped[clip] {
 					all, clipped[clip] = append(all, clip), true
 				}
 			}
 		}
 		if g, ok := guards[op]; ok {
 			reason := "it keeps a rounded value in the domain of " + op.Kind
-			all = append(all, Computation{nil, g.Kind, c.Name + "/operand", Decision{Precision: decision.Precision, Reason: reason}})
+			all = append(all, Computation{nil, g.Kind, c.Name + "/operand", Decision{Precision: decision.Precision, Reason: reason}, false})
 		}
 		if planned && !slices.Contains(Rearrangers, op.Kind) && !slices.Contains([]string{"CAST", "SHAPE", "RANK"}, op.Kind) {
 			all = append(all, c)

@@ -16,7 +16,7 @@ const worthStoring = 256
 // masking is the mildest number with which attention masks hide a position. Beside it, all others would round to 0.
 const masking = -1e4
 
-// storeConstants narrows the constants of a float op, under the schemes that need no samples.
+// storeConstants narrows the constants of a float op, if its choice has narrower weights.
 func (p *planner) storeConstants(s *step) {
 	if !s.isOp() || s.choice.Activations != ir.Float32 || s.choice.Weights == ir.Float32 {
 		return
@@ -234,6 +234,7 @@ func (p *planner) meetsSteepOp(v *ir.Value, seen map[*ir.Value]bool) bool {
 }
 
 // multipliesBy reports whether LiteRT has a kernel for the step's float input and the integer weights at operand i.
+// That of a depthwise layer is left out: XNNPACK does not take it, but does fold a DEQUANTIZE of the weights.
 func (s *step) multipliesBy(i int) bool {
 	w, plain := s.ops[0].Inputs[i], s.choice.Weights == ir.Int8
 	if !s.choice.Dynamic {
@@ -245,8 +246,6 @@ func (s *step) multipliesBy(i int) bool {
 	case "CONV_2D":
 		input := s.operand(ops.Data).Shape
 		return plain && len(input) == 4 && input[3] == w.Shape[3]
-	case "DEPTHWISE_CONV_2D":
-		return plain && !s.choice.PerTensor && w.Shape[3] > 1
 	case "BATCH_MATMUL":
 		return plain && i == 1 && !s.ops[0].Inputs[0].Const()
 	}

@@ -192,12 +192,13 @@ func (p *planner) tieFeedBack() {
 func (p *planner) centreWeights() {
 	for _, s := range p.steps {
 		for _, in := range s.ins {
-			if s.precision == ir.Float32 || in.Op == nil || ops.Named(s.kind).Role(in.Index) != ops.Weights {
+			delegated := p.CentresProducts && s.kind == "BATCH_MATMUL" && in.Index == 1
+			if s.precision == ir.Float32 || in.Op == nil || ops.Named(s.kind).Role(in.Index) != ops.Weights && !delegated {
 				continue
 			}
 			if g := p.groupAt[in.Use].root(); g.fixed == nil {
 				g.symmetric = true
-			} else if g.fixed.ZeroPoints[0] != 0 {
+			} else if g.fixed.ZeroPoints[0] != 0 && !delegated {
 				p.groupAt[in.Use] = &group{precision: ir.Int8, span: g.span, symmetric: true, reason: "serves as weights"}
 			}
 		}

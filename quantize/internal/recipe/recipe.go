@@ -59,7 +59,9 @@ func (r Recipe) Numbered() bool {
 }
 
 // Allows reports whether a rewrite for accuracy's sake may write an op: the target itself must run it.
-func (r Recipe) Allows(op *ir.Op) bool { return r.Target.Takes(op, r.Activations, ir.Int8) }
+func (r Recipe) Allows(op *ir.Op) bool {
+	return r.Target.Takes(op, target.Precision{Activations: r.Activations, Weights: ir.Int8})
+}
 
 // WiderTypes lists the types that a budget may use, from the narrowest up.
 func (r Recipe) WiderTypes() []ir.DType {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 )
@@ -19,7 +20,7 @@ type Rule struct {
 }
 
 // Precisions holds the types that rules name.
-var Precisions = map[string]ir.DType{"int8": ir.Int8, "int16": ir.Int16, "float": ir.Float32, "float32": ir.Float32}
+var Precisions = map[string]ir.DType{"int8": ir.Int8, "int16": ir.Int16, "float": ir.Float32, "float32": ir.Float32, "dynamic": ir.Float32}
 
 // AsksForIntegers reports whether a rule sets an integer precision.
 func (r Recipe) AsksForIntegers() bool {
@@ -37,11 +38,11 @@ func (r Recipe) Choices(m *ir.Module) map[*ir.Op]plan.Choice {
 	}
 	for _, rule := range r.Rules {
 		for _, op := range rule.Covered(m) {
-			choices[op] = r.apply(rule, choices[op])
+			choices[op] = r.Apply(rule, choices[op])
 		}
 	}
 	for op, choice := range choices {
-		if choice.Weights == ir.Int4 && r.Target.Embedded && !r.Target.Takes(op, choice.Activations, ir.Int4) {
+		if choice.Weights == ir.Int4 && r.Target.Embedded && !r.Target.Takes(op, PrecisionOf(choice)) {
 			choice.Weights = ir.Int8
 			choices[op] = choice
 		}
@@ -49,13 +50,23 @@ func (r Recipe) Choices(m *ir.Module) map[*ir.Op]plan.Choice {
 	return choices
 }
 
-func (r Recipe) apply(rule Rule, c plan.Choice) plan.Choice {
+// PrecisionOf is a choice as a target sees it.
+func PrecisionOf(c plan.Choice) target.Precision {
+	return target.Precision{Activations: c.Activations, Weights: c.Weights, Expanded: !c.Dynamic, PerTensor: c.PerTensor}
+}
+
+// Apply returns what a rule makes of the choice for an op that it covers.
+func (r Recipe) Apply(rule Rule, c plan.Choice) plan.Choice {
 	if precision, ok := Precisions[rule.Precision]; ok {
 		if c.Activations = precision; c.Weights == ir.Float32 {
 			c.Weights = r.Weights
 		}
-		if c.Reason = cmp.Or(rule.Reason, "a rule asks for it"); precision == ir.Float32 {
+		c.Reason, c.Dynamic = cmp.Or(rule.Reason, "a rule asks for it"), rule.Precision == "dynamic" || r.Dynamic
+		switch {
+		case rule.Precision != "dynamic" && precision == ir.Float32:
 			c.Weights = ir.Float32
+		case c.Weights == ir.Float16:
+			c.Weights = ir.Int8
 		}
 	}
 	if rule.WeightBits != 0 {

@@ -5,34 +5,40 @@ import (
 	"math"
 
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/cost"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
-	"github.com/qtool-dev/qtool/tflite"
 )
 
 // Candidate is a build with its score on samples that it was not fitted on.
 type Candidate struct {
 	pipeline.Build
+	Score
+}
+
+// Score is how a file does, and what it takes.
+type Score struct {
 	Report *compare.Report
-	Bytes  int
+	Cost   cost.Estimate
 	// ByTask says that its SQNR cannot rank it.
 	ByTask bool
+	// price is its cost in dB, or 0 where limits take the place of a price.
+	price float64
 }
 
 // Trial is what is kept of each candidate.
 type Trial struct {
 	Recipe recipe.Recipe
-	Bytes  int
-	SQNR   float64
+	Score
 }
 
-func (c *Candidate) sqnr() float64 { return c.Report.WorstSQNR() }
+func (c Score) sqnr() float64 { return c.Report.WorstSQNR() }
 
 // score is what candidates are ranked by, in dB, with its standard error. It is the worst SQNR or, where that cannot rank
 // them, the loss in the task's figure against the float model.
-func (c *Candidate) score() (decibels, standardError float64) {
+func (c Score) score() (decibels, standardError float64) {
 	if r := c.Report; c.ByTask && len(r.AgainstFloat) > 0 && len(r.NonFinite) == 0 {
 		const least = 0.01 // points
 		drop := max(r.AgainstFloat[0].Drop(), least)
@@ -42,7 +48,8 @@ func (c *Candidate) score() (decibels, standardError float64) {
 	return c.sqnr(), (high - c.sqnr()) / 2 // A 95% interval has about two to each side.
 }
 
-func (c *Candidate) decibels() float64 {
+// Decibels is the figure that ranks files by accuracy.
+func (c Score) Decibels() float64 {
 	decibels, _ := c.score()
 	return decibels
 }
@@ -54,11 +61,14 @@ func (s *searcher) try(ctx context.Context, builds ...pipeline.Build) (candidate
 		if b, err = b.Until(ctx, pipeline.Finish); err != nil {
 			return nil, err
 		}
-		model, err := tflite.Encode(b.Quantized)
-		if err != nil {
+		c := &Candidate{Build: b}
+		if c.Cost, err = b.Estimate(); err != nil {
 			return nil, err
 		}
-		candidates, modules = append(candidates, &Candidate{Build: b, Bytes: len(model)}), append(modules, b.Quantized)
+		if !s.HasLimits() {
+			c.price = priceOf(c.Cost, b.Recipe.Target)
+		}
+		candidates, modules = append(candidates, c), append(modules, b.Quantized)
 	}
 	if modules == nil {
 		return nil, nil
@@ -66,8 +76,8 @@ func (s *searcher) try(ctx context.Context, builds ...pipeline.Build) (candidate
 	reports, err := compare.RunAll(ctx, s.prepared.Reference, modules, s.HeldOut, s.Comparing)
 	for i, report := range reports {
 		c := candidates[i]
-		c.ByTask = !metric.RanksBySQNR(s.prepared.Reference, report.Task)
-		c.Report, s.trials = report, append(s.trials, Trial{c.Recipe, c.Bytes, report.WorstSQNR()})
+		c.Report, c.ByTask = report, !metric.RanksBySQNR(s.prepared.Reference, report.Task)
+		s.trials = append(s.trials, Trial{c.Recipe, c.Score})
 	}
 	return candidates, err
 }

@@ -2,6 +2,7 @@ package search
 
 import (
 	"context"
+	"slices"
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/drive"
@@ -36,13 +37,18 @@ func (s *searcher) addFloatEdges(ctx context.Context, b pipeline.Build) (pipelin
 		return b, err
 	}
 	heads, tails := edges.Find(b.Float, stats)
-	if r.IntegerOnly() || r.Input != ir.Float32 {
+	for _, side := range []*[]edges.Edge{&heads, &tails} {
+		*side = slices.DeleteFunc(*side, func(edge edges.Edge) bool {
+			return slices.ContainsFunc(floatRule(edge).Match(b.Float), r.Target.RefusesInFloat)
+		})
+	}
+	if r.FullInteger || r.Input != ir.Float32 {
 		if len(heads) > 0 && heads[0].Certain {
-			s.Suspect = heads[0].Reason
+			s.Suspect = new(floatRule(heads[len(heads)-1]))
 		}
 		heads = nil
 	}
-	if r.IntegerOnly() || r.Output != ir.Float32 {
+	if r.FullInteger || r.Output != ir.Float32 {
 		tails = nil
 	}
 	r = r.Without(recipe.FloatEdges)
@@ -60,10 +66,7 @@ func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Re
 	}
 	recipes, quick := []recipe.Recipe{r}, []pipeline.Build{}
 	for _, edge := range choices {
-		with := r.Only(r.Methods | recipe.FloatEdges)
-		// The user's rules come later, and so have the last word.
-		with.Rules = append([]recipe.Rule{{IDs: edge.IDs, Precision: "float", Reason: edge.Reason}}, r.Rules...)
-		recipes = append(recipes, with)
+		recipes = append(recipes, withRules(r.Only(r.Methods|recipe.FloatEdges), floatRule(edge)))
 	}
 	for _, r := range recipes {
 		quick = append(quick, b.With(r.Without(recipe.Fitting|recipe.Equalize)))
@@ -74,7 +77,7 @@ func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Re
 	}
 	chosen := 0
 	for i, c := range tried {
-		if c.decibels() > tried[0].decibels()+worthFloat && (chosen == 0 || c.decibels() > tried[chosen].decibels()+worthLonger) {
+		if c.Decibels() > tried[0].Decibels()+worthFloat && (chosen == 0 || c.Decibels() > tried[chosen].Decibels()+worthLonger) {
 			chosen = i
 		}
 	}
@@ -82,4 +85,8 @@ func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Re
 		s.Edges = append(s.Edges, choices[chosen-1].Reason)
 	}
 	return recipes[chosen], nil
+}
+
+func floatRule(edge edges.Edge) recipe.Rule {
+	return recipe.Rule{IDs: edge.IDs, Precision: "float", Reason: edge.Reason}
 }

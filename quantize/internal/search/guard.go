@@ -8,15 +8,10 @@ import (
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
 
-// priceOfDoubling is what a file of twice the size must gain, in dB. That is one more bit in every weight and value.
-const priceOfDoubling = 6
-
 // leastGain is the gain in dB, a twentieth of the error's power, below which a later recipe does not displace an earlier one.
 const leastGain = 0.2
 
-func (c *Candidate) objective() float64 {
-	return c.decibels() - priceOfDoubling*math.Log2(float64(c.Bytes))
-}
+func (c *Candidate) objective() float64 { return c.Decibels() - c.price }
 
 // clearlyBeats asks for a lead in the task, or else of one standard error.
 func (c *Candidate) clearlyBeats(other *Candidate) bool {
@@ -65,7 +60,13 @@ func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate,
 	if len(tried) > 2 && !winner.clearlyBeats(tried[2]) {
 		winner = tried[2]
 	}
-	for _, vary := range variations[s.Effort] {
+	rounds := variations[s.Effort]
+	// The other methods leave the graph as it is, so simplifying is to blame for what plain min/max does not cost.
+	const worthTrying = 0.02
+	if Dearer(tried[0].Cost, tried[1].Cost, worthTrying) && rounds == nil && !s.HasLimits() {
+		rounds = append(rounds, unsimplified)
+	}
+	for _, vary := range rounds {
 		builds = nil
 		for _, r := range vary(winner.Recipe, s.prepared.Recipe) {
 			builds = append(builds, winner.With(r))
@@ -101,12 +102,19 @@ func estimators(r, asked recipe.Recipe) (recipes []recipe.Recipe) {
 	return recipes
 }
 
-func fewerMethods(r, _ recipe.Recipe) (recipes []recipe.Recipe) {
-	for _, method := range []recipe.Methods{recipe.CorrectBias, recipe.Refit, recipe.GPTQ, recipe.TightRanges, recipe.Simplify} {
-		// Rules that the search made know ops by numbers, which simplifying changes.
-		if r.Uses(method) && (method != recipe.Simplify || !r.Uses(recipe.FloatEdges)) {
+func fewerMethods(r, asked recipe.Recipe) (recipes []recipe.Recipe) {
+	for _, method := range []recipe.Methods{recipe.CorrectBias, recipe.Refit, recipe.GPTQ, recipe.TightRanges} {
+		if r.Uses(method) {
 			recipes = append(recipes, r.Without(method))
 		}
 	}
-	return recipes
+	return append(recipes, unsimplified(r, asked)...)
+}
+
+func unsimplified(r, _ recipe.Recipe) []recipe.Recipe {
+	// Rules that the search made know ops by numbers, which simplifying changes.
+	if !r.Uses(recipe.Simplify) || r.Uses(recipe.FloatEdges) {
+		return nil
+	}
+	return []recipe.Recipe{r.Without(recipe.Simplify)}
 }

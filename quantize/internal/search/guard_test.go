@@ -4,11 +4,14 @@ import (
 	"testing"
 
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/cost"
+	"github.com/qtool-dev/qtool/internal/target"
 )
 
 func scored(sqnr, margin float64, bytes int) *Candidate {
 	output := compare.Output{SQNR: sqnr, SQNRLow: sqnr - margin, SQNRHigh: sqnr + margin}
-	return &Candidate{Bytes: bytes, Report: &compare.Report{Outputs: []compare.Output{output}}}
+	price := priceOf(cost.Estimate{FlashBytes: bytes}, target.Named("micro"))
+	return &Candidate{Score: Score{price: price, Report: &compare.Report{Outputs: []compare.Output{output}}}}
 }
 
 func TestALeadCountsByItsStandardError(t *testing.T) {

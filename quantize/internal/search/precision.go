@@ -8,9 +8,10 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/metric"
-	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
 
@@ -45,8 +46,7 @@ func likelyDrop(report *compare.Report) float64 {
 	return max(m.Drop(), 0) + m.DropError()
 }
 
-// meetBudget finds a mixed precision: the fewest promotions, in their order, with which the budget holds on the
-// held-out samples. If none do, it returns the most accurate candidate that it tried.
+// meetBudget finds the cheapest mix of precisions that meets the budget, or else the most accurate one.
 func (s *searcher) meetBudget(ctx context.Context, start *Candidate) (*Candidate, error) {
 	if _, known := start.Report.Drop(); s.MaxDrop != nil && !known {
 		return nil, ErrNoAccuracy
@@ -66,7 +66,51 @@ func (s *searcher) meetBudget(ctx context.Context, start *Candidate) (*Candidate
 		return start, nil
 	}
 	s.label = "budget: "
-	promotions, err := rankPromotions(ctx, start.Build, start.Report.Task)
+	dynamic, err := s.tryDynamic(ctx, start)
+	if err != nil || dynamic != nil && s.cheaper(dynamic, start) {
+		return dynamic, err
+	}
+	mixed, err := s.promote(ctx, start, dynamic)
+	if err == nil && dynamic != nil && (!s.settles(mixed.Report) || s.cheaper(dynamic, mixed)) {
+		return dynamic, nil
+	}
+	return mixed, err
+}
+
+func (s *searcher) cheaper(c, other *Candidate) bool {
+	return priceOf(c.Cost, c.Recipe.Target) < priceOf(other.Cost, c.Recipe.Target)
+}
+
+// tryDynamic returns the model with every op dynamic, if that is allowed and settles the budget. Promotions come to it
+// only at their very end, and on a graph that was rewritten for integers.
+func (s *searcher) tryDynamic(ctx context.Context, start *Candidate) (*Candidate, error) {
+	b := s.plain
+	if s.Settled {
+		b = start.Build
+	}
+	if !b.Recipe.Calibrated() || b.Recipe.IntegerOnly() {
+		return nil, nil
+	}
+	b, err := b.Until(ctx, pipeline.Plan)
+	if err != nil {
+		return nil, err
+	}
+	r := b.Recipe
+	r.Ranges = s.prepared.Recipe.Ranges
+	c, err := s.tryOne(ctx, b.With(promoted(r, []promotion{{ids: promotable(graph.Ops(b.Float), toDynamic, r), to: toDynamic}})))
+	if err != nil || !s.settles(c.Report) || s.excess(c.Cost) > 0 {
+		return nil, err
+	}
+	return c, nil
+}
+
+// promote finds the fewest promotions, in their order, with which the budget holds on the held-out samples. If none do,
+// it returns the most accurate candidate that it tried. It gives up once it costs more than the rival, which may be nil.
+func (s *searcher) promote(ctx context.Context, start, rival *Candidate) (*Candidate, error) {
+	promotions, err := rankPromotions(ctx, start)
+	if err == nil {
+		promotions, err = s.affordable(ctx, start.Build, promotions)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +131,9 @@ func (s *searcher) meetBudget(ctx context.Context, start *Candidate) (*Candidate
 			closest, enough = tried, count
 		} else if tooFew = count; enough > len(promotions) && s.closer(tried, closest) {
 			closest = tried
+		}
+		if tooFew == count && rival != nil && s.cheaper(rival, tried) {
+			break
 		}
 	}
 	return closest, nil
@@ -118,20 +165,27 @@ func (s *searcher) leastLikely(start *Candidate, promotions []promotion) int {
 	return max(count/2, 1)
 }
 
-// promoted puts the widest rule last, so that it wins. The user's own rules come later still.
+// promoted puts the widest rule last, so that it wins.
 func promoted(r recipe.Recipe, promotions []promotion) recipe.Recipe {
-	rules := []recipe.Rule{{WeightBits: 8}, {Precision: "int16"}, {Precision: "float"}}
+	rules := slices.Clone(ladder)
 	if r.BlockSize > 0 {
-		rules[0].Granularity = "channel" // Blocks of 8 bits have no kernel.
+		rules[toEightBits].Granularity = "channel" // Blocks of 8 bits have no kernel.
 	}
-	for i, to := range []ir.DType{ir.Int8, ir.Int16, ir.Float32} {
-		for _, p := range promotions {
-			if p.to == to {
-				rules[i].IDs = append(rules[i].IDs, p.ids...)
-			}
-		}
-		rules[i].IDs, rules[i].Reason = slices.Compact(slices.Sorted(slices.Values(rules[i].IDs))), Widened
+	for i := range rules {
+		rules[i].Reason = Widened
 	}
-	r.Rules = slices.Concat(slices.DeleteFunc(rules, func(rule recipe.Rule) bool { return len(rule.IDs) == 0 }), r.Rules)
+	for _, p := range promotions {
+		rules[p.to].IDs = append(rules[p.to].IDs, p.ids...)
+	}
+	return withRules(r, rules...)
+}
+
+// withRules adds those of the search's rules that list any op. The earlier ones, and so the user's, keep the last word.
+func withRules(r recipe.Recipe, rules ...recipe.Rule) recipe.Recipe {
+	rules = slices.DeleteFunc(rules, func(rule recipe.Rule) bool { return len(rule.IDs) == 0 })
+	for i := range rules {
+		rules[i].IDs = slices.Compact(slices.Sorted(slices.Values(rules[i].IDs)))
+	}
+	r.Rules = slices.Concat(rules, r.Rules)
 	return r
 }

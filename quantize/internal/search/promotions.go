@@ -3,29 +3,41 @@ package search
 import (
 	"cmp"
 	"context"
-	"math"
+	"maps"
 	"slices"
 
-	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/lists"
-	"github.com/qtool-dev/qtool/internal/metric"
-	"github.com/qtool-dev/qtool/internal/rewrite"
-	"github.com/qtool-dev/qtool/internal/sensitivity"
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
-	"github.com/qtool-dev/qtool/quantize/internal/lower"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
 
-// promotion gives the ops around one site a wider type. That to int8 is of their weights, from 4 bits.
+// rung is a place on the ladder.
+type rung int
+
+const (
+	toEightBits rung = iota // of weights, from 4
+	toDynamic
+	toInt16
+	toExpanded // float, with the weights stored in 8 bits
+	toFloat
+)
+
+// ladder holds the rule of each rung, the least accurate first.
+var ladder = []recipe.Rule{
+	toEightBits: {WeightBits: 8}, toDynamic: {Precision: "dynamic"}, toInt16: {Precision: "int16"},
+	toExpanded: {Precision: "float", WeightBits: 8}, toFloat: {Precision: "float"},
+}
+
+// promotion takes the ops around one site to a rung.
 type promotion struct {
 	ids []int
-	to  ir.DType
-	// noise is what the promotion takes off the outputs, and worth that over its cost.
+	to  rung
+	// noise is what the promotion takes off the outputs, and worth that over its price.
 	noise, worth float64
 }
 
@@ -38,96 +50,82 @@ const (
 )
 
 // rankPromotions measures the sensitivity of the outputs to each site, and lists the promotions, the best buy first.
-func rankPromotions(ctx context.Context, b pipeline.Build, task string) (promotions []promotion, err error) {
+func rankPromotions(ctx context.Context, start *Candidate) (promotions []promotion, err error) {
+	b := start.Build
 	r, sizes := b.Recipe, executor.SizesOf(b.Float, b.Stats)
 	sites := plan.Sites(b.Float, b.Stats, b.PlanOptions(r))
-	noises, err := measureNoises(ctx, b, task, sites, sizes)
+	noises, err := measureNoises(ctx, b, start.Report.Task, sites, sizes)
 	if err != nil {
 		return nil, err
 	}
-	whole := usage(graph.Ops(b.Float), sizes)
-	whole.Ops, whole.Work, whole.Weights = whole.Ops+1, whole.Work+1, whole.Weights+1
+	prices := newPricer(start, sizes)
 	for i, site := range sites {
-		noise := noises[i]
 		if site.Value.Const() && r.Uses(recipe.Fitting) {
-			noise *= leftByFitting
+			noises[i].whole *= leftByFitting
 		}
-		for _, to := range widerThan(site, r) {
-			worth := noise / r.Target.WideningCost(usage(site.Ops, sizes), whole, to)
-			promotions, noise = append(promotions, promotion{promotable(site.Ops, to, r), to, noise, worth}), noise*leftByPromotion
+		// From each rung the next is the best buy among those above it, so one that is dearer than a wider one is passed over.
+		noise, paid, left := noises[i].whole, 0.0, noiseLeft(site, noises[i], r)
+		for rungs := slices.Sorted(maps.Keys(left)); len(rungs) > 0; {
+			offers := lists.Map(rungs, func(to rung) promotion {
+				gain := noise - left[to]
+				return promotion{promotable(site.Ops, to, r), to, gain, gain / max(prices.of(site.Ops, to)-paid, prices.least)}
+			})
+			next := slices.MaxFunc(offers, func(a, b promotion) int { return cmp.Compare(a.worth, b.worth) })
+			noise, paid, promotions = left[next.to], prices.of(site.Ops, next.to), append(promotions, next)
+			rungs = slices.DeleteFunc(rungs, func(to rung) bool { return to <= next.to || left[to] > noise })
 		}
 	}
 	slices.SortStableFunc(promotions, func(a, b promotion) int { return cmp.Compare(b.worth, a.worth) })
 	return promotions, nil
 }
 
+// noiseLeft holds the rungs above a site that the recipe and the target allow, each with the noise that it leaves.
+func noiseLeft(site plan.Site, n noise, r recipe.Recipe) map[rung]float64 {
+	left := map[rung]float64{toFloat: 0}
+	switch isWeights := site.Value.Const() && graph.MultiplyAdds(site.Ops[0]) > 0 || !r.Calibrated(); {
+	case site.Format.DType == ir.Int4:
+		left[toEightBits] = n.whole * leftByPromotion
+	case isWeights:
+	case site.Value.Const() || r.IntegerOnly():
+		left[toInt16] = n.whole * leftByPromotion
+	default:
+		left = map[rung]float64{toDynamic: n.dynamic, toInt16: n.whole * leftByPromotion, toExpanded: 0}
+		if n.dynamic == 0 {
+			delete(left, toExpanded)
+		}
+	}
+	maps.DeleteFunc(left, func(to rung, _ float64) bool {
+		wider := recipe.Precisions[ladder[to].Precision]
+		return to != toEightBits && (!slices.Contains(r.WiderTypes(), wider) || to == toInt16 && site.Format.DType.Bits() != 8) ||
+			len(promotable(site.Ops, to, r)) == 0
+	})
+	return left
+}
+
 // Widest returns a build in which every op has the promotion to a type.
-func Widest(b pipeline.Build, to ir.DType) pipeline.Build {
+func Widest(b pipeline.Build, dtype ir.DType) pipeline.Build {
+	to := map[ir.DType]rung{ir.Int8: toEightBits, ir.Int16: toInt16, ir.Float32: toFloat}[dtype]
 	return b.With(promoted(b.Recipe, []promotion{{ids: promotable(graph.Ops(b.Float), to, b.Recipe), to: to}}))
 }
 
-// promotable numbers those of the ops that may take a type: a budget is not met by moving an op off the accelerator.
-func promotable(ops []*ir.Op, to ir.DType, r recipe.Recipe) (ids []int) {
+// promotable numbers those of the ops that may take a rung: a budget is not met by moving an op off the accelerator.
+func promotable(ops []*ir.Op, to rung, r recipe.Recipe) (ids []int) {
 	for _, op := range ops {
-		if len(op.Outputs) > 0 && (!r.Target.Offloads(op, to, ir.Int8) || r.Target.Offloads(op, r.Activations, ir.Int8)) {
+		if len(op.Outputs) > 0 && (!r.Target.Offloads(op, precisionAt(op, ladder[to], r)) || r.Target.Offloads(op, precisionAt(op, recipe.Rule{}, r))) {
 			ids = append(ids, op.Outputs[0].ID)
 		}
 	}
 	return ids
 }
 
-func usage(ops []*ir.Op, sizes executor.Sizes) (u target.Usage) {
-	for _, op := range ops {
-		u.Ops, u.Work = u.Ops+1, u.Work+sizes.MultiplyAdds(op)+sizes.Elements(op)
-		for _, v := range op.Inputs {
-			if v.Const() {
-				u.Weights += float64(v.Shape.Elements())
-			}
-		}
+// precisionAt is what an op would run in under the scheme and one rule.
+func precisionAt(op *ir.Op, rule recipe.Rule, r recipe.Recipe) target.Precision {
+	p := recipe.PrecisionOf(r.Apply(rule, plan.Choice{Activations: r.Activations, Weights: r.Weights, Dynamic: r.Dynamic}))
+	if p.Activations == ir.Int16 {
+		p.Weights = ir.Int8
 	}
-	return u
-}
-
-// widerThan lists the steps up from a site that the target allows.
-func widerThan(site plan.Site, r recipe.Recipe) (types []ir.DType) {
-	if site.Format.DType == ir.Int4 {
-		types = append(types, ir.Int8)
+	if !r.Target.Runs(op.Kind, p.Activations) && p.Activations != ir.Float32 {
+		p = target.Precision{}
 	}
-	isWeights := site.Value.Const() && graph.MultiplyAdds(site.Ops[0]) > 0 || !r.Calibrated()
-	if site.Format.DType.Bits() == 8 && !isWeights && slices.Contains(r.WiderTypes(), ir.Int16) {
-		types = append(types, ir.Int16)
-	}
-	if slices.Contains(r.WiderTypes(), ir.Float32) {
-		types = append(types, ir.Float32)
-	}
-	return types
-}
-
-// measureNoises gives, for each site, the power of the error that it alone causes in the worst output.
-func measureNoises(ctx context.Context, b pipeline.Build, task string, sites []plan.Site, sizes executor.Sizes) ([]float64, error) {
-	roundings := lists.Map(sites, rounding)
-	m, noises := rewrite.CutUnknownTail(b.Float, b.Runtime.CanRun), make([]float64, len(sites))
-	for _, set := range drive.Rebind(drive.Spread(b.Samples, sensitivity.Samples(m, sizes, len(sites))), m) {
-		sqnrs, err := sensitivity.Measure(ctx, m, task, set, roundings, b.Runtime)
-		if err != nil {
-			return nil, err
-		}
-		for i, sqnr := range sqnrs {
-			noises[i] = max(noises[i], math.Pow(10, -sqnr/10))
-		}
-	}
-	return noises, nil
-}
-
-func rounding(site plan.Site) sensitivity.Site {
-	v, stored := site.Value, ir.Type{DType: site.Format.DType, Quant: site.Format.Quant}
-	if !v.Const() {
-		return sensitivity.Site{ID: v.ID, Disturb: func(_, _ int, values []float32) {
-			copy(values, metric.Reals(metric.Store(stored, ir.Shape{len(values)}, values)))
-		}}
-	}
-	op := site.Ops[0]
-	return sensitivity.Site{ID: op.Outputs[0].ID, Operand: slices.Index(op.Inputs, v), Constant: func() ir.Tensor {
-		return ir.NewTensor(v.Shape, lower.Store(v, site.Format).Floats())
-	}}
+	return p
 }

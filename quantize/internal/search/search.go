@@ -1,5 +1,5 @@
 // Package search settles what a recipe leaves open. It builds candidates without some of the samples, scores them on
-// those, and then gives as few ops a wider type as a budget needs.
+// those, shrinks the best to the limits, and then buys what accuracy a budget needs at the least cost.
 package search
 
 import (
@@ -21,6 +21,7 @@ type Options struct {
 	Effort  string
 	Without recipe.Methods
 	compare.Budget
+	Limits
 	// Comparing says how candidates are scored.
 	Comparing compare.Options
 }
@@ -32,18 +33,19 @@ func (o Options) HasBudget() bool { return o.MinSQNR != nil || o.MaxDrop != nil 
 type Outcome struct {
 	// Final is the chosen build, on all the samples that it is to see. It has not run yet.
 	Final pipeline.Build
-	// Winner is that build's trial, or nil if there was none. Unwidened is the trial that a budget started from.
-	Winner, Unwidened *Candidate
-	HeldOut           dataset.Data
+	// Winner is that build's trial, or nil if there was none. Unwidened is the trial that a budget started from,
+	// and Unlimited the one that would have won but for the limits.
+	Winner, Unwidened, Unlimited *Candidate
+	HeldOut                      dataset.Data
 	// If recipes were compared, Compared lists them, Best is the winner before any budget, and MinMax the SQNR of plain min/max.
 	Compared []Trial
 	Best     *Candidate
 	MinMax   float64
 	// Outliers lists the samples that were set aside, but for those of stored statistics.
 	Outliers []calibrate.Outlier
-	// Edges holds the reasons for the heads and tails that stay float, and Suspect that for one which could not.
+	// Edges holds the reasons for the heads and tails that stay float, and Suspect a head that could not.
 	Edges   []string
-	Suspect string
+	Suspect *recipe.Rule
 	// TooFew says that nothing could be held out. NoSamples and NoHistograms say that methods were left out for that lack.
 	TooFew, NoSamples, NoHistograms bool
 }
@@ -82,14 +84,10 @@ func (s *searcher) choose(ctx context.Context) (r recipe.Recipe, err error) {
 	if r, err = s.holdOut(ctx, r, guarded); err != nil {
 		return r, err
 	}
-	switch s.label = "trial: "; {
-	case s.HeldOut == nil && s.HasBudget():
+	if s.label = "trial: "; s.HeldOut == nil && s.HasBudget() {
 		return r, fmt.Errorf("a budget needs at least %d calibration samples, so that some can be held out", LeastToDivide)
-	case s.HeldOut == nil && guarded:
-		s.TooFew = len(s.raw.all) > 0
-		return r.Without(recipe.FloatEdges), nil
-	case s.HeldOut == nil:
-		return r, nil
+	} else if s.HeldOut == nil && guarded {
+		s.TooFew, r, guarded = len(s.raw.all) > 0, r.Without(recipe.FloatEdges), false
 	}
 	b := s.prepared.With(r).On(s.samplesFor(r).fitted, true)
 	if guarded {
@@ -100,16 +98,20 @@ func (s *searcher) choose(ctx context.Context) (r recipe.Recipe, err error) {
 	switch r = b.Recipe; {
 	case guarded && r.Calibrated():
 		s.Winner, err = s.guard(ctx, b)
-	case r.Uses(recipe.FloatEdges) || s.HasBudget(): // A scheme that rounds only weights has nothing else to choose.
+	case guarded && r.Uses(recipe.FloatEdges) || s.HasBudget(): // A scheme that rounds only weights has nothing else to choose.
 		s.Winner, err = s.tryOne(ctx, b)
-	default:
-		return r, nil
 	}
-	if err == nil && s.HasBudget() {
-		s.Unwidened = s.Winner
-		s.Winner, err = s.meetBudget(ctx, s.Winner)
+	if s.Winner != nil {
+		b, r = s.Winner.Build, s.Winner.Recipe
 	}
-	if err != nil {
+	if err == nil && s.HasLimits() {
+		r, err = s.meetLimits(ctx, b)
+	}
+	if err != nil || !s.HasBudget() {
+		return r, err
+	}
+	s.Unwidened = s.Winner
+	if s.Winner, err = s.meetBudget(ctx, s.Winner); err != nil {
 		return r, err
 	}
 	return s.Winner.Recipe, nil

@@ -139,8 +139,8 @@ func (run Run) damage() string {
 	if run.Accuracy.Soundness() < metric.RuinedSQNR {
 		text = "quantization badly damaged " + run.Accuracy.Damage
 	}
-	if run.Suspect != "" {
-		text += ", probably since " + run.Suspect
+	if run.Suspect != nil {
+		text += ", probably since " + run.Suspect.Reason
 	}
 	return text
 }

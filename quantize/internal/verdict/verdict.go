@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/qtool-dev/qtool/compare"
+	"github.com/qtool-dev/qtool/cost"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/lists"
@@ -25,6 +26,9 @@ type Run struct {
 	search.Options
 	// Outcome has a Final that has been through all stages.
 	search.Outcome
+	// Float is the model that times are held against, and Cost that of the written file.
+	Float *ir.Module
+	Cost  cost.Estimate
 	// Check is the written file's report on calibration samples, and Accuracy the one that the user is shown.
 	// Both are nil without samples. Eval holds the samples behind Accuracy, if the user gave any for that.
 	Check, Accuracy *compare.Report
@@ -48,7 +52,7 @@ type Verdict struct {
 var topics = []func(*Verdict, Run){
 	(*Verdict).inputs, (*Verdict).composites, (*Verdict).folding, (*Verdict).adaptation, (*Verdict).search,
 	(*Verdict).unmatchedRules, (*Verdict).weights, (*Verdict).unreached, (*Verdict).feedBack, (*Verdict).idleOptions,
-	(*Verdict).state, (*Verdict).target, (*Verdict).mediaPipe, (*Verdict).accuracy,
+	(*Verdict).state, (*Verdict).target, (*Verdict).mediaPipe, (*Verdict).limits, (*Verdict).trade, (*Verdict).accuracy,
 }
 
 // Of words a run.

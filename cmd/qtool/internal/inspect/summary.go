@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qtool-dev/qtool/cost"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
@@ -15,20 +16,20 @@ import (
 
 // Summary is what can be said of a model without running it.
 type Summary struct {
-	FileBytes     int          `json:"file_bytes" doc:"the size of the file"`
-	ConstantBytes int          `json:"constant_bytes" doc:"the size of the weights and other constants"`
-	Quantization  string       `json:"quantization" doc:"the nearest --scheme, uint8, or none"`
-	CompiledFor   string       `json:"compiled_for,omitempty" doc:"the accelerator that a compiler has prepared the model for, if any"`
-	FloatOps      int          `json:"float_ops" doc:"how many ops compute in floating point"`
-	Functions     int          `json:"functions" doc:"how many functions (subgraphs) there are"`
-	Signatures    []Signature  `json:"signatures" doc:"the ways into the model; the key is empty if it has no signature"`
-	Ops           []OpCount    `json:"ops" doc:"the ops by kind and type, most frequent first"`
-	Variables     []string     `json:"variables" doc:"the names of the resource variables"`
-	Metadata      []string     `json:"metadata" doc:"the names of the metadata entries"`
-	Files         []string     `json:"files" doc:"the names of the appended files"`
-	Findings      []string     `json:"findings" doc:"the quantization rules that the model breaks"`
-	Cost          *target.Cost `json:"cost,omitempty" doc:"what it takes on the target, or in LiteRT if none is named; absent for a compiled model"`
-	Target        *Fit         `json:"target,omitempty" doc:"with --target, how the model fits it"`
+	FileBytes     int            `json:"file_bytes" doc:"the size of the file"`
+	ConstantBytes int            `json:"constant_bytes" doc:"the size of the weights and other constants"`
+	Quantization  string         `json:"quantization" doc:"the nearest --scheme, uint8, or none"`
+	CompiledFor   string         `json:"compiled_for,omitempty" doc:"the accelerator that a compiler has prepared the model for, if any"`
+	FloatOps      int            `json:"float_ops" doc:"how many ops compute in floating point"`
+	Functions     int            `json:"functions" doc:"how many functions (subgraphs) there are"`
+	Signatures    []Signature    `json:"signatures" doc:"the ways into the model; the key is empty if it has no signature"`
+	Ops           []OpCount      `json:"ops" doc:"the ops by kind and type, most frequent first"`
+	Variables     []string       `json:"variables" doc:"the names of the resource variables"`
+	Metadata      []string       `json:"metadata" doc:"the names of the metadata entries"`
+	Files         []string       `json:"files" doc:"the names of the appended files"`
+	Findings      []string       `json:"findings" doc:"the quantization rules that the model breaks"`
+	Cost          *cost.Estimate `json:"cost,omitempty" doc:"what it takes on the target, or in LiteRT if none is named; absent for a compiled model"`
+	Target        *Fit           `json:"target,omitempty" doc:"with --target, how the model fits it"`
 }
 
 // Signature is a way into a model.
@@ -61,7 +62,7 @@ type Fit struct {
 	Name       string           `json:"name" doc:"the target"`
 	Source     string           `json:"source" doc:"where its rules come from"`
 	Findings   []target.Finding `json:"findings" doc:"the ops that break a rule"`
-	ArenaBytes int              `json:"arena_bytes,omitempty" doc:"for micro, an estimate of the working memory"`
+	ArenaBytes int              `json:"arena_bytes,omitempty" doc:"for micro, an arena that is enough on a 64-bit host too"`
 }
 
 // Summarize describes a verified module that was read from a file of the given size. The target may be nil.

@@ -28,6 +28,9 @@ func (s *Summary) String() string {
 	if len(s.Findings) > 0 {
 		sections = append(sections, "Broken quantization rules:\n"+indented("  ", s.Findings))
 	}
+	if s.Cost != nil {
+		sections = append(sections, s.Cost.String())
+	}
 	if s.Target != nil {
 		sections = append(sections, s.Target.String())
 	}
@@ -79,9 +82,6 @@ func (f *Fit) String() string {
 	}
 	for _, sort := range sorts {
 		text += fmt.Sprintf("  %s %s: %s.\n    Fix: %s.\n%s", display.Name(sort.Kind), sort.Effect(), sort.Rule, sort.Fix, indented("    ", places[sort]))
-	}
-	if f.ArenaBytes > 0 {
-		text += fmt.Sprintf("  The arena needs about %s.\n", display.Bytes(f.ArenaBytes))
 	}
 	return text
 }
