@@ -170,15 +170,11 @@ func (r *Report) againstFloatRows() [][]string {
 func (m Metric) inPercent() bool { return !m.Own && m.figure().Unit == metric.Percent }
 
 func (m Metric) value(x float64) string {
-	switch {
-	case m.inPercent():
-		return fmt.Sprintf("%.2f%%", x)
-	case math.Abs(x) >= 1e4 && math.Abs(x) < 1e9:
-		return fmt.Sprintf("%.0f", x)
-	case m.LowerIsBetter && m.figure().Unit == metric.Fraction:
-		return fmt.Sprintf("%.2g", x)
+	f := m.figure()
+	if m.Own && !m.LowerIsBetter {
+		f.Unit = metric.Fraction // Its unit is not known.
 	}
-	return fmt.Sprintf("%.4g", x)
+	return f.Format(x)
 }
 
 const withinNoise = "within noise"

@@ -17,6 +17,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/internal/suggest"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/search"
 	"github.com/qtool-dev/qtool/runtime"
@@ -47,6 +48,9 @@ type Options struct {
 	Runtime      runtime.Options
 	// AfterPass, if not nil, is shown the module that each pass leaves on the way to the result.
 	AfterPass func(pass string, m *ir.Module)
+
+	// sweep is not nil for the runs of a sweep, which share their statistics and try no advice.
+	sweep pipeline.Memo
 }
 
 // OptionError tells of options that are unknown or do not go together.

@@ -45,7 +45,7 @@ func run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options)
 	if err := opts.checkTask(ctx, reference, data); err != nil {
 		return nil, err
 	}
-	inputs := pipeline.Inputs{Recipe: facts.Asked, Samples: data, Stored: opts.Stats, Runtime: opts.Runtime, Watch: opts.AfterPass}
+	inputs := pipeline.Inputs{Recipe: facts.Asked, Samples: data, Stored: opts.Stats, Memo: opts.sweep, Runtime: opts.Runtime, Watch: opts.AfterPass}
 	prepared, err := pipeline.Start(reference, inputs).Until(ctx, pipeline.Simplify)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,12 @@ func (r *Result) score(ctx context.Context, facts verdict.Run, opts Options) (er
 		return err
 	}
 	facts.Accuracy, r.Inputs = r.Accuracy, inputRanges(b, facts.Check.Inputs)
-	facts.Advise = func() string { return adviser{opts, facts, scored}.advise(ctx) }
+	facts.Advise = func() string {
+		if opts.sweep != nil {
+			return "`qtool quantize` gives advice"
+		}
+		return adviser{opts, facts, scored}.advise(ctx)
+	}
 	v := verdict.Of(facts)
 	r.Notes, r.Warnings, r.Missed, r.dropsIn = v.Notes, v.Warnings, v.Missed, v.Sound && !v.ChangesInterface
 	if r.Widening != nil {

@@ -13,10 +13,11 @@ import (
 )
 
 var (
-	jsonFlag  = &cli.BoolFlag{Name: "json", Usage: "print the result as JSON", DisableDefaultText: true}
-	quietFlag = &cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress and no warnings", DisableDefaultText: true}
-	taskFlag  = choiceFlag("task", "judge the model by this `TASK`, not by the one that its outputs and labels suggest", append([]string{""}, compare.Tasks()...)...)
-	htmlFlag  = &cli.StringFlag{Name: "html", Usage: "write a self-contained report page to `FILE`", TakesFile: true}
+	jsonFlag   = &cli.BoolFlag{Name: "json", Usage: "print the result as JSON", DisableDefaultText: true}
+	quietFlag  = &cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "show no progress and no warnings", DisableDefaultText: true}
+	taskFlag   = choiceFlag("task", "judge the model by this `TASK`, not by the one that its outputs and labels suggest", append([]string{""}, compare.Tasks()...)...)
+	effortFlag = choiceFlag("effort", "search for accuracy with this `EFFORT`", "standard", "fast", "thorough")
+	htmlFlag   = &cli.StringFlag{Name: "html", Usage: "write a self-contained report page to `FILE`", TakesFile: true}
 )
 
 // outputFlag is the required -o of a command that writes a file.

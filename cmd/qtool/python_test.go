@@ -14,7 +14,7 @@ import (
 
 // pythonCommands are the functions of the Python package, and pythonParameters the flags that are no plain options there.
 var (
-	pythonCommands   = []string{"calibrate", "compare", "inspect", "merge", "quantize", "run"}
+	pythonCommands   = []string{"calibrate", "compare", "inspect", "merge", "quantize", "run", "sweep"}
 	pythonParameters = []string{"data", "eval", "ir", "json"}
 )
 

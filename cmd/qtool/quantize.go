@@ -12,6 +12,7 @@ import (
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/cmd/qtool/internal/carray"
 	"github.com/qtool-dev/qtool/cmd/qtool/internal/checkpoint"
+	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize"
@@ -33,7 +34,7 @@ func init() {
 			samplesFlag("data", "calibrate on `SAMPLES`", false),
 			outputFlag("write the quantized model to `FILE`"),
 			samplesFlag("eval", "report accuracy on `SAMPLES`, which steer no choice", false),
-			choiceFlag("effort", "search for accuracy with this `EFFORT`", "standard", "fast", "thorough"),
+			effortFlag,
 			&cli.StringSliceFlag{Name: "without", Usage: "do not use these `METHODS`: " + strings.Join(quantize.Methods(), ", ")},
 			&cli.Float64Flag{Name: "max-drop", Usage: "widen ops until the task's figure loses at most `POINTS`, or percent if lower is better", DefaultText: "none"},
 			&cli.Float64Flag{Name: "min-sqnr", Usage: "widen ops until every output has at least `DB`", DefaultText: "none"},
@@ -70,8 +71,29 @@ func runQuantize(c *call) error {
 	if err != nil {
 		return err
 	}
-	path := c.Args().Get(0)
-	model, floatBytes, err := readSized(path)
+	dumped := false
+	opts.AfterPass = func(pass string, m *ir.Module) {
+		if pass == c.String("dump-after") {
+			dumped = true
+			c.bar.clear()
+			fmt.Fprint(os.Stderr, display.Text(ir.FormatBrief(m)))
+		}
+	}
+	return c.withInputs(&opts, func(model *ir.Module, floatBytes int, data dataset.Data) error {
+		result, err := quantize.Run(c.ctx, model, data, opts)
+		if err != nil {
+			return c.blameOptions(err)
+		}
+		if c.IsSet("dump-after") && !dumped {
+			c.warn("--dump-after printed nothing: the recipe had no use for the pass " + c.String("dump-after"))
+		}
+		return c.deliver(verdict{c.String("output"), floatBytes, len(result.Missed) == 0, result})
+	})
+}
+
+// withInputs holds the model and the samples open while work runs. Those for evaluation go into the options.
+func (c *call) withInputs(opts *quantize.Options, work func(model *ir.Module, floatBytes int, data dataset.Data) error) error {
+	model, floatBytes, err := readSized(c.Args().First())
 	if err != nil {
 		return err
 	}
@@ -84,24 +106,15 @@ func runQuantize(c *call) error {
 		return err
 	}
 	defer opts.Eval.Close()
-	dumped := false
-	opts.AfterPass = func(pass string, m *ir.Module) {
-		if pass == c.String("dump-after") {
-			dumped = true
-			c.bar.clear()
-			fmt.Fprint(os.Stderr, display.Text(ir.FormatBrief(m)))
-		}
-	}
-	result, err := quantize.Run(c.ctx, model, data, opts)
+	return work(model, floatBytes, data)
+}
+
+// blameOptions makes a usage error of one in the options, and names the model in any other.
+func (c *call) blameOptions(err error) error {
 	if _, wrong := errors.AsType[quantize.OptionError](err); wrong {
 		return usageError("%v", err)
-	} else if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
 	}
-	if c.IsSet("dump-after") && !dumped {
-		c.warn("--dump-after printed nothing: the recipe had no use for the pass " + c.String("dump-after"))
-	}
-	return c.deliver(verdict{c.String("output"), floatBytes, len(result.Missed) == 0, result})
+	return fmt.Errorf("%s: %w", c.Args().First(), err)
 }
 
 func (c *call) quantizeOptions() (opts quantize.Options, err error) {

@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/stat"
@@ -27,6 +28,19 @@ type Figure struct {
 	Tolerated float64
 	// Budgeted says that a limit to the drop bounds it. Hits says that it counts samples that are right.
 	Budgeted, Hits bool
+}
+
+// Format writes a value of the figure.
+func (f Figure) Format(x float64) string {
+	switch {
+	case f.Unit == Percent:
+		return fmt.Sprintf("%.2f%%", x)
+	case math.Abs(x) >= 1e4 && math.Abs(x) < 1e9:
+		return fmt.Sprintf("%.0f", x)
+	case f.Lower && f.Unit == Fraction:
+		return fmt.Sprintf("%.2g", x)
+	}
+	return fmt.Sprintf("%.4g", x)
 }
 
 // Figures holds the figures by the names that reports give them.

@@ -7,9 +7,9 @@
 Each function runs the command of its name in the `qtool` program, and takes that command's flags as keywords.
 """
 
-from ._commands import calibrate, compare, inspect, merge, quantize, run
+from ._commands import calibrate, compare, inspect, merge, quantize, run, sweep
 from ._errors import Error, MissedError, QtoolWarning, UsageError
-from ._results import Comparison, Inspection, Outputs, Quantization, Statistics
+from ._results import Comparison, Inspection, Outputs, Quantization, Statistics, Sweep
 
 __all__ = [
     "Comparison",
@@ -20,6 +20,7 @@ __all__ = [
     "QtoolWarning",
     "Quantization",
     "Statistics",
+    "Sweep",
     "UsageError",
     "calibrate",
     "compare",
@@ -27,4 +28,5 @@ __all__ = [
     "merge",
     "quantize",
     "run",
+    "sweep",
 ]

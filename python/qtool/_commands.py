@@ -13,13 +13,21 @@ from ._call import Call, calling
 from ._errors import UsageError
 from ._metric import Metric
 from ._process import Progress, in_notebook
-from ._results import Comparison, Inspection, Outputs, Quantization, Statistics
+from ._results import Comparison, Inspection, Outputs, Quantization, Statistics, Sweep
 from ._values import File, Samples
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from ._options import CalibrateOptions, CompareOptions, InspectOptions, MergeOptions, QuantizeOptions, RunOptions
+    from ._options import (
+        CalibrateOptions,
+        CompareOptions,
+        InspectOptions,
+        MergeOptions,
+        QuantizeOptions,
+        RunOptions,
+        SweepOptions,
+    )
 
 
 def quantize(
@@ -50,6 +58,24 @@ def quantize(
         page = _page(call, options)
         printed = call.run(progress, "--json")
         return call.result(Quantization, printed, model=written.read_bytes(), html=_read(page))
+
+
+def sweep(
+    model: File,
+    data: Samples,
+    *,
+    eval: Samples | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[SweepOptions],
+) -> Sweep:
+    """Tries each scheme that the target runs, and gives the accuracy and the cost of each."""
+    with calling("sweep", options) as call:
+        call.add_file("model", model)
+        call.add_samples("data", "data", data)
+        call.add_samples("eval", "eval", eval)
+        page = _page(call, options)
+        printed = call.run(progress, "--json")
+        return call.result(Sweep, printed, html=_read(page))
 
 
 def calibrate(

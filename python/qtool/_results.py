@@ -90,6 +90,11 @@ class Comparison(_Reported, _fields.Comparison):
 
 
 @dataclass(frozen=True, repr=False)
+class Sweep(_Reported, _fields.SweepResult):
+    """The ways to quantize a model, with what each keeps and what it takes."""
+
+
+@dataclass(frozen=True, repr=False)
 class Inspection(Result, _fields.InspectSummary):
     """What a model holds."""
 

@@ -25,7 +25,9 @@ type Inputs struct {
 	// Rough says that the build is a trial, which spends less on fitting.
 	Rough bool
 	// Stored, if not nil, takes the place of measuring.
-	Stored  *calibrate.Stats
+	Stored *calibrate.Stats
+	// Memo, if not nil, spares builds of one model measuring what another has.
+	Memo    Memo
 	Runtime runtime.Options
 	// Watch, if not nil, is shown the module that each pass leaves.
 	Watch func(pass string, m *ir.Module)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
@@ -43,7 +42,7 @@ func transformStage(name string, propose transform.Transform, wanted func(recipe
 		if result.Adopt == nil || b.Stored != nil {
 			return nil
 		}
-		measured, err := calibrate.Measure(ctx, b.Float, b.Samples, calibrate.Options{Runtime: b.Runtime})
+		measured, err := b.statistics(ctx, b.Samples, false)
 		if err == nil {
 			b.Stats = result.Adopt(measured)
 		}

@@ -82,6 +82,12 @@ func (s *searcher) findOutliers(ctx context.Context) (err error) {
 	return err
 }
 
+// Spare divides samples into most, and a quarter to score on, which is nil if they are too few.
+func Spare(all dataset.Data) (most, spared dataset.Data) {
+	held := oneIn(4, 512)
+	return drive.Where(all, func(set *dataset.Set, i int) bool { return !held(set, i) }), drive.Where(all, held)
+}
+
 // oneIn passes one sample in every so many, but no more than most. Of a stream these are the last.
 func oneIn(every, most int) filter {
 	return func(set *dataset.Set, i int) bool {

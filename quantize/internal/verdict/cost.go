@@ -95,7 +95,8 @@ func (v *Verdict) noteOther(how string, other, chosen search.Score) {
 	}
 	accuracy := fmt.Sprintf("it has %s in place of %s", display.Decibels(other.Report.WorstSQNR()), display.Decibels(chosen.Report.WorstSQNR()))
 	if a, b := other.Report.AgainstFloat, chosen.Report.AgainstFloat; chosen.ByTask && len(a) > 0 && len(b) > 0 {
-		accuracy = fmt.Sprintf("its %s is %s in place of %s", metric.Figures[a[0].Name].Title, display.Number(a[0].Quantized), display.Number(b[0].Quantized))
+		f := metric.Figures[a[0].Name]
+		accuracy = fmt.Sprintf("its %s is %s in place of %s", f.Title, f.Format(a[0].Quantized), f.Format(b[0].Quantized))
 	}
 	if changes != nil {
 		v.note("%s the file takes about %s, and on the held-out samples %s.", how, strings.Join(changes, ", "), accuracy)
