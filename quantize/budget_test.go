@@ -23,7 +23,7 @@ const oneCoarseValue = `func main(x: float32[1,32]) {
 
 func TestBudgetWidensOnlyTheOpsToBlame(t *testing.T) {
 	m := golden.Parse(t, oneCoarseValue)
-	opts := quantize.Options{Effort: "fast", MinSQNR: new(33.0), Eval: samplesOf(t, m, 32, 2, uniform)}
+	opts := quantize.Options{Effort: "fast", MinSQNR: new(33.0), Eval: samplesOf(t, m, 32, 2, uniform), Recipe: quantize.Recipe{FullInteger: true}}
 	result := mustRun(t, m, samplesOf(t, m, 64, 1, uniform), opts)
 	ops := result.Widening.Ops
 	if len(ops) != 2 || ops[0].Name != "raised" || ops[1].Name != "lowered" || ops[0].Precision != ir.Int16 {
@@ -104,7 +104,9 @@ func TestBudgetCalledMetHoldsOnFreshSamples(t *testing.T) {
 func TestBudgetMissedOnEvaluationSamples(t *testing.T) {
 	m := golden.Parse(t, oneCoarseValue)
 	larger := func(r *rand.Rand, _, _ int) float32 { return 3 * uniform(r, 0, 0) }
-	result := mustRun(t, m, samplesOf(t, m, 100, 1, uniform), quantize.Options{MinSQNR: new(30.0), Eval: samplesOf(t, m, 50, 2, larger)})
+	result := mustRun(t, m, samplesOf(t, m, 100, 1, uniform), quantize.Options{
+		MinSQNR: new(30.0), Eval: samplesOf(t, m, 50, 2, larger), Recipe: quantize.Recipe{FullInteger: true},
+	})
 	if len(result.Missed) != 1 || !strings.Contains(result.Missed[0], "on the evaluation samples the worst SQNR") {
 		t.Errorf("got %q", result.Missed)
 	}

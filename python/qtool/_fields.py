@@ -175,25 +175,25 @@ class InspectOpCount:
 
 
 @dataclass(frozen=True)
-class TargetPlace:
+class CostOp:
     op: str
     name: str
 
 
 @dataclass(frozen=True)
-class TargetCost:
+class CostEstimate:
     target: str
     device: str
     flash_bytes: int
     arena_bytes: int
-    peak: TargetPlace | None
+    peak: CostOp | None
     multiply_adds: int
     time: Real
     float_time: Real
     time_unit: str
     accelerator: str | None
     partitions: int
-    off_accelerator: list[TargetPlace]
+    off_accelerator: list[CostOp]
 
 
 @dataclass(frozen=True)
@@ -229,7 +229,7 @@ class InspectSummary:
     metadata: list[str]
     files: list[str]
     findings: list[str]
-    cost: TargetCost | None
+    cost: CostEstimate | None
     target: InspectFit | None
 
 
@@ -239,6 +239,7 @@ class QuantizeException:
     name: str
     precision: str
     reason: str
+    dynamic: bool
 
 
 @dataclass(frozen=True)
@@ -286,6 +287,8 @@ class QuantizeTrial:
     ranges: str
     bytes: int
     sqnr: Real
+    arena_bytes: int
+    time: Real
 
 
 @dataclass(frozen=True)
@@ -313,6 +316,7 @@ class Verdict:
     scheme: str
     target: str
     quantized_bytes: int
+    cost: CostEstimate
     calibration_samples: int
     methods: list[str]
     ops: int
@@ -340,3 +344,24 @@ class RunOutput:
 @dataclass(frozen=True)
 class RunResult:
     outputs: list[RunOutput]
+
+
+@dataclass(frozen=True)
+class QuantizePoint:
+    flags: str
+    scheme: str
+    unbeaten: bool
+    grade: str
+    sqnr: Real
+    metric: CompareMetric | None
+    by_task: bool
+    samples: int
+    cost: CostEstimate
+    missed: list[str]
+
+
+@dataclass(frozen=True)
+class SweepResult:
+    float_bytes: int
+    scored_on: str
+    points: list[QuantizePoint]

@@ -101,6 +101,8 @@ class QuantizeOptions(TypedDict, total=False):
     without: Repeated
     max_drop: float
     min_sqnr: float
+    max_ram: Text
+    max_flash: Text
     task: str
     restore_state: File
     stats: File
@@ -160,6 +162,42 @@ class RunOptions(TypedDict, total=False):
     raw: bool
     save_state: File
     restore_state: File
+    quiet: bool
+    limit: int
+    sequence_length: int
+    feed_back: Repeated
+    split: Text
+    label_column: Text
+    columns: Text
+    classes: File
+    label_offset: int
+    resize: Literal["stretch", "crop", "pad"]
+    pad_value: int
+    normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
+    mean: Text
+    std: Text
+    bgr: bool
+    max_pixels: int
+    max_unpacked_bytes: int
+    threads: int
+    rounding: Literal["double", "float"]
+    max_tensor_bytes: int
+    max_arena_bytes: int
+    max_loop_steps: int
+    max_ops: int
+    max_nesting: int
+    max_appended_bytes: int
+    max_memory_bytes: int
+
+
+class SweepOptions(TypedDict, total=False):
+    effort: Literal["standard", "fast", "thorough"]
+    target: Literal["litert", "micro", "ethos-u", "edgetpu"]
+    io: Literal["float32", "int8", "uint8", "int16"]
+    input_type: Literal["float32", "int8", "uint8", "int16"]
+    output_type: Literal["float32", "int8", "uint8", "int16"]
+    task: str
+    html: File
     quiet: bool
     limit: int
     sequence_length: int

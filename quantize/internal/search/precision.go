@@ -11,6 +11,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/metric"
+	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
@@ -81,14 +82,14 @@ func (s *searcher) cheaper(c, other *Candidate) bool {
 	return priceOf(c.Cost, c.Recipe.Target) < priceOf(other.Cost, c.Recipe.Target)
 }
 
-// tryDynamic returns the model with every op dynamic, if that is allowed and settles the budget. Promotions come to it
-// only at their very end, and on a graph that was rewritten for integers.
+// tryDynamic returns the model with every op dynamic, if its ports are float and that settles the budget. Promotions come
+// to it only at their very end, and on a graph that was rewritten for integers.
 func (s *searcher) tryDynamic(ctx context.Context, start *Candidate) (*Candidate, error) {
 	b := s.plain
 	if s.Settled {
 		b = start.Build
 	}
-	if !b.Recipe.Calibrated() || b.Recipe.IntegerOnly() {
+	if r := b.Recipe; !r.Calibrated() || r.IntegerOnly() || r.Input != ir.Float32 || r.Output != ir.Float32 {
 		return nil, nil
 	}
 	b, err := b.Until(ctx, pipeline.Plan)

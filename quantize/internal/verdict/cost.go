@@ -12,6 +12,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/search"
 )
 
@@ -50,7 +51,8 @@ func (v *Verdict) limits(run Run) {
 func (v *Verdict) trade(run Run) {
 	var cheaper []search.Trial
 	for _, t := range run.Compared {
-		if search.Dearer(run.Best.Cost, t.Cost, worthTelling) {
+		whole := t.Recipe.Methods == 0 || t.Recipe.Uses(recipe.Fitting) == run.Best.Recipe.Uses(recipe.Fitting) // Trials of edges are not.
+		if whole && search.Dearer(run.Best.Cost, t.Cost, worthTelling) {
 			cheaper = append(cheaper, t)
 		}
 	}
