@@ -47,7 +47,7 @@ func (t *Target) Check(m *ir.Module) []Finding {
 	var findings []Finding
 	called := lists.Set(graph.Reachable(m.Funcs[0])...)
 	for i, f := range m.Funcs {
-		for j, op := range f.Ops {
+		for j, op := range t.asLoaded(f) {
 			broken, refused := t.judge(op)
 			if broken == nil && !called[f] {
 				broken, refused = firstBroken(t.uncalled, op), true
@@ -63,6 +63,13 @@ func (t *Target) Check(m *ir.Module) []Finding {
 		}
 	}
 	return findings
+}
+
+func (t *Target) asLoaded(f *ir.Func) []*ir.Op {
+	if t.loaded == nil {
+		return f.Ops
+	}
+	return t.loaded(f)
 }
 
 func kind(op *ir.Op) string { return cmp.Or(op.Custom, op.Kind) }
@@ -102,7 +109,7 @@ func (t *Target) missingKernel(op *ir.Op, dtype ir.DType) *rule {
 	requantize := "quantize the float model with --target " + t.Name
 	x, types := data(op), t.kernels[kind(op)]
 	switch text := fmt.Sprintf("%s runs it in %v, not in %s", t.Name, types, dtype); {
-	case types == nil && slices.Contains(t.legalized, op.Kind):
+	case types == nil && (slices.Contains(t.legalized, op.Kind) || t.respellings[op.Kind] != nil):
 		return &rule{text: t.Name + " has no such op", fix: requantize + ", which replaces its usual forms"}
 	case types == nil:
 		return &rule{text: t.Name + " has no such op", fix: "replace it in the source model, or cut it off with qtool extract"}

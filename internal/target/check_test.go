@@ -1,7 +1,6 @@
 package target
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +12,7 @@ import (
 func TestTablesNameRealOps(t *testing.T) {
 	for _, target := range targets {
 		for kind := range target.kernels {
-			if ops.Named(kind) == nil && !slices.Contains(litert.customs, kind) {
+			if ops.Named(kind) == nil && kind == strings.ToUpper(kind) { // The others name custom ops.
 				t.Errorf("%s has a kernel for the unknown op %s", target.Name, kind)
 			}
 		}

@@ -85,25 +85,41 @@ func (t *Target) work(m *ir.Module) (c cost.Estimate) {
 	return c
 }
 
-// partitions counts the accelerator's turns, when it and the CPU each run all that they can before they hand over.
+// partitions counts the accelerator's turns.
 func partitions(f *ir.Func, slots []slot) int {
-	turnOf, accelerated := map[*ir.Value]int{}, map[int]bool{}
-	for i, op := range f.Ops {
-		turn := 0
-		for _, v := range op.Inputs {
-			turn = max(turn, turnOf[v])
-		}
-		if turn%2 == 0 != (slots[i].off == slots[0].off) {
-			turn++
-		}
-		for _, v := range op.Outputs {
-			turnOf[v] = turn
-		}
+	accelerated := map[int]bool{}
+	for i, turn := range turnsOf(f, slots) {
 		if !slots[i].off {
 			accelerated[turn] = true
 		}
 	}
 	return len(accelerated)
+}
+
+// turnsOf gives each op its turn, when the accelerator and the CPU each run all that they can before they hand over.
+// Ops that touch a resource or call a function keep their order.
+func turnsOf(f *ir.Func, slots []slot) []int {
+	turns, turnOf, ordered := make([]int, len(f.Ops)), map[*ir.Value]int{}, 0
+	isResource := func(v *ir.Value) bool { return v != nil && v.DType == ir.Resource }
+	for i, op := range f.Ops {
+		keepsOrder := len(op.Calls) > 0 || slices.ContainsFunc(op.Inputs, isResource) || slices.ContainsFunc(op.Outputs, isResource)
+		if keepsOrder {
+			turns[i] = ordered
+		}
+		for _, v := range op.Inputs {
+			turns[i] = max(turns[i], turnOf[v])
+		}
+		if turns[i]%2 == 0 != (slots[i].off == slots[0].off) {
+			turns[i]++
+		}
+		for _, v := range op.Outputs {
+			turnOf[v] = turns[i]
+		}
+		if keepsOrder {
+			ordered = turns[i]
+		}
+	}
+	return turns
 }
 
 // inFloat returns the same graph with float32 in place of each narrower real type. It has no numbers, and cannot run.

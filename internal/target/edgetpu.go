@@ -11,7 +11,7 @@ import (
 
 var edgeTPU = &Target{
 	Name: "edgetpu", Source: "Coral's documentation for compiler 16, untested",
-	Activations: []ir.DType{ir.Int8}, Embedded: true, PerTensorDense: true, device: oneCore,
+	Activations: []ir.DType{ir.Int8}, Embedded: true, PerTensorDense: true, device: coral,
 	customs: []string{"edgetpu-custom-op"}, // What its compiler makes.
 	host:    litert, legalized: strings.Fields("AVERAGE_POOL_2D GELU HARD_SWISH LEAKY_RELU MAX_POOL_2D RELU_0_TO_1 TILE"),
 	kernels: kernelTable(map[string]string{
@@ -38,6 +38,23 @@ var edgeTPU = &Target{
 		{"MEAN", reducesWholeWords, "a reduced depth must be a multiple of 4", redesign},
 		{"SQUEEZE", dropsLeadingAxes, "only leading dimensions can be dropped", "use a reshape"},
 	},
+}
+
+var coral = device{name: "an Edge TPU beside one x86 core, untested", accelerator: "NPU", timeUnit: "seconds", schedule: onEdgeTPU, arena: liveBytes}
+
+// onEdgeTPU cuts a function once, at the first op that breaks a rule. The ops that only convert its inputs stay before the cut.
+func onEdgeTPU(t *Target, f *ir.Func) []slot {
+	const perMultiplyAdd, perElement = 2e-12, 2e-10 // A quarter of its stated peak, and a guess.
+	slots, cut := make([]slot, len(f.Ops)), false
+	for i, op := range f.Ops {
+		broken, _ := t.judge(op)
+		cut = cut || broken != nil && (op.Kind != "QUANTIZE" || !slices.Contains(f.Inputs, op.Inputs[0]))
+		slots[i].off = cut || broken != nil
+	}
+	return besideOneCore(f, slots, func(op *ir.Op) float64 {
+		n := amountsOf(op)
+		return perMultiplyAdd*n.multiplyAdd + perElement*n.element
+	})
 }
 
 func hasThreeDimensions(v *ir.Value) bool {

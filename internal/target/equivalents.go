@@ -12,6 +12,9 @@ import (
 // longestList bounds the lists of numbers or of copies that an equivalent spells out.
 const longestList = 4096
 
+// clamps lists the fused activations that only bound a value.
+var clamps = []string{"RELU", "RELU6", "RELU_N1_TO_1"}
+
 // equivalents holds, by kind, the ways to spell an op with others. Each leaves alone an op that it does not suit.
 var equivalents = map[string]func(speller){
 	"ARG_MAX":            speller.narrowIndices,
@@ -106,7 +109,7 @@ func (s speller) unitClamp() {
 }
 
 func (s speller) unfuseActivation() {
-	if activation := graph.Activation(s.op); slices.Contains([]string{"RELU", "RELU6", "RELU_N1_TO_1"}, activation) {
+	if activation := graph.Activation(s.op); slices.Contains(clamps, activation) {
 		s.finish(activation, s.Add(graph.Like(s.y, s.y, "pooled"), s.op.Kind, graph.Activated(s.op.Options, ""), s.x))
 	}
 }

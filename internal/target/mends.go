@@ -25,16 +25,24 @@ var mends = map[string]func(speller){
 	"TRANSPOSE_CONV":  speller.growThenCut,
 }
 
-// Mend rewrites, in place, the ops of a quantized module that the target would refuse for their shapes or options.
+// Mend rewrites, in place, the ops of a quantized module that the target would refuse for their shapes or options,
+// or that a GPU would leave to the CPU.
 // It comes last, when types are known, and so costs no accuracy and needs no statistics.
 func (t *Target) Mend(m *ir.Module) error {
-	if !t.Embedded {
+	spellings := t.respellings
+	if t.Embedded {
+		spellings = mends
+	}
+	if spellings == nil {
 		return nil
 	}
 	open := func(v *ir.Value) bool { return v != nil && (v.Dynamic != nil || v.Unranked || v.Shape.Elements() == 0) }
 	mend := func(e *graph.Editor, op *ir.Op) {
-		if _, refused := t.judge(op); refused && mends[op.Kind] != nil && !slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), open) {
-			mends[op.Kind](speller{e, op, data(op), op.Outputs[0]})
+		if spellings[op.Kind] == nil || slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), open) {
+			return
+		}
+		if broken, refused := t.judge(op); refused || broken != nil && !t.Embedded {
+			spellings[op.Kind](speller{e, op, data(op), op.Outputs[0]})
 		}
 	}
 	return rewrite.Run(m, []rewrite.Pass{{Name: "mend-for-target", Run: rewrite.Rules(mend)}}, nil)

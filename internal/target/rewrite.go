@@ -16,7 +16,7 @@ import (
 // Rewrite suits a canonical float module to the target, in place. It fixes shapes at the default sizes of the inputs,
 // and spells the ops that the target lacks with ones that it has. Values that remain keep their IDs; new ones get new IDs.
 func (t *Target) Rewrite(ctx context.Context, m *ir.Module, opts runtime.Options) error {
-	if !t.Embedded {
+	if !t.FixesShapes() {
 		return nil
 	}
 	return rewrite.Run(m, []rewrite.Pass{

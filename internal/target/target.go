@@ -20,6 +20,8 @@ type Target struct {
 	// Embedded targets want static shapes and integer inputs and outputs, and have no use for further signatures.
 	// They run no op with float activations and integer or half-float weights.
 	Embedded bool
+	// Static says that a target which is not embedded wants static shapes too.
+	Static bool
 	// PerTensorDense says that the weights of a dense layer may have only one scale.
 	PerTensorDense bool
 	// Int4 says that some layers may have 4-bit weights.
@@ -34,13 +36,17 @@ type Target struct {
 	customs []string
 	// legalized lists the kinds of op that [Target.Rewrite] replaces with their equivalents.
 	legalized []string
+	// respellings holds, by kind, what [Target.Mend] does to an op that breaks a rule, on a target that is not embedded.
+	respellings map[string]func(speller)
+	// loaded, if not nil, gives a stand-in for each op of a function, as the target sees it.
+	loaded func(f *ir.Func) []*ir.Op
 	// An op that breaks a fatal rule is refused even if the host could run it.
 	rules, fatal []rule
 	// uncalled holds further fatal rules, for the functions that the first never calls.
 	uncalled []rule
 }
 
-var targets = []*Target{litert, micro, ethosU, edgeTPU}
+var targets = []*Target{litert, gpu, micro, ethosU, edgeTPU}
 
 var litert = &Target{
 	Name: "litert", Source: "TensorFlow 2.19 and LiteRT 2.4",
@@ -62,9 +68,13 @@ func Named(name string) *Target {
 	return nil
 }
 
+// FixesShapes reports whether [Target.Rewrite] gives every value a static shape.
+func (t *Target) FixesShapes() bool { return t.Embedded || t.Static }
+
 // Runs reports whether the target, or the processor beside it, has a kernel for an op with the given activation type.
+// The processor does not count where the target could have the op in float.
 func (t *Target) Runs(kind string, activations ir.DType) bool {
-	return t.Has(kind, activations) || t.host != nil && t.host.Runs(kind, activations)
+	return t.Has(kind, activations) || t.host != nil && !t.Has(kind, ir.Float32) && t.host.Runs(kind, activations)
 }
 
 // Has reports whether the target itself has such a kernel.

@@ -60,9 +60,6 @@ var xnnpackConditions = byKind(map[string]condition{
 		}
 		return !slices.Equal(sizes, []int{-1}) && op.Inputs[0].Quant.Equal(op.Outputs[0].Quant)
 	},
-	"SLICE": func(op *ir.Op) bool {
-		return !slices.ContainsFunc(graph.ConstantInts(op.Inputs[2]), func(size int) bool { return size <= 0 })
-	},
 	"STRIDED_SLICE": func(op *ir.Op) bool { return isPlainSlice(op) && op.Int("shrink_axis_mask") == 0 },
 })
 
@@ -80,16 +77,23 @@ func byKind[T any](groups map[string]T) map[string]T {
 // xnnpackPlan says which ops of a function XNNPACK takes, and which values are constants that it expands as it loads.
 func xnnpackPlan(f *ir.Func) (taken []bool, expanded map[*ir.Value]bool) {
 	taken, expanded = make([]bool, len(f.Ops)), map[*ir.Value]bool{}
-	expanders := map[*ir.Value]int{}
+	makers := map[*ir.Value]int{}
 	for i, op := range f.Ops {
 		if x := op.Input(0); (x.Const() || expanded[x]) && (op.Kind == "DENSIFY" || op.Kind == "DEQUANTIZE" && (x.DType == ir.Int8 || x.DType == ir.Float16)) {
-			taken[i], expanded[op.Outputs[0]], expanders[op.Outputs[0]] = true, true, i
+			taken[i], expanded[op.Outputs[0]], makers[op.Outputs[0]] = true, true, i
 			continue
 		}
-		taken[i] = xnnpackTakes(op, expanded)
+		if taken[i] = xnnpackTakes(op, expanded); op.Kind == "READ_VARIABLE" || op.Kind == "ASSIGN_VARIABLE" {
+			taken[i] = xnnpackHolds(slices.Concat(op.Inputs, op.Outputs)[1])
+			if at, made := makers[op.Inputs[0]]; made && taken[i] {
+				taken[at] = true
+			}
+		} else if op.Kind == "VAR_HANDLE" {
+			makers[op.Outputs[0]] = i
+		}
 		for _, v := range op.Inputs {
 			if expanded[v] && !taken[i] { // A builtin kernel needs a copy of its own.
-				taken[expanders[v]] = false
+				taken[makers[v]] = false
 			}
 		}
 	}
@@ -97,8 +101,8 @@ func xnnpackPlan(f *ir.Func) (taken []bool, expanded map[*ir.Value]bool) {
 }
 
 func xnnpackTakes(op *ir.Op, expanded map[*ir.Value]bool) bool {
-	types := xnnpackKernels[kind(op)]
-	if !slices.Contains(types, activationType(op)) || !slices.Contains([]string{"", "RELU", "RELU6", "RELU_N1_TO_1"}, graph.Activation(op)) {
+	fused := graph.Activation(op)
+	if !slices.Contains(xnnpackKernels[kind(op)], activationType(op)) || fused != "" && !slices.Contains(clamps, fused) {
 		return false
 	}
 	row := ops.Named(op.Kind)
@@ -111,7 +115,7 @@ func xnnpackTakes(op *ir.Op, expanded map[*ir.Value]bool) bool {
 			role == ops.Data && !xnnpackHolds(v) && (op.Kind != "BATCH_MATMUL" || i == 0):
 			return false
 		case role == ops.Weights, role == ops.Bias, op.Kind == "PRELU" && i == 1:
-			if !v.Const() && !expanded[v] && (op.Kind != "FULLY_CONNECTED" || v.DType != ir.Float32) {
+			if !v.Const() && !expanded[v] {
 				return false
 			}
 		}
