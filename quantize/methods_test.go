@@ -137,6 +137,11 @@ func TestHeadStaysFloatForALogarithm(t *testing.T) {
 	if len(result.Exceptions) > 0 || !strings.Contains(strings.Join(result.Warnings, "\n"), "logarithm") {
 		t.Errorf("with no float allowed, got %v%q", result, result.Warnings)
 	}
+	wantSaid(t, mustRun(t, m, data, quantize.Options{Recipe: quantize.Recipe{Target: "micro"}}), "`--io float32`, so that the front end stays float")
+	result = mustRun(t, m, data, quantize.Options{Recipe: quantize.Recipe{Target: "micro", InputType: "float32", OutputType: "float32"}})
+	if len(result.Exceptions) != len(floats) || result.Guard.SQNR < 25 || result.Missed != nil {
+		t.Errorf("on micro with float ports, got %v%q", result, result.Missed)
+	}
 }
 
 func TestSplitOutputsGivesSmallPartsTheirScale(t *testing.T) {

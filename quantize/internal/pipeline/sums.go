@@ -8,7 +8,6 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/lists"
-	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -18,23 +17,18 @@ const narrowingSums = "narrow-sums"
 // narrowSums gives an int32 bias to the int16 layers whose sums always fit it. Only with that does LiteRT leave its
 // reference kernels. It comes after fitting, since the proof rests on the final weights.
 func narrowSums(_ context.Context, b *Build) error {
-	if b.Recipe.Target.Embedded || !slices.ContainsFunc(graph.Ops(b.Quantized), hasWideSums) {
+	if b.Recipe.Target.Embedded {
 		return nil
 	}
 	b.Quantized = b.Quantized.Clone()
 	return rewrite.Run(b.Quantized, []rewrite.Pass{{Name: narrowingSums, Run: rewrite.Rules(narrowSum)}}, b.Watch)
 }
 
-func hasWideSums(op *ir.Op) bool {
-	bias := graph.Operand(op, ops.Bias)
-	return (op.Kind == "FULLY_CONNECTED" || op.Kind == "CONV_2D") && bias.Const() && bias.DType == ir.Int64 && op.Inputs[1].Const()
-}
-
 func narrowSum(e *graph.Editor, op *ir.Op) {
-	if !hasWideSums(op) {
+	x, w, bias := op.Input(0), op.Input(1), op.Input(2)
+	if op.Kind != "FULLY_CONNECTED" && op.Kind != "CONV_2D" || !w.Const() || !bias.Const() || bias.DType != ir.Int64 {
 		return
 	}
-	x, w, bias := op.Inputs[0], op.Inputs[1], op.Inputs[2]
 	biases := bias.Ints()
 	// The 32-bit kernels apply a multiplier over 1 by shifting the sum, for which it has no room.
 	if len(w.Data) == 0 || x.Scale()*slices.Max(w.Quant.Scales) >= op.Outputs[0].Scale() {
