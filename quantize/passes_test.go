@@ -16,8 +16,8 @@ func TestPassesAreThoseThatRun(t *testing.T) {
 		Recipe:    quantize.Recipe{Scheme: "int16x8", SplitOutputs: true, FoldStd: []float64{255}, Methods: &[]string{"simplify", "equalize"}},
 		AfterPass: func(pass string, _ *ir.Module) { ran = append(ran, pass) },
 	})
-	// Norms are fused only in int8.
-	if listed := slices.DeleteFunc(quantize.Passes(), func(pass string) bool { return pass == "fuse-norms" }); !slices.Equal(ran, listed) {
+	// Norms are respelled only in int8.
+	if listed := slices.DeleteFunc(quantize.Passes(), func(pass string) bool { return pass == "stage-norms" || pass == "fuse-norms" }); !slices.Equal(ran, listed) {
 		t.Errorf("these ran: %q\nthese are listed: %q", ran, listed)
 	}
 }

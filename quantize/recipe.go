@@ -93,6 +93,7 @@ func (r Recipe) resolve() recipe.Recipe {
 		return dtype
 	}
 	resolved.Input, resolved.Output = portType(r.InputType), portType(r.OutputType)
+	_, resolved.StagesNorms = r.Decisions[pipeline.StageNorms]
 	if r.Methods != nil {
 		resolved.Methods = recipe.MethodsNamed(*r.Methods)
 	}

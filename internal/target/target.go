@@ -85,6 +85,11 @@ func (t *Target) Has(kind string, dtype ir.DType) bool {
 	return ops.Named(kind).HasForm(dtype.Bits())
 }
 
+// PrefersL2Normalization reports whether that op is safe to bring in. A file for LiteRT may come to run on a GPU, which lacks it.
+func (t *Target) PrefersL2Normalization() bool {
+	return t.Embedded && t.Has("L2_NORMALIZATION", ir.Int8)
+}
+
 // Knows reports whether an embedded target has any kernel for a kind of op, or for a custom op by name.
 func (t *Target) Knows(kind string) bool {
 	return t.kernels[kind] != nil || slices.Contains(t.customs, kind)

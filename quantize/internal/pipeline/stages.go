@@ -27,12 +27,13 @@ type stage struct {
 
 // The stages at which others stop or resume a build.
 const (
-	Simplify = "simplify"
-	Equalize = "equalize"
-	Plan     = "plan"
-	Finish   = "finish"
-	End      = ""
-	measure  = "measure"
+	Simplify   = "simplify"
+	StageNorms = "stage-norms"
+	Equalize   = "equalize"
+	Plan       = "plan"
+	Finish     = "finish"
+	End        = ""
+	measure    = "measure"
 )
 
 var stages = []stage{
@@ -41,7 +42,8 @@ var stages = []stage{
 	{"adapt", lists.Map(adaptations, func(a adaptation) string { return a.name }), nil, adapt},
 	{Simplify, namesOf(streamline.Passes(streamline.Options{Remeasured: true})), func(r recipe.Recipe) any { return r.Uses(recipe.Simplify) }, simplify},
 	{measure, nil, func(r recipe.Recipe) any { return [2]bool{r.NeedsHistograms(), r.Uses(recipe.DropOutliers)} }, takeStatistics},
-	transformStage("fuse-norms", norms.Fuse, func(r recipe.Recipe) (float64, bool) { return 1, r.Uses(recipe.Simplify) && r.Activations == ir.Int8 }),
+	transformStage(StageNorms, norms.Stage, func(r recipe.Recipe) (float64, bool) { return 1, respellsNorms(r) && r.StagesNorms }),
+	transformStage("fuse-norms", norms.Fuse, func(r recipe.Recipe) (float64, bool) { return 1, respellsNorms(r) && !r.StagesNorms }),
 	transformStage(Equalize, equalize.Propose, func(r recipe.Recipe) (float64, bool) { return r.Equalization, r.Uses(recipe.Equalize) }),
 	{Plan, nil, nil, makePlan},
 	{"lower", lower.Passes, nil, lowerPlan},
@@ -50,6 +52,8 @@ var stages = []stage{
 	{Finish, nil, nil, finish},
 	{name: End},
 }
+
+func respellsNorms(r recipe.Recipe) bool { return r.Uses(recipe.Simplify) && r.Activations == ir.Int8 }
 
 // Passes lists, in order, all that [Inputs.Watch] may be shown.
 func Passes() (names []string) {

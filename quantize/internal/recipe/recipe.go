@@ -43,6 +43,8 @@ type Recipe struct {
 	Methods                                  Methods
 	Equalization                             float64
 	Rules                                    []Rule
+	// StagesNorms has simplifying compute norms in two stages, in place of L2_NORMALIZATION.
+	StagesNorms bool
 	// Decisions holds, by the name of a transform, the sites at which it is to act. One that is absent decides by itself.
 	Decisions map[string][]int
 }

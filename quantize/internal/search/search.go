@@ -122,7 +122,9 @@ func (s *searcher) firstRecipe() recipe.Recipe {
 	r, sampled := s.prepared.Recipe, len(s.prepared.Samples) > 0
 	if !s.Settled {
 		r.Methods, r.Decisions = recipe.MethodsNamed(recipe.MethodNames), nil
+		r.StagesNorms = !r.Target.PrefersL2Normalization()
 	}
+	r.StagesNorms = r.StagesNorms && s.prepared.Stored == nil // Stored statistics lack the values of the stages.
 	switch {
 	case !s.Settled && s.Effort == "fast", !r.Calibrated() && !sampled:
 		return r.Only(0)

@@ -1,8 +1,9 @@
-// Package norms finds layer norms and RMS norms. [Center] gives them one spelling, and [Fuse] chooses by statistics
-// how that is best computed in int8.
+// Package norms finds layer norms and RMS norms. [Center] gives them one spelling, and [Stage] and [Fuse] choose by
+// statistics how that is best computed in int8.
 //
 // Spelled out, a norm rounds its squares and their mean to 8 bits, which ruins the rows that are small beside
-// the largest. L2_NORMALIZATION sums the squares exactly, but its output has a fixed step, which is coarse for long rows.
+// the largest. L2_NORMALIZATION sums the squares exactly, but its output has a fixed step, which is coarse for long rows,
+// and GPUs and NPUs lack it. Two stages take more ops, which all of them have.
 package norms
 
 import (
@@ -24,31 +25,50 @@ type norm struct {
 
 // Fuse proposes L2_NORMALIZATION for each norm, at its result, and to keep the norm's epsilon, at its variance.
 func Fuse(m *ir.Module, stats *calibrate.Stats, opts transform.Options) transform.Proposal {
+	derived := map[*ir.Value]*calibrate.ValueStats{}
+	fixedStep := func(n *norm) float64 { return noise(math.Sqrt(float64(graph.Channels(n.x))) / 128) }
+	sites := findSites(m, stats, fixedStep)
+	return transform.Proposal{Sites: sites, Apply: func(chosen map[int]bool) transform.Result {
+		fused := respell(m, chosen, func(e *graph.Editor, op *ir.Op, n *norm) bool {
+			s, ranges := n.fused(stats, chosen[n.variance.ID])
+			done := e.Substitute(op, s, opts.Allowed)
+			if done {
+				maps.Copy(derived, ranges)
+			}
+			return done
+		})
+		if fused == m {
+			return transform.Result{Module: m, Stats: stats}
+		}
+		return transform.Result{Module: fused, Stats: stats.With(derived)}
+	}}
+}
+
+// findSites tells, at each norm's result, whether a spelling with the given error pays, and at its variance, whether epsilon is felt.
+func findSites(m *ir.Module, stats *calibrate.Stats, respelled func(*norm) float64) map[int]bool {
 	sites, links := map[int]bool{}, graph.Link(m.Funcs...)
 	unmeasured := func(v *ir.Value) bool { return stats.Of(v) == nil }
 	for _, op := range graph.Ops(m) {
 		if n := match(links, op); n != nil && !slices.ContainsFunc([]*ir.Value{n.x, n.squares, n.variance, n.result}, unmeasured) {
-			sites[n.result.ID] = n.gains(stats)
+			sites[n.result.ID] = clearly*respelled(n) < n.spelledError(stats)
 			sites[n.variance.ID] = sites[n.result.ID] && n.epsilon > feltEpsilon*float64(stats.Of(n.variance).Min)
 		}
 	}
-	return transform.Proposal{Sites: sites, Apply: func(chosen map[int]bool) transform.Result {
-		fused, derived := m.Clone(), map[*ir.Value]*calibrate.ValueStats{}
-		for _, f := range fused.Funcs {
-			graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
-				if n := match(e.Links, op); n != nil && chosen[n.result.ID] {
-					if s, ranges := n.fused(stats, chosen[n.variance.ID]); e.Substitute(op, s, opts.Allowed) {
-						maps.Copy(derived, ranges)
-					}
-				}
-			})
-		}
-		if len(derived) == 0 {
-			return transform.Result{Module: m, Stats: stats}
-		}
-		graph.Number(fused)
-		return transform.Result{Module: fused, Stats: stats.With(derived)}
-	}}
+	return sites
+}
+
+// respell returns a clone in which spell has been given each chosen norm, or m if that changed none.
+func respell(m *ir.Module, chosen map[int]bool, spell func(*graph.Editor, *ir.Op, *norm) (changed bool)) *ir.Module {
+	result, clone := m, m.Clone()
+	for _, f := range clone.Funcs {
+		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
+			if n := match(e.Links, op); n != nil && chosen[n.result.ID] && spell(e, op, n) {
+				result = clone
+			}
+		})
+	}
+	graph.Number(clone)
+	return result
 }
 
 // feltEpsilon is the share of the least variance below which epsilon moves no result by a fraction of an int16 step.
@@ -97,15 +117,17 @@ const (
 	clearly = 2
 )
 
-// gains compares the mean squared errors of the result under the two spellings.
-func (n *norm) gains(stats *calibrate.Stats) bool {
+func step(s *calibrate.ValueStats) float64 { return float64(max(s.Max, 0)-min(s.Min, 0)) / 255 }
+
+func noise(step float64) float64 { return step * step / 12 }
+
+// spelledError estimates the mean squared error of the result, with the norm spelled out. It is 0 without histograms.
+func (n *norm) spelledError(stats *calibrate.Stats) float64 {
 	squares, variance, result := stats.Of(n.squares), stats.Of(n.variance), stats.Of(n.result)
 	if variance.Histogram.Total() == 0 {
-		return false
+		return 0
 	}
 	length := float64(graph.Channels(n.x))
-	step := func(s *calibrate.ValueStats) float64 { return float64(max(s.Max, 0)-min(s.Min, 0)) / 255 }
-	noise := func(step float64) float64 { return step * step / 12 }
 	spelled := noise(step(result))
 	for bin := range variance.Histogram.Bins() {
 		v := float64(bin.Lo+bin.Hi) / 2
@@ -116,7 +138,7 @@ func (n *norm) gains(stats *calibrate.Stats) bool {
 		relative := (bias*bias + noise(step(squares))/length + noise(step(variance))) / ((v + n.epsilon) * (v + n.epsilon))
 		spelled += min(relative/4, 1) * float64(bin.Count) / float64(variance.Histogram.Total())
 	}
-	return clearly*noise(math.Sqrt(length)/128) < spelled
+	return spelled
 }
 
 // fused spells √length · L2_NORMALIZATION(x). If it is padded, epsilon enters as one more element of each row.
