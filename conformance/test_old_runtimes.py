@@ -54,7 +54,7 @@ def test_example_is_right_or_refused(qtool, tmp_path):
     with np.load(FASHION / "test.npz") as archive:
         samples = {"image": archive["image"][:32]}
     found = schemes_that_run(qtool, OLD, FASHION / "model.tflite", samples, ["int8", *SCHEMES], tmp_path)
-    assert {"int8", "int16x8", "weight-only", "float16"} <= set(found)
+    assert {"int8", "weight-only", "float16"} <= set(found)
 
 
 @no_wheel

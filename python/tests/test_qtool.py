@@ -112,6 +112,14 @@ def test_recipe_as_a_dict_and_types_as_types(images):
     assert [port.type for port in result.ports] == ["uint8", "float32"]
 
 
+def test_a_point_of_a_sweep_can_be_a_limit(images):
+    smallest = min(qtool.sweep("model.tflite", images, effort="fast", target="micro").points, key=lambda p: p.cost.flash_bytes)
+    limit = smallest.cost.flash_bytes + 3000
+    result = qtool.quantize("model.tflite", images, effort="fast", target="micro", max_flash=limit, max_ram="1 MiB")
+    assert smallest.scheme == "int4"
+    assert len(result.model) == result.cost.flash_bytes <= limit
+
+
 def test_notebook_shows_the_report(images, monkeypatch):
     assert qtool.inspect("model.tflite")._repr_html_().startswith("<pre>")
     monkeypatch.setitem(sys.modules, "ipykernel", types.ModuleType("ipykernel"))

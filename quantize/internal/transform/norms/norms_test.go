@@ -2,6 +2,7 @@ package norms
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/qtool-dev/qtool/calibrate"
@@ -41,4 +42,25 @@ func TestFuse(t *testing.T) {
 		}
 		return ir.Format(m)
 	})
+}
+
+func TestStagesKeepTheMeaning(t *testing.T) {
+	for epsilon, felt := range map[string]bool{"1e-3": true, "1e-12": false} {
+		m := golden.Parse(t, `func main(x: float32[2,8]) {
+			rows: float32[2,8] = MUL(x, float32[2,1]{1, 0.02})
+			squares: float32[2,8] = MUL(rows, rows)
+			variance: float32[2,1] = MEAN(squares, int32[1]{1}, keep_dims=true)
+			padded: float32[2,1] = ADD(variance, float32[]{`+epsilon+`})
+			root: float32[2,1] = RSQRT(padded)
+			y: float32[2,8] = MUL(rows, root)
+			return y
+		}`)
+		graph.Number(m)
+		proposal := Stage(m, measure(t, m), transform.Options{})
+		staged := proposal.Apply(proposal.Sites).Module
+		graphtest.Equivalent(t, m, staged)
+		if text := ir.Format(staged); !strings.Contains(text, "ABS") || strings.Contains(text, "scaled_epsilon") != felt {
+			t.Errorf("with the epsilon %s, got\n%s", epsilon, text)
+		}
+	}
 }
