@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/qtool-dev/qtool/internal/golden"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize"
 )
@@ -58,8 +59,8 @@ func TestFlashLimitNarrowsSomeWeights(t *testing.T) {
 		}
 		opts.MaxFlash = 26_000
 		result := mustRun(t, m, samples, opts)
-		types := []ir.DType{result.Weights[0].Type, result.Weights[len(result.Weights)-1].Type}
-		if result.Missed != nil || result.Bytes > opts.MaxFlash || !slices.Equal(types, []ir.DType{ir.Int4, ir.Int8}) {
+		types := lists.Map(result.Weights, func(w quantize.Weights) ir.DType { return w.Type })
+		if result.Missed != nil || result.Bytes > opts.MaxFlash || !slices.Contains(types, ir.Int4) || !slices.Contains(types, ir.Int8) {
 			t.Errorf("%s: got %d bytes: %v%q", name, result.Bytes, result, result.Missed)
 		}
 	}

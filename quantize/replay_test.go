@@ -25,7 +25,7 @@ func kinds(t *testing.T, result *quantize.Result) (kinds []string) {
 	return kinds
 }
 
-// Only one sample has a row that feels the epsilon. If it is held out, the trial's norm does not scale it.
+// Only one sample has a row that feels the epsilon. If it is held out, the trial's norm has no epsilon, and so no padding.
 func TestWrittenGraphIsTheOneThatWasScored(t *testing.T) {
 	m := golden.Parse(t, `func main(x: float32[1,16,8]) {
 		squares: float32[1,16,8] = MUL(x, x)
@@ -35,7 +35,7 @@ func TestWrittenGraphIsTheOneThatWasScored(t *testing.T) {
 		y: float32[1,16,8] = MUL(x, factor)
 		return y
 	}`)
-	scaled := map[bool]int{}
+	padded := map[bool]int{}
 	for faint := range 8 {
 		data := samplesOf(t, m, 8, 1, func(r *rand.Rand, sample, i int) float32 {
 			if sample == faint && i < 8 {
@@ -43,7 +43,7 @@ func TestWrittenGraphIsTheOneThatWasScored(t *testing.T) {
 			}
 			return float32(1+i/8) / 4 * float32(1-2*r.IntN(2))
 		})
-		result := mustRun(t, m, data, quantize.Options{})
+		result := mustRun(t, m, data, quantize.Options{Recipe: quantize.Recipe{Target: "micro", InputType: "float32", OutputType: "float32"}})
 		scored := slices.IndexFunc(result.Guard.Trials, func(trial quantize.Trial) bool { return trial.SQNR == result.Guard.SQNR })
 		if trial := result.Guard.Trials[scored]; trial.Bytes != result.Bytes {
 			t.Errorf("with sample %d faint, the scored file had %d bytes, and the written one has %d", faint, trial.Bytes, result.Bytes)
@@ -51,10 +51,10 @@ func TestWrittenGraphIsTheOneThatWasScored(t *testing.T) {
 		if again := mustRun(t, m, data, quantize.Options{Recipe: result.Recipe}); !bytes.Equal(again.Model, result.Model) {
 			t.Errorf("with sample %d faint, the recipe gives other bytes", faint)
 		}
-		scaled[strings.Contains(result.Plan, "scaled_epsilon")]++
+		padded[slices.Contains(kinds(t, result), "PADV2")]++
 	}
-	if scaled[false] != 2 {
-		t.Errorf("%d files do not scale it; want one for each of the 2 samples that are held out", scaled[false])
+	if padded[false] != 2 {
+		t.Errorf("%d files have no padding; want one for each of the 2 samples that are held out", padded[false])
 	}
 }
 

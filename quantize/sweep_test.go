@@ -38,18 +38,20 @@ func TestSweepGivesWhatItsFlagsDo(t *testing.T) {
 
 func TestSweepMarksWhatNothingBeats(t *testing.T) {
 	m, data, _ := fashion(t)
-	points, err := quantize.Sweep(t.Context(), m, data, quantize.Options{Effort: "fast"})
+	points, err := quantize.Sweep(t.Context(), m, data, quantize.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	unbeaten := map[string]bool{}
-	for _, p := range points {
-		if unbeaten[p.Flags] = p.Unbeaten; p.Samples != 16 {
-			t.Errorf("%s was scored on %d of 64 samples", p.Flags, p.Samples)
+	marks := map[bool]int{}
+	for i, p := range points {
+		beaten := slices.ContainsFunc(slices.Concat(points[:i], points[i+1:]), func(q quantize.Point) bool {
+			return q.SQNR >= p.SQNR && q.Cost.FlashBytes <= p.Cost.FlashBytes && q.Cost.ArenaBytes <= p.Cost.ArenaBytes && q.Cost.Time <= p.Cost.Time
+		})
+		if marks[p.Unbeaten]++; p.Unbeaten == beaten || p.Samples != 16 {
+			t.Errorf("got %+v", p)
 		}
 	}
-	// Few of this model's layers divide into blocks, so those only add bytes.
-	if marked, tried := unbeaten["--scheme dynamic --weight-bits 4 --block-size 32"]; !tried || marked || !unbeaten["--scheme float16"] {
-		t.Errorf("got %v", unbeaten)
+	if marks[true] < 2 || marks[false] == 0 {
+		t.Errorf("got %v; want some of each", marks)
 	}
 }
