@@ -1,11 +1,13 @@
 package sweep
 
 import (
+	"cmp"
 	_ "embed"
 	"html/template"
 	"io"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/lists"
@@ -43,10 +45,9 @@ type plot struct {
 
 type dot struct {
 	quantize.Point
-	Number int
-	X, Y   float64
-	// Shift moves the number aside for each earlier dot in nearly the same place.
-	Shift float64
+	X, Y float64
+	// Label holds its row's number, after those of the dots that crowd it from the left.
+	Label string
 }
 
 type tick struct {
@@ -78,14 +79,14 @@ func (r Result) plot(cost axis) plot {
 	ys, across := r.accuracy().scale(r.Points, bottom, top, false)
 	p := plot{Title: cost.title, Along: along, Across: across}
 	for i, point := range r.Points {
-		const size = 11
-		d := dot{point, i + 1, xs[i], ys[i], size - 3}
-		for _, earlier := range p.Dots {
-			if math.Abs(earlier.X+earlier.Shift-d.X-d.Shift) < size && math.Abs(earlier.Y-d.Y) < size {
-				d.Shift = earlier.X + earlier.Shift + size - d.X
-			}
+		p.Dots = append(p.Dots, dot{point, xs[i], ys[i], strconv.Itoa(i + 1)})
+	}
+	slices.SortStableFunc(p.Dots, func(a, b dot) int { return cmp.Compare(a.X, b.X) })
+	const labelWidth, labelHeight = 24, 11
+	for i, d := range p.Dots {
+		if next := slices.IndexFunc(p.Dots[i+1:], func(n dot) bool { return n.X-d.X < labelWidth && math.Abs(n.Y-d.Y) < labelHeight }); next >= 0 {
+			p.Dots[i].Label, p.Dots[i+1+next].Label = "", d.Label+" "+p.Dots[i+1+next].Label
 		}
-		p.Dots = append(p.Dots, d)
 	}
 	return p
 }
