@@ -3,155 +3,200 @@ package target
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/internal/kernels/detect"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// What TFLite Micro keeps in its arena besides the tensors' data, on a 64-bit machine. A 32-bit one needs less.
+// The records that TFLite Micro keeps in its arena, in bytes on a 32-bit device.
 const (
-	arenaAlignment  = 16
-	bytesPerArena   = 2048
-	bytesPerTensor  = 88 // its description, and the planner's notes on it
-	bytesPerOp      = 256
-	bytesPerChannel = 12   // a multiplier, a shift and a zero point
-	bytesPerTable   = 256  // a function of an int8
-	bytesPerCurve   = 1040 // a function of an int16
+	arenaRecord    = 160 // with what is lost to alignment
+	functionRecord = 8
+	tensorRecord   = 12
+	nodeRecord     = 32
+	fullRecord     = 32 // the description of a port, or of an operand while its op is prepared
+	quantRecord    = 16
+	variableRecord = 48
+	scratchRecord  = 4
+	// These last only until the plan is made.
+	requestRecord  = 12
+	spareRequests  = 12
+	lifetimeRecord = 24
+	plannerRecord  = 40
 )
 
-// Arena estimates the bytes of working memory that TFLite Micro needs for a model, with its portable kernels or CMSIS-NN.
+// opRecords has the options of an op and its kernel's own record, in the larger of the kernel sets.
+var opRecords = byKind(map[int]string{
+	0: `ASSIGN_VARIABLE BATCH_TO_SPACE_ND BROADCAST_ARGS BROADCAST_TO CEIL COS DYNAMIC_UPDATE_SLICE EXP EXPAND_DIMS FILL
+		FLOOR FLOOR_DIV FLOOR_MOD LOG LOGICAL_AND LOGICAL_NOT LOGICAL_OR MAXIMUM MINIMUM NEG READ_VARIABLE REVERSE_V2 ROUND
+		SIN SLICE SQRT SQUARE TRANSPOSE ZEROS_LIKE`,
+	4:  "ARG_MAX ARG_MIN RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SHAPE SPLIT SPLIT_V",
+	8:  "CAST PACK UNPACK",
+	16: "LOGISTIC RELU6 SELECT_V2 SPACE_TO_BATCH_ND TANH",
+	20: "CALL_ONCE L2_NORMALIZATION",
+	24: "IF VAR_HANDLE WHILE",
+	32: `ABS DEQUANTIZE EQUAL GATHER_ND GREATER GREATER_EQUAL HARD_SWISH LESS LESS_EQUAL LOG_SOFTMAX NOT_EQUAL PRELU
+		QUANTIZE RELU RSQRT`,
+	36:  "DEPTH_TO_SPACE DIV LEAKY_RELU MIRROR_PAD RESHAPE SPACE_TO_DEPTH SQUEEZE",
+	40:  "CONCATENATION GATHER",
+	48:  "ADD_N EMBEDDING_LOOKUP",
+	52:  "CUMSUM MEAN MUL REDUCE_ALL REDUCE_MAX REDUCE_MIN SUM",
+	60:  "SVDF",
+	64:  "PAD PADV2",
+	68:  "SOFTMAX",
+	72:  "ADD L2_POOL_2D SUB",
+	88:  "AVERAGE_POOL_2D MAX_POOL_2D",
+	92:  "CONV_2D DEPTHWISE_CONV_2D",
+	96:  "FULLY_CONNECTED",
+	100: "TRANSPOSE_CONV",
+	112: "SQUARED_DIFFERENCE TFLite_Detection_PostProcess",
+	116: "BATCH_MATMUL",
+	120: "STRIDED_SLICE",
+	256: "ELU",
+	936: "UNIDIRECTIONAL_SEQUENCE_LSTM",
+})
+
+const otherOpRecord = 256
+
+func byKind[T comparable](groups map[T]string) map[string]T {
+	table := map[string]T{}
+	for value, kinds := range groups {
+		for kind := range strings.FieldsSeq(kinds) {
+			table[kind] = value
+		}
+	}
+	return table
+}
+
+// Arena estimates the bytes of working memory that TFLite Micro needs for a model, with its portable kernels or
+// CMSIS-NN, on any Cortex-M or on a 64-bit host.
 func Arena(m *ir.Module) int {
-	called := map[*ir.Func]int{}
-	size := bytesPerArena + workingBytes(m.Funcs[0], called)
-	for _, f := range m.Funcs {
-		_, shares := called[f] // The values of a function that the first never calls get no lifetimes, so none share memory.
-		for _, v := range f.Values() {
-			if size += bytesPerTensor; v.State || !shares && !v.Const() {
-				size += padded(v)
+	const hostExtra = 1024 // The Python package also records what it allocates.
+	size, _ := largestArena(m, 2, portable, cmsisDSP, cmsisHelium)
+	return size + hostExtra
+}
+
+// cortexArena is the arena on a Cortex-M4, with either set of kernels.
+func cortexArena(_ *Target, m *ir.Module) (int, *ir.Op) {
+	return largestArena(m, 1, cmsisDSP, portable)
+}
+
+// largestArena plans for each set of kernels, since a smaller buffer can make a worse plan. Records take width times their size.
+func largestArena(m *ir.Module, width int, sets ...kernelSet) (size int, peak *ir.Op) {
+	steps, all, tensors := timelineOf(m), graph.Ops(m), m.Values()
+	fixed := width * (arenaRecord + functionRecord*len(m.Funcs) + tensorRecord*len(tensors) + lists.Sum(all, opRecord))
+	var values []block
+	for _, v := range tensors {
+		if v.State {
+			fixed += aligned(v.Bytes())
+		} else if !v.Const() && v.Bytes() > 0 {
+			values = append(values, lifeOf(steps.values, v).sized(v.Bytes()))
+		}
+	}
+	if slices.ContainsFunc(all, func(op *ir.Op) bool { return op.Kind == "VAR_HANDLE" }) {
+		for _, v := range graph.Variables(m) {
+			fixed += width*variableRecord + aligned(slices.Max(lists.Map(v.Contents, (*ir.Value).Bytes)))
+		}
+	}
+	ports := width * (portRecords(m.Funcs[0].Inputs) + portRecords(m.Funcs[0].Outputs))
+	for _, set := range sets {
+		// The room of the tensors first serves to prepare each op, and then to make the plan. Any of the three may need most.
+		blocks, kept, preparing := slices.Clone(values), 0, 0
+		for _, op := range all {
+			for _, size := range set.scratch(op) {
+				blocks = append(blocks, lifeOf(steps.ops, op).sized(size))
 			}
+			kept += set.kept(op)
+			preparing = max(preparing, kept+width*borrowedRecords(op))
 		}
-		for _, op := range f.Ops {
-			size += bytesPerOp + keptBytes(op)
+		buffers := len(blocks) - len(values)
+		kept += width * scratchRecord * buffers
+		requests := width * requestRecord * (buffers + spareRequests)
+		planning := kept + width*(arenaAlignment+lifetimeRecord*(len(tensors)+buffers)+plannerRecord*len(blocks))
+		if need := aligned(fixed + max(requests+preparing, requests+planning, kept+place(blocks)+ports)); need > size {
+			size, peak = need, steps.busiest(blocks)
 		}
+	}
+	return size, peak
+}
+
+func opRecord(op *ir.Op) int {
+	size, known := opRecords[kind(op)]
+	if !known {
+		size = otherOpRecord
+	}
+	return nodeRecord + size
+}
+
+func portRecords(ports []*ir.Value) int {
+	return aligned(4*len(ports)) + aligned(lists.Sum(ports, description))
+}
+
+var lookUpTwice = lists.Set(strings.Fields(`AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D MEAN REDUCE_ALL REDUCE_MAX
+	REDUCE_MIN SUM TANH TRANSPOSE_CONV`)...)
+
+// borrowedRecords is what a kernel takes for its operands while it prepares.
+func borrowedRecords(op *ir.Op) int {
+	size := lists.Sum(slices.Concat(op.Inputs, op.Outputs), description)
+	if lookUpTwice[op.Kind] {
+		return 2*size - description(bias(op))
 	}
 	return size
 }
 
-// keptBytes is what a kernel holds for the life of the model, beyond the allowance for each op.
-func keptBytes(op *ir.Op) int {
+func description(v *ir.Value) int {
 	switch {
-	case op.Kind == ops.SequenceLSTM: // CMSIS-NN sums the rows of eight matrices.
-		return 8 * 8 * graph.Channels(op.Outputs[0])
-	case weights(op) != nil:
-		_, _, _, channels := nhwc(op.Outputs[0])
-		return bytesPerChannel * channels
-	case op.Kind == "ASSIGN_VARIABLE":
-		return padded(op.Inputs[1])
-	case op.Kind == "BATCH_MATMUL":
-		return transposedBytes(op.Inputs[0], op.Bool("adj_x")) + transposedBytes(op.Inputs[1], !op.Bool("adj_y"))
-	case op.Kind == "ELU":
-		return bytesPerTable
-	case (op.Kind == "SOFTMAX" || op.Kind == "RSQRT") && data(op).DType == ir.Int16:
-		return 2 * bytesPerCurve
+	case v == nil:
+		return 0
+	case v.Quant == nil:
+		return fullRecord
 	}
-	return 0
+	return fullRecord + quantRecord + 4*len(v.Quant.Scales)
+}
+
+// kept is the tables and copies that a kernel holds for the life of the model.
+func (k kernelSet) kept(op *ir.Op) (size int) {
+	if len(op.Outputs) == 0 {
+		return 0
+	}
+	_, _, _, channels := nhwc(op.Outputs[0])
+	words, x := aligned(4*channels), cmp.Or(data(op), op.Outputs[0])
+	switch op.Kind {
+	case "CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV": // A multiplier and a shift. The portable kernels have them for floats too.
+		if x.Quant != nil || k == portable || op.Kind == "TRANSPOSE_CONV" {
+			return 2 * words
+		}
+	case "FULLY_CONNECTED":
+		if k == cmsisHelium && x.DType == ir.Int8 { // The sum of each row.
+			size = words
+		}
+		if perChannel(weights(op)) {
+			size += 2 * words
+		}
+	case "SVDF":
+		if _, _, filters, _ := nhwc(op.Inputs[1]); k == cmsisHelium {
+			return aligned(4 * filters)
+		}
+	case ops.SequenceLSTM: // The sums of the rows of eight matrices.
+		if k != portable && x.Quant != nil {
+			return 8 * aligned(channels*x.DType.Bits()/2)
+		}
+	case "BATCH_MATMUL":
+		return transposedBytes(op.Inputs[0], op.Bool("adj_x")) + transposedBytes(op.Inputs[1], !op.Bool("adj_y"))
+	case "SOFTMAX": // Two curves of 513 points.
+		if x.DType == ir.Int16 {
+			return 2 * aligned(2*513)
+		}
+	}
+	return size
 }
 
 func transposedBytes(v *ir.Value, transposed bool) int {
 	if !transposed {
 		return 0
 	}
-	return bytesPerTensor + padded(v)
-}
-
-func padded(v *ir.Value) int {
-	return (v.Bytes() + arenaAlignment - 1) / arenaAlignment * arenaAlignment
-}
-
-// block is memory that is in use from one op to another.
-type block struct{ size, first, last, offset int }
-
-// workingBytes is the room that a function's values take, with those of the functions that it calls.
-func workingBytes(f *ir.Func, known map[*ir.Func]int) int {
-	if size, done := known[f]; done {
-		return size
-	}
-	var blocks []*block
-	of := map[*ir.Value]*block{}
-	touch := func(step int, values []*ir.Value) {
-		for _, v := range values {
-			if v == nil || v.Const() || v.State {
-				continue
-			}
-			if of[v] == nil {
-				of[v] = &block{size: padded(v), first: step}
-				blocks = append(blocks, of[v])
-			}
-			of[v].last = step
-		}
-	}
-	touch(0, f.Inputs)
-	for step, op := range f.Ops {
-		touch(step, slices.Concat(op.Inputs, op.Outputs))
-		extra := max(scratchBytes(op), cmsisScratchBytes(op))
-		for _, callee := range op.Calls {
-			extra += workingBytes(callee, known)
-		}
-		if extra > 0 {
-			blocks = append(blocks, &block{size: extra, first: step, last: step})
-		}
-	}
-	touch(len(f.Ops), f.Outputs)
-	known[f] = place(blocks)
-	return known[f]
-}
-
-// place lays blocks out as TFLite Micro does: the largest first, each in the first gap that it fits.
-func place(blocks []*block) (size int) {
-	const mostPlaced = 10_000 // The search is quadratic, so any further blocks are simply added on.
-	slices.Reverse(blocks)    // Among equals, it takes the last first.
-	slices.SortStableFunc(blocks, func(a, b *block) int { return cmp.Compare(b.size, a.size) })
-	var placed []*block // by offset
-	for _, b := range blocks {
-		if len(placed) == mostPlaced {
-			size += b.size
-			continue
-		}
-		for _, other := range placed {
-			if other.first <= b.last && b.first <= other.last && other.offset < b.offset+b.size {
-				b.offset = max(b.offset, other.offset+other.size)
-			}
-		}
-		at, _ := slices.BinarySearchFunc(placed, b, func(a, b *block) int { return cmp.Compare(a.offset, b.offset) })
-		placed, size = slices.Insert(placed, at, b), max(size, b.offset+b.size)
-	}
-	return size
-}
-
-// scratchBytes is what a kernel borrows while it runs.
-func scratchBytes(op *ir.Op) int {
-	size := 0
-	if w := weights(op); w != nil && w.DType == ir.Int4 {
-		size = w.Shape.Elements()
-	}
-	switch kind(op) {
-	case "TRANSPOSE_CONV", "MEAN", "SUM": // Sums four times as wide as the output.
-		size += 4 * padded(op.Outputs[0])
-	case "ADD_N", "MIRROR_PAD", "REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN": // A few words for each operand or axis.
-		size += arenaAlignment * (len(op.Inputs) + len(op.Outputs[0].Shape))
-	case ops.SequenceLSTM: // One for each gate.
-		size += 4 * padded(op.Inputs[ops.LSTMCellState])
-	case "SVDF": // Two sums for each filter.
-		_, _, batch, _ := nhwc(op.Inputs[0])
-		_, _, filters, _ := nhwc(op.Inputs[1])
-		size += 8 * batch * filters
-	case "TFLite_Detection_PostProcess": // For each box: its corners, and lists as long as the classes or the detections.
-		if scores := op.Input(1); scores != nil {
-			_, _, boxes, classes := nhwc(scores)
-			size += 4 * boxes * (8 + 2*classes + 5*detect.MaxDetections(op.CustomOptions))
-		}
-	}
-	return size
+	return 3*arenaAlignment + aligned(v.Bytes()) // It is a tensor with a record and a shape.
 }

@@ -37,3 +37,11 @@ func TestArenaHoldsAllOfAFunctionThatNothingCalls(t *testing.T) {
 		t.Errorf("got %d bytes; want room for three tensors", got)
 	}
 }
+
+func TestPeakIsWhereMostIsInUse(t *testing.T) {
+	m := golden.Parse(t, `func f(x: int8[1000]) {
+		a: int8[1000] = RELU(x)  b: int8[1000] = RELU(a)  c: int8[1000] = ADD(a, b)  d: int8[1000] = RELU(c)  return d }`)
+	if _, peak := cortexArena(micro, m); peak != m.Funcs[0].Ops[2] {
+		t.Errorf("the peak is at %v; want the ADD", peak)
+	}
+}

@@ -134,35 +134,3 @@ func spreadFits(op *ir.Op) bool {
 	_, _, toW, _ := nhwc(op.Outputs[0])
 	return toW == 1 || !slices.ContainsFunc(op.Inputs, func(v *ir.Value) bool { _, h, w, c := nhwc(v); return h > 1 && w*c == 1 })
 }
-
-// cmsisScratchBytes is the most that a CMSIS-NN kernel borrows on any Cortex-M.
-func cmsisScratchBytes(op *ir.Op) int {
-	x := data(op)
-	if x == nil || x.Quant == nil {
-		return 0
-	}
-	depth, window := graph.Channels(x), 0
-	if w := weights(op); w != nil {
-		_, filterH, filterW, _ := nhwc(w)
-		window = filterH * filterW
-	}
-	dilated := max(op.Int("dilation_w_factor"), op.Int("dilation_h_factor")) > 1
-	patches := 4 * (window*depth + 16) * x.DType.Bits() / 8
-	switch {
-	case op.Kind == "CONV_2D" && (window > 1 || x.DType == ir.Int16 || groups(op) > 1):
-		return patches
-	case op.Kind == "DEPTHWISE_CONV_2D" && x.DType == ir.Int8 && depth == graph.Channels(op.Outputs[0]) && !dilated:
-		return window * max(4*124, 2*depth) // Helium takes four positions of 124 channels at a time.
-	case op.Kind == "DEPTHWISE_CONV_2D" && x.DType == ir.Int8 && depth == 1:
-		return patches + padded(weights(op))
-	case op.Kind == "TRANSPOSE_CONV" && x.DType == ir.Int8 && reversed(op):
-		return patches + padded(weights(op))
-	case op.Kind == "TRANSPOSE_CONV" && x.DType == ir.Int8:
-		h, w := extents(op)
-		_, filterH, _, _ := nhwc(weights(op))
-		return 4 * (w.covered + h.stride) * max(filterH, h.stride) * graph.Channels(op.Outputs[0])
-	case op.Kind == "AVERAGE_POOL_2D":
-		return 4 * depth
-	}
-	return 0
-}
