@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/calibrate"
-	"github.com/qtool-dev/qtool/cmd/qtool/internal/carray"
 	"github.com/qtool-dev/qtool/cmd/qtool/internal/checkpoint"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/display"
@@ -145,7 +144,7 @@ func (c *call) deliver(v verdict) error {
 			if err != nil {
 				return err
 			}
-			return carray.Write(w, c.String("c-array"), m, v.Model)
+			return c.writeHeader(w, m, v.Model)
 		}},
 		{"html", func(w io.Writer) error {
 			v.Accuracy.FileSizes, v.Accuracy.Cost = [2]int{v.FloatBytes, v.Bytes}, &v.Cost

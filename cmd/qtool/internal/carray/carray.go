@@ -17,42 +17,107 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// Write writes a header for firmware that uses TFLite Micro: the encoded model as an aligned array, an estimate
-// of its arena, and a function that registers its ops. Their names begin with that of the file at path.
-func Write(w io.Writer, path string, m *ir.Module, encoded []byte) error {
-	name, out := identifier(path), bufio.NewWriter(w)
-	calls, missing := resolverCalls(m)
-	fmt.Fprintf(out, cHead, strings.ToUpper(name), name, len(encoded), target.Arena(m), len(calls), len(graph.Variables(m)))
-	for line := range slices.Chunk(encoded, 16) {
-		fmt.Fprintf(out, " %s,\n", strings.ReplaceAll(fmt.Sprintf(" % #x", line), " ", ", ")[1:])
+// Model is what a header tells of.
+type Model struct {
+	*ir.Module
+	Encoded []byte
+	Classes []string
+	Golden  Golden
+}
+
+// header writes declarations whose names begin with name, or in a macro with its capitals.
+type header struct {
+	*bufio.Writer
+	name string
+}
+
+// printf puts the beginning of macros for each @ in the format, and that of other names for each $.
+func (h header) printf(format string, args ...any) {
+	fmt.Fprintf(h, strings.NewReplacer("@", strings.ToUpper(h.name), "$", h.name).Replace(format), args...)
+}
+
+// Write writes a header for firmware that uses TFLite Micro: the encoded model as an aligned array, an estimate of its
+// arena, its ports and classes, a function that registers its ops, and a self-test. Their names begin with that of the file at path.
+func Write(w io.Writer, path string, m Model) error {
+	h := header{bufio.NewWriter(w), identifier(path)}
+	calls, missing := resolverCalls(m.Module)
+	h.printf(cHead, len(m.Encoded), target.Arena(m.Module), len(calls), len(graph.Variables(m.Module)))
+	main := mainSignature(m.Module)
+	h.ports("INPUT", main.Func.Inputs, main.Inputs)
+	h.ports("OUTPUT", main.Func.Outputs, main.Outputs)
+	h.classes(m.Classes)
+	h.printf("\nalignas(16) const unsigned char $_data[@_SIZE] = {\n")
+	for line := range slices.Chunk(m.Encoded, 16) {
+		h.printf(" %s,\n", strings.ReplaceAll(fmt.Sprintf(" % #x", line), " ", ", ")[1:])
 	}
-	fmt.Fprintf(out, cResolver, strings.ToUpper(name), name)
+	h.printf(cResolver)
 	for _, call := range calls {
-		fmt.Fprintf(out, "  ok = ok && resolver.%s() == kTfLiteOk;\n", call)
+		h.printf("  ok = ok && resolver.%s() == kTfLiteOk;\n", call)
 	}
 	for _, kind := range missing {
-		fmt.Fprintf(out, "  // TFLite Micro has no kernel for %s.\n", notIdentifier.ReplaceAllString(kind, "_"))
+		h.printf("  // TFLite Micro has no kernel for %s.\n", notIdentifier.ReplaceAllString(kind, "_"))
 	}
-	fmt.Fprint(out, "  return ok;\n}\n#endif\n\n#endif\n")
-	return out.Flush()
+	h.printf("  return ok;\n}\n#endif\n")
+	h.selfTest(m.Golden)
+	h.printf("\n#endif\n")
+	return h.Flush()
+}
+
+// mainSignature is that of the one function which TFLite Micro runs. It has no ports if the model names none.
+func mainSignature(m *ir.Module) ir.Signature {
+	for _, entry := range m.Entries() {
+		if entry.Func == m.Funcs[0] {
+			return entry
+		}
+	}
+	return ir.Signature{Func: m.Funcs[0]}
+}
+
+// ports goes by the interpreter's order, which need not be the signature's.
+func (h header) ports(side string, values []*ir.Value, named []ir.Port) {
+	h.printf("#define @_%s_COUNT %d\n", side, len(values))
+	for i, v := range values {
+		define := func(what string, value any) { h.printf("#define @_%s%d_%s %v\n", side, i, what, value) }
+		name := v.Name
+		if at := slices.IndexFunc(named, func(p ir.Port) bool { return p.Index == i }); at >= 0 {
+			name = named[at].Name
+		}
+		define("NAME", quoted(name))
+		define("ELEMENTS", v.Shape.Elements())
+		if q := cmp.Or(v.Quant, ir.PerTensor(1, 0)); len(q.Scales) == 1 {
+			define("SCALE", floatLiteral(q.Scales[0]))
+			define("ZERO_POINT", fmt.Sprintf("(%d)", q.ZeroPoints[0]))
+		}
+	}
+}
+
+func (h header) classes(names []string) {
+	if h.printf("\n#define @_CLASS_COUNT %d\n", len(names)); len(names) == 0 {
+		return
+	}
+	h.printf("static const char* const $_class_names[@_CLASS_COUNT] = {\n")
+	for _, name := range names {
+		h.printf("  %s,\n", quoted(name))
+	}
+	h.printf("};\n")
 }
 
 const cHead = `// A model for TFLite Micro, written by qtool. Include this file in one source file only.
-#ifndef %[1]s_H_
-#define %[1]s_H_
+#ifndef @_H_
+#define @_H_
 
 #ifndef __cplusplus
 #include <stdalign.h>
 #endif
 
-#define %[1]s_SIZE %[3]d
+#define @_SIZE %d
 // An estimate. After AllocateTensors(), arena_used_bytes() tells what your kernels need.
-#define %[1]s_ARENA_SIZE %[4]d
+#define @_ARENA_SIZE %d
 // The sizes for MicroMutableOpResolver and for MicroResourceVariables::Create.
-#define %[1]s_OP_COUNT %[5]d
-#define %[1]s_VARIABLE_COUNT %[6]d
+#define @_OP_COUNT %d
+#define @_VARIABLE_COUNT %d
 
-alignas(16) const unsigned char %[2]s_data[%[1]s_SIZE] = {
+// The ports, numbered as for input() and output(). A real value is SCALE * (stored - ZERO_POINT).
 `
 
 const cResolver = `};
@@ -60,7 +125,7 @@ const cResolver = `};
 #ifdef __cplusplus
 #include "tensorflow/lite/micro/micro_mutable_op_resolver.h"
 
-inline bool %[2]s_add_ops(tflite::MicroMutableOpResolver<%[1]s_OP_COUNT>& resolver) {
+inline bool $_add_ops(tflite::MicroMutableOpResolver<@_OP_COUNT>& resolver) {
   bool ok = true;
 `
 
