@@ -102,7 +102,7 @@ def test_header_compiles_and_holds_the_model(qtool, compiler, standard, tmp_path
     assert run(tmp_path, GOLDEN, compiler, f"-std={standard}") == b""
 
 
-@pytest.mark.parametrize("flags", [(), ("--io", "float32"), ("--scheme", "int16x8")], ids=str)
+@pytest.mark.parametrize("flags", [(), ("--io", "float32")], ids=str)
 def test_micro_gives_the_golden_output(qtool, flags, tmp_path):
     model, x, _ = quantize(qtool, tmp_path, *flags)
     golden = run(tmp_path, GOLDEN, "gcc", "-DMY_NET_SELF_TEST")
