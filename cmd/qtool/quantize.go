@@ -45,7 +45,7 @@ func init() {
 		}, recipeFlags, []cli.Flag{
 			&cli.StringFlag{Name: "plan", Usage: "write how each value is stored, and why, to `FILE`", TakesFile: true},
 			choiceFlag("dump-after", "print the graph to standard error after `PASS`", append([]string{""}, quantize.Passes()...)...),
-			&cli.StringFlag{Name: "c-array", Usage: "write the model, its op resolver and an arena estimate to the C++ header `FILE`", TakesFile: true},
+			&cli.StringFlag{Name: "c-array", Usage: "write the model with its op resolver, arena size, scales, class names and a self-test to the C++ header `FILE`", TakesFile: true},
 			htmlFlag, jsonFlag, quietFlag,
 		}, dataFlags, runtimeFlags, modelFlags),
 		result: verdict{}, outputs: []string{"output", "plan", "save-recipe", "c-array", "html"},
@@ -86,7 +86,7 @@ func runQuantize(c *call) error {
 		if c.IsSet("dump-after") && !dumped {
 			c.warn("--dump-after printed nothing: the recipe had no use for the pass " + c.String("dump-after"))
 		}
-		return c.deliver(verdict{c.String("output"), floatBytes, len(result.Missed) == 0, result})
+		return c.deliver(verdict{c.String("output"), floatBytes, len(result.Missed) == 0, result}, data)
 	})
 }
 
@@ -134,7 +134,7 @@ func (c *call) quantizeOptions() (opts quantize.Options, err error) {
 }
 
 // deliver writes the model last, so that a failure leaves an earlier one in place.
-func (c *call) deliver(v verdict) error {
+func (c *call) deliver(v verdict, data dataset.Data) error {
 	for _, file := range []struct {
 		flag string
 		fill func(io.Writer) error
@@ -144,7 +144,7 @@ func (c *call) deliver(v verdict) error {
 			if err != nil {
 				return err
 			}
-			return c.writeHeader(w, m, v.Model)
+			return c.writeHeader(w, m, v.Model, data)
 		}},
 		{"html", func(w io.Writer) error {
 			v.Accuracy.FileSizes, v.Accuracy.Cost = [2]int{v.FloatBytes, v.Bytes}, &v.Cost

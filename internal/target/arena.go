@@ -29,47 +29,37 @@ const (
 )
 
 // opRecords has the options of an op and its kernel's own record, in the larger of the kernel sets.
-var opRecords = byKind(map[int]string{
-	0: `ASSIGN_VARIABLE BATCH_TO_SPACE_ND BROADCAST_ARGS BROADCAST_TO CEIL COS DYNAMIC_UPDATE_SLICE EXP EXPAND_DIMS FILL
+var opRecords = byKind(map[string]int{
+	`ASSIGN_VARIABLE BATCH_TO_SPACE_ND BROADCAST_ARGS BROADCAST_TO CEIL COS DYNAMIC_UPDATE_SLICE EXP EXPAND_DIMS FILL
 		FLOOR FLOOR_DIV FLOOR_MOD LOG LOGICAL_AND LOGICAL_NOT LOGICAL_OR MAXIMUM MINIMUM NEG READ_VARIABLE REVERSE_V2 ROUND
-		SIN SLICE SQRT SQUARE TRANSPOSE ZEROS_LIKE`,
-	4:  "ARG_MAX ARG_MIN RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SHAPE SPLIT SPLIT_V",
-	8:  "CAST PACK UNPACK",
-	16: "LOGISTIC RELU6 SELECT_V2 SPACE_TO_BATCH_ND TANH",
-	20: "CALL_ONCE L2_NORMALIZATION",
-	24: "IF VAR_HANDLE WHILE",
-	32: `ABS DEQUANTIZE EQUAL GATHER_ND GREATER GREATER_EQUAL HARD_SWISH LESS LESS_EQUAL LOG_SOFTMAX NOT_EQUAL PRELU
-		QUANTIZE RELU RSQRT`,
-	36:  "DEPTH_TO_SPACE DIV LEAKY_RELU MIRROR_PAD RESHAPE SPACE_TO_DEPTH SQUEEZE",
-	40:  "CONCATENATION GATHER",
-	48:  "ADD_N EMBEDDING_LOOKUP",
-	52:  "CUMSUM MEAN MUL REDUCE_ALL REDUCE_MAX REDUCE_MIN SUM",
-	60:  "SVDF",
-	64:  "PAD PADV2",
-	68:  "SOFTMAX",
-	72:  "ADD L2_POOL_2D SUB",
-	88:  "AVERAGE_POOL_2D MAX_POOL_2D",
-	92:  "CONV_2D DEPTHWISE_CONV_2D",
-	96:  "FULLY_CONNECTED",
-	100: "TRANSPOSE_CONV",
-	112: "SQUARED_DIFFERENCE TFLite_Detection_PostProcess",
-	116: "BATCH_MATMUL",
-	120: "STRIDED_SLICE",
-	256: "ELU",
-	936: "UNIDIRECTIONAL_SEQUENCE_LSTM",
+		SIN SLICE SQRT SQUARE TRANSPOSE ZEROS_LIKE`: 0,
+	"ARG_MAX ARG_MIN RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR SHAPE SPLIT SPLIT_V": 4,
+	"CAST PACK UNPACK": 8,
+	"LOGISTIC RELU6 SELECT_V2 SPACE_TO_BATCH_ND TANH": 16,
+	"CALL_ONCE L2_NORMALIZATION":                      20,
+	"IF VAR_HANDLE WHILE":                             24,
+	`ABS DEQUANTIZE EQUAL GATHER_ND GREATER GREATER_EQUAL HARD_SWISH LESS LESS_EQUAL LOG_SOFTMAX NOT_EQUAL PRELU
+		QUANTIZE RELU RSQRT`: 32,
+	"DEPTH_TO_SPACE DIV LEAKY_RELU MIRROR_PAD RESHAPE SPACE_TO_DEPTH SQUEEZE": 36,
+	"CONCATENATION GATHER":                                 40,
+	"ADD_N EMBEDDING_LOOKUP":                               48,
+	"CUMSUM MEAN MUL REDUCE_ALL REDUCE_MAX REDUCE_MIN SUM": 52,
+	"SVDF":                        60,
+	"PAD PADV2":                   64,
+	"SOFTMAX":                     68,
+	"ADD L2_POOL_2D SUB":          72,
+	"AVERAGE_POOL_2D MAX_POOL_2D": 88,
+	"CONV_2D DEPTHWISE_CONV_2D":   92,
+	"FULLY_CONNECTED":             96,
+	"TRANSPOSE_CONV":              100,
+	"SQUARED_DIFFERENCE TFLite_Detection_PostProcess": 112,
+	"BATCH_MATMUL":                 116,
+	"STRIDED_SLICE":                120,
+	"ELU":                          256,
+	"UNIDIRECTIONAL_SEQUENCE_LSTM": 936,
 })
 
 const otherOpRecord = 256
-
-func byKind[T comparable](groups map[T]string) map[string]T {
-	table := map[string]T{}
-	for value, kinds := range groups {
-		for kind := range strings.FieldsSeq(kinds) {
-			table[kind] = value
-		}
-	}
-	return table
-}
 
 // Arena estimates the bytes of working memory that TFLite Micro needs for a model, with its portable kernels or
 // CMSIS-NN, on any Cortex-M or on a 64-bit host.
@@ -79,9 +69,9 @@ func Arena(m *ir.Module) int {
 	return size + hostExtra
 }
 
-// cortexArena is the arena on a Cortex-M4, with either set of kernels.
+// cortexArena is the arena on a Cortex-M4 with CMSIS-NN.
 func cortexArena(_ *Target, m *ir.Module) (int, *ir.Op) {
-	return largestArena(m, 1, cmsisDSP, portable)
+	return largestArena(m, 1, cmsisDSP)
 }
 
 // largestArena plans for each set of kernels, since a smaller buffer can make a worse plan. Records take width times their size.

@@ -68,21 +68,21 @@ var cortexRates = map[string][4]rate{
 
 // cortexAlike gives the row for ops that have none of their own.
 var cortexAlike = byKind(map[string]string{
-	"ADD":            "SUB",
-	"ARG_MAX":        "ARG_MIN",
-	"CAST":           "NEG SQUARE",
-	"DEPTH_TO_SPACE": "SPACE_TO_DEPTH",
-	"EXP":            "COS LOG SIN",
-	"GATHER":         "EMBEDDING_LOOKUP GATHER_ND",
-	"LESS":           "EQUAL GREATER GREATER_EQUAL LESS_EQUAL NOT_EQUAL",
-	"MAXIMUM":        "MINIMUM",
-	"MEAN":           "REDUCE_ALL REDUCE_MAX REDUCE_MIN SUM",
-	"PACK":           "UNPACK",
-	"PAD":            "PADV2",
-	"RELU":           "LEAKY_RELU PRELU RELU6",
-	"RESHAPE":        "ASSIGN_VARIABLE EXPAND_DIMS READ_VARIABLE SQUEEZE",
-	"RSQRT":          "SQRT",
-	"SPLIT":          "SPLIT_V",
+	"SUB":                        "ADD",
+	"ARG_MIN":                    "ARG_MAX",
+	"NEG SQUARE":                 "CAST",
+	"SPACE_TO_DEPTH":             "DEPTH_TO_SPACE",
+	"COS LOG SIN":                "EXP",
+	"EMBEDDING_LOOKUP GATHER_ND": "GATHER",
+	"EQUAL GREATER GREATER_EQUAL LESS_EQUAL NOT_EQUAL": "LESS",
+	"MINIMUM":                              "MAXIMUM",
+	"REDUCE_ALL REDUCE_MAX REDUCE_MIN SUM": "MEAN",
+	"UNPACK":                               "PACK",
+	"PADV2":                                "PAD",
+	"LEAKY_RELU PRELU RELU6":               "RELU",
+	"ASSIGN_VARIABLE EXPAND_DIMS READ_VARIABLE SQUEEZE": "RESHAPE",
+	"SQRT":    "RSQRT",
+	"SPLIT_V": "SPLIT",
 })
 
 var otherRate = rate{300, 0, 20, 0}

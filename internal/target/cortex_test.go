@@ -25,12 +25,12 @@ func TestCostAgainstFirmware(t *testing.T) {
 		"testdata/cortex/upsample.qir":        {4148, 7860, 4148, 540270},
 	} {
 		m := readModule(t, path)
-		cost, least := micro.Cost(m, 0, nil), max(want.cmsis, want.portable)
+		cost, least := micro.Cost(m, 0, nil), want.cmsis
 		if cost.ArenaBytes < least || 100*cost.ArenaBytes > 112*least {
 			t.Errorf("%s: the arena is %d bytes; want %d, or up to 12%% more", path, cost.ArenaBytes, least)
 		}
-		if got := Arena(m); got < max(least, want.helium) {
-			t.Errorf("%s: the header's arena is %d bytes; want at least %d", path, got, max(least, want.helium))
+		if got := Arena(m); got < max(least, want.portable, want.helium) {
+			t.Errorf("%s: the header's arena is %d bytes; want at least %d", path, got, max(least, want.portable, want.helium))
 		}
 		if math.Abs(cost.Time/float64(want.instructions)-1) > 0.25 {
 			t.Errorf("%s: got %.0f instructions; want %d within 25%%", path, cost.Time, want.instructions)

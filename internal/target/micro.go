@@ -44,6 +44,8 @@ var micro = &Target{
 		{layers, int4Fits, "4-bit weights need int8 activations, and a convolution or a dense layer with one scale", useInt8},
 		{"", rankAtMost(6), "tensors may have at most 6 dimensions", redesign},
 		{indexedBy32Bits, func(op *ir.Op) bool { return op.Inputs[1].DType == ir.Int32 }, "indices, amounts and axes must be int32", useInt32},
+		{"QUANTIZE", func(op *ir.Op) bool { return op.Outputs[0].DType != ir.Uint8 || op.Inputs[0].DType == ir.Int8 },
+			"only int8 can become uint8", "give the outputs another type with --output-type"},
 		{"ARG_MAX ARG_MIN", hasInt32Output, "the index must be int32", useInt32},
 		{"BROADCAST_TO EXPAND_DIMS FILL PAD PADV2 SPLIT SPLIT_V STRIDED_SLICE TRANSPOSE " + resizes, constant(ops.Param),
 			"sizes and axes must be constant", fixShapes},
