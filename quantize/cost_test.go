@@ -13,25 +13,28 @@ import (
 	"github.com/qtool-dev/qtool/quantize"
 )
 
-// unevenGates has a large and a small hard swish, whose channels differ much in size. Equalizing splits each.
+// unevenGates has a large and a small hard swish, whose channels differ much in size. Equalizing splits each,
+// if the model has enough weights to make up for the added ops.
 func unevenGates(t *testing.T) *ir.Module {
 	const conv = "stride_w=1, stride_h=1, padding=VALID"
-	return golden.Parse(t, `func main(x: float32[1,32,32,1]) {
+	return withRandomWeights(golden.Parse(t, `func main(x: float32[1,32,32,1]) {
 		a: float32[1,32,32,4] = CONV_2D(x, float32[4,1,1,1]{40, 1, -0.8, 0.5}, float32[4]{0, 0, 0, 0}, `+conv+`)
 		b: float32[1,32,32,4] = HARD_SWISH(a)
 		c: float32[1,4,4,4] = CONV_2D(b, float32[4,1,1,4]{0.1, 80, 0, 90, 0, 1, -2, 1, 0.01, -1, 1, 2, 0, 2, 1, -1}, float32[4]{0, 0, 0, 0},
 			stride_w=8, stride_h=8, padding=VALID)
 		d: float32[1,4,4,4] = HARD_SWISH(c)
-		y: float32[1,4,4,1] = CONV_2D(d, float32[1,1,1,4]{0.01, 1, -1, 1}, float32[1]{0}, `+conv+`)
+		e: float32[1,4,4,2] = CONV_2D(d, float32[2,1,1,4]{0.01, 1, -1, 1, 0, 2, 1, -1}, float32[2]{0, 0}, `+conv+`)
+		w: float32[256,32] = {1}
+		y: float32[1,256] = FULLY_CONNECTED(e, w, _)
 		return y
-	}`)
+	}`), 1, "w")
 }
 
 func TestRAMLimitGivesUpOnlyTheSiteAtThePeak(t *testing.T) {
 	m := unevenGates(t)
 	data, opts := samplesOf(t, m, 64, 1, uniform), quantize.Options{Recipe: quantize.Recipe{Target: "micro"}}
 	free := mustRun(t, m, data, opts)
-	wantSaid(t, free, "With `--without equalize` the file takes about", "less RAM")
+	wantSaid(t, free, "With `--effort fast` the file takes about", "less RAM")
 
 	opts.MaxRAM = free.Cost.ArenaBytes - 1000
 	fitted := mustRun(t, m, data, opts)

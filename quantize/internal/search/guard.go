@@ -61,9 +61,9 @@ func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate,
 		winner = tried[2]
 	}
 	rounds := variations[s.Effort]
-	// The other methods leave the graph as it is, so simplifying is to blame for what plain min/max does not cost.
+	// The other methods leave the graph as it is, so simplifying is to blame for time or RAM beyond that of plain min/max.
 	const worthTrying = 0.02
-	if Dearer(tried[0].Cost, tried[1].Cost, worthTrying) && rounds == nil && !s.HasLimits() {
+	if runsDearer(tried[0].Cost, tried[1].Cost, worthTrying) && rounds == nil && !s.HasLimits() {
 		rounds = append(rounds, unsimplified)
 	}
 	for _, vary := range rounds {

@@ -32,8 +32,11 @@ func ram(c cost.Estimate, t *target.Target) int {
 
 // Dearer reports whether a cost exceeds another by over some share, in size, time or RAM.
 func Dearer(c, other cost.Estimate, share float64) bool {
-	return max(float64(c.FlashBytes)/float64(other.FlashBytes), float64(c.ArenaBytes+1)/float64(other.ArenaBytes+1)) > 1+share ||
-		c.Time > (1+share)*other.Time
+	return float64(c.FlashBytes) > (1+share)*float64(other.FlashBytes) || runsDearer(c, other, share)
+}
+
+func runsDearer(c, other cost.Estimate, share float64) bool {
+	return float64(c.ArenaBytes) > (1+share)*float64(other.ArenaBytes) || c.Time > (1+share)*other.Time
 }
 
 // pricer prices promotions, before any is built, by what they add to the cost of a candidate.
