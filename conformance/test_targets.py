@@ -1,4 +1,4 @@
-"""The target rules against TFLite Micro and Vela themselves."""
+"""The target rules against TFLite Micro, and on whole models against Vela. test_npu.py gives Vela single ops."""
 
 import itertools
 import json
@@ -47,9 +47,6 @@ def test_kernel_tables(qtool, kind, tmp_path):
         runs = steps is not None and specimen.is_right(steps[0])
         if (kind, dtype) != ("GREATER", "int16"):  # That kernel is right in some runs and wrong in others.
             assert runs == (not stops_micro(fit(qtool, path, "micro"))), f"{dtype} in TFLite Micro"
-        if dtype in ("int8", "int16", "int32"):
-            on_npu = attempt(embedded.left_on_cpu, path.read_bytes()) == Counter()
-            assert on_npu == (not fit(qtool, path, "ethos-u")["findings"]), f"{dtype} in Vela"
 
 
 def q(*shape, dtype="int8"):
@@ -112,8 +109,8 @@ def rule_cases():
     yield op("FULLY_CONNECTED", tensor("float32", 1, 2), const(q(2, 2)), None, out=tensor("float32", 1, 2))
 
 
-def assert_vela_agrees(qtool, path):
-    findings, left = fit(qtool, path, "ethos-u")["findings"], attempt(embedded.left_on_cpu, path.read_bytes())
+def assert_vela_agrees(qtool, path, target="ethos-u"):
+    findings, left = fit(qtool, path, target)["findings"], attempt(embedded.left_on_cpu, path.read_bytes(), target)
     if left is None:
         assert any(finding["refused"] for finding in findings)
     else:
@@ -126,7 +123,6 @@ def test_rules(qtool, case, tmp_path):
     (path := tmp_path / "case.tflite").write_bytes(build(case.main))
     runs = attempt(embedded.invoke, path.read_bytes(), case.inputs(), 1 << 20) is not None
     assert runs == (not stops_micro(fit(qtool, path, "micro"))), case
-    assert_vela_agrees(qtool, path)
 
 
 def quantized(qtool, model, target, folder, *flags, effort="fast"):

@@ -48,6 +48,25 @@ func TestAccuracyCostsNoOpItsTarget(t *testing.T) {
 	}
 }
 
+// The NPU has these ops in int16 and its host has not, so a form that the NPU leaves must be narrower.
+func TestTypeThatOnlyTheNPUHas(t *testing.T) {
+	for body, want := range map[string]ir.DType{
+		"y: float32[1,4,4,2] = GATHER(x, int32[1]{0}, axis=0)":     ir.Int16,
+		"y: float32[1,1,4,2] = GATHER(x, int32[1]{2}, axis=1)":     ir.Int8,
+		"y: float32[1,8,8,2] = RESIZE_BILINEAR(x, int32[2]{8})":    ir.Int16,
+		"y: float32[1,12,12,2] = RESIZE_BILINEAR(x, int32[2]{12})": ir.Int8,
+	} {
+		m := golden.Parse(t, "func main(x: float32[1,4,4,2]) {\n"+body+"\nreturn y }")
+		opts := quantize.Options{Recipe: quantize.Recipe{Target: "ethos-u85", Scheme: "int16x8"}, Effort: "fast"}
+		written := reread(t, mustRun(t, m, samplesOf(t, m, 4, 1, uniform), opts))
+		for _, op := range written.Funcs[0].Ops {
+			if op.Kind != "QUANTIZE" && op.Outputs[0].DType != want {
+				t.Errorf("%s: got %s in %s; want %s", body, op.Kind, op.Outputs[0].DType, want)
+			}
+		}
+	}
+}
+
 func TestMicroFilesSuitCMSIS(t *testing.T) {
 	const lstm = `h: float32[1,1] state
 		c: float32[1,1] state

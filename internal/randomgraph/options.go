@@ -28,6 +28,8 @@ var Recipes = []quantize.Recipe{
 	{Target: "micro", Scheme: "int16x8"},
 	{Target: "micro", Scheme: "int4"},
 	{Target: "ethos-u", Scheme: "int16x8"},
+	{Target: "ethos-u85"},
+	{Target: "ethos-u85", Scheme: "int16x8"},
 	{Rules: []quantize.Rule{{Name: "v*1", Precision: "int16"}, {Name: "v*2", Precision: "float"}}},
 }
 

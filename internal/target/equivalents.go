@@ -21,6 +21,7 @@ var equivalents = map[string]func(speller){
 	"ARG_MIN":            speller.narrowIndices,
 	"AVERAGE_POOL_2D":    ofFloats(speller.unfuseActivation),
 	"CONCATENATION":      speller.shortenJoin,
+	"EMBEDDING_LOOKUP":   ofFloats(speller.gatherRows),
 	"GATHER":             speller.narrowIndices,
 	"GATHER_ND":          speller.narrowIndices,
 	"GELU":               ofFloats(speller.gelu),
@@ -125,6 +126,8 @@ func (s speller) selectV2() {
 		s.finish("SELECT_V2", s.op.Inputs...)
 	}
 }
+
+func (s speller) gatherRows() { s.finish("GATHER", s.op.Inputs[1], s.x) }
 
 // narrowIndices makes a constant second operand int32.
 func (s speller) narrowIndices() {

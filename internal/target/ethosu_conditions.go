@@ -2,20 +2,29 @@ package target
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
+var noComputedScalar = every(func(v *ir.Value) bool { return v.Const() || len(v.Shape) > 0 || v.DType == ir.Resource })
+
+var needNoScales = strings.Fields(`ARG_MAX ASSIGN_VARIABLE EXPAND_DIMS GATHER MIRROR_PAD PAD PADV2 QUANTIZE READ_VARIABLE SCATTER_ND
+	SELECT SELECT_V2 TRANSPOSE VAR_HANDLE`)
+
 func hasScales(op *ir.Op) bool {
-	exempt := []string{"ARG_MAX", "EXPAND_DIMS", "MIRROR_PAD", "PAD", "PADV2", "QUANTIZE", "TRANSPOSE"}
-	return slices.Contains(exempt, op.Kind) || data(op).DType == ir.Int32 || data(op).Quant != nil && op.Outputs[0].Quant != nil
+	scaled := func(v *ir.Value) bool {
+		return v == nil || v.Quant != nil || v.DType == ir.Int32 || v.DType == ir.Int64 || v.DType == ir.Bool
+	}
+	return slices.Contains(needNoScales, op.Kind) || scaled(data(op)) && (len(op.Outputs) == 0 || scaled(op.Outputs[0]))
 }
 
-func biasFits40Bits(op *ir.Op) bool {
-	bias := graph.Operand(op, ops.Bias)
-	return !slices.ContainsFunc(graph.ConstantInts(bias), func(b int) bool { return max(b, -b) >= 1<<40-1 })
+func biasFits(bits int) condition {
+	return func(op *ir.Op) bool {
+		return !slices.ContainsFunc(graph.ConstantInts(graph.Operand(op, ops.Bias)), func(b int) bool { return max(b, -b) >= 1<<bits-1 })
+	}
 }
 
 func weightSumFits(op *ir.Op) bool {

@@ -22,6 +22,12 @@ func (t *Target) Takes(op *ir.Op, p Precision) bool {
 	return broken == nil && t.Has(op.Kind, p.Activations)
 }
 
+// RunsOp is like Runs, but counts a kernel that the host lacks only if this very op meets the target's rules.
+func (t *Target) RunsOp(op *ir.Op, activations ir.DType) bool {
+	return t.Runs(op.Kind, activations) &&
+		(t.host == nil || t.host.Runs(op.Kind, activations) || t.Takes(op, Precision{Activations: activations, Weights: ir.Int8}))
+}
+
 // Offloads reports whether the target would leave such an op to its host.
 func (t *Target) Offloads(op *ir.Op, p Precision) bool {
 	broken, refused := t.foresee(op, p)

@@ -46,7 +46,7 @@ type Target struct {
 	uncalled []rule
 }
 
-var targets = []*Target{litert, gpu, micro, ethosU, edgeTPU}
+var targets = []*Target{litert, gpu, micro, ethosU, ethosU85, edgeTPU}
 
 var litert = &Target{
 	Name: "litert", Source: "TensorFlow 2.19 and LiteRT 2.4",

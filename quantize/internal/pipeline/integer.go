@@ -27,7 +27,7 @@ func (b Build) PlanOptions(r recipe.Recipe) plan.Options {
 	choices := r.Choices(b.Float)
 	pins, _ := r.Pins(b.Float) // Adapting has checked the names.
 	return plan.Options{
-		Choose: func(op *ir.Op) plan.Choice { return choices[op] }, Runs: r.Target.Runs, CanRun: b.Runtime.CanRun,
+		Choose: func(op *ir.Op) plan.Choice { return choices[op] }, Runs: r.Target.RunsOp, CanRun: b.Runtime.CanRun,
 		Input: r.Input, Output: r.Output, IntegerOnly: r.IntegerOnly(), MayWiden: slices.Contains(r.Target.Activations, ir.Int16),
 		Tight: r.Uses(recipe.TightRanges), SpareInputs: r.AutoRanges(), CentresProducts: !r.Target.Embedded,
 		Pinned: pins, FeedBack: FedBack(b.Float, b.Samples),

@@ -69,8 +69,8 @@ type Choice struct {
 // Options steers [Make].
 type Options struct {
 	Choose func(*ir.Op) Choice
-	// Runs reports whether the target has an op in a precision. Nil stands for LiteRT.
-	Runs func(kind string, precision ir.DType) bool
+	// Runs reports whether the target runs an op in a precision. Nil stands for LiteRT.
+	Runs func(op *ir.Op, precision ir.DType) bool
 	// CanRun reports whether calibration could run an op.
 	CanRun func(*ir.Op) bool
 	// Input and Output are the types of the entries' real-valued ports.

@@ -19,7 +19,9 @@ func computedOn(op *ir.Op) *ir.Value {
 }
 
 // compiledOps names the op in which each target takes what was compiled for it.
-var compiledOps = map[string]string{"litert": "DISPATCH_OP", "micro": "ethos-u", "ethos-u": "ethos-u", "edgetpu": "edgetpu-custom-op"}
+var compiledOps = map[string]string{
+	"litert": "DISPATCH_OP", "micro": "ethos-u", "ethos-u": "ethos-u", "ethos-u85": "ethos-u", "edgetpu": "edgetpu-custom-op",
+}
 
 func findings(m *ir.Module, t *target.Target) []target.Finding {
 	return slices.DeleteFunc(t.Check(m), func(f target.Finding) bool { return f.Kind == compiledOps[t.Name] })
