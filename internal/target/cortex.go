@@ -16,10 +16,6 @@ var cortexM4 = device{
 	},
 }
 
-func byMultiplyAdds(_ *Target, f *ir.Func) []slot {
-	return lists.Map(f.Ops, func(op *ir.Op) slot { return slot{time: float64(1 + graph.MultiplyAdds(op))} })
-}
-
 // cortexInstructions estimates what a Cortex-M4F runs for an op, without the functions that it calls.
 func cortexInstructions(op *ir.Op) (sum float64) {
 	rates, counts := cortexRates[kernelOf(op)], countsOf(op)

@@ -113,7 +113,9 @@ def test_recipe_as_a_dict_and_types_as_types(images):
 
 
 def test_a_point_of_a_sweep_can_be_a_limit(images):
-    smallest = min(qtool.sweep("model.tflite", images, effort="fast", target="micro").points, key=lambda p: p.cost.flash_bytes)
+    smallest = min(
+        qtool.sweep("model.tflite", images, effort="fast", target="micro").points, key=lambda p: p.cost.flash_bytes
+    )
     limit = smallest.cost.flash_bytes + 3000
     result = qtool.quantize("model.tflite", images, effort="fast", target="micro", max_flash=limit, max_ram="1 MiB")
     assert smallest.scheme == "int4"
