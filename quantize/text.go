@@ -134,7 +134,7 @@ func (r *Result) guardText() string {
 	switch gain := g.SQNR - g.MinMaxSQNR; {
 	case g.ByTask:
 		return fmt.Sprintf("Best by its task %s.\n", among)
-	case len(r.Methods) == 0:
+	case len(r.Methods) == 0 && gain == 0: // A budget may have dropped the methods of a better one.
 		return fmt.Sprintf("Plain min/max was the best %s: %s.\n", among, display.Decibels(g.SQNR))
 	case gain < 0:
 		return display.Wrap("", fmt.Sprintf("Chosen out %s: %s. Plain min/max had %s on them, but the choice also weighs cost, "+
