@@ -40,6 +40,7 @@ func TestRuns(t *testing.T) {
 		{"litert", "GELU", ir.Int8, true}, {"litert", "GELU", ir.Int16, false}, {"litert", "SIN", ir.Float32, true},
 		{"micro", "EXP", ir.Int8, false}, {"ethos-u", "EXP", ir.Int8, true},
 		{"ethos-u", "GATHER", ir.Int8, true}, {"ethos-u", "TOPK_V2", ir.Int8, false}, {"edgetpu", "TOPK_V2", ir.Int8, true},
+		{"gpu", "TOPK_V2", ir.Int8, false}, {"gpu", "LOG_SOFTMAX", ir.Int8, true},
 	} {
 		if got := Named(c.target).Runs(c.kind, c.dtype); got != c.want {
 			t.Errorf("%s runs %s in %s: got %v", c.target, c.kind, c.dtype, got)
@@ -50,7 +51,8 @@ func TestRuns(t *testing.T) {
 // Each case is an op that fits its target, and one change to it that breaks a rule.
 func TestEachRule(t *testing.T) {
 	const (
-		inputs = "func f(x: int8[1,4,4,2]<1>, f: float32[1,2], n: int32[4], open: int8[1,?4]<1>, big: int8[2,4,4,200]<1>, wide: int16[1,2]<1>) {"
+		inputs = "func f(x: int8[1,4,4,2]<1>, f: float32[1,2], n: int32[4], open: int8[1,?4]<1>, big: int8[2,4,4,200]<1>, wide: int16[1,2]<1>, " +
+			"one: float32[], half: float16[2]) {"
 		y      = "y: int8[1,8,8,2]<1> = "
 		filter = "int8[2,1,1,2]<1>{1}"
 		plain  = "x, x, x, x, x, x, x, x, x, _, _, _, x, x, x, x, _, _, x, x"
@@ -114,6 +116,36 @@ func TestEachRule(t *testing.T) {
 		{"ethos-u85", y + "SQUARED_DIFFERENCE(x, x)", "(x,", "(n,", "is refused: Vela stops unless it has at most 16 bits"},
 		{"ethos-u85", y + "SUM(x, int32[1]{1})", "int32[1]{1}", "n", "is refused: Vela stops unless sizes and axes"},
 		{"ethos-u85", "y: int32[4] = CAST(n)", "int32", "float32", "must be quantized"},
+		{"gpu", y + "TANH(x)", "TANH", "L2_NORMALIZATION", "falls back to the CPU: gpu has no such op; replace"},
+		{"gpu", y + "RESHAPE(x)", "RESHAPE", "SQUEEZE", "gpu has no such op; quantize the float model with --target gpu"},
+		{"gpu", "CUSTOM(f, custom=Resampler)", "Resampler", "Mine", "is refused: LiteRT has no such op"},
+		{"gpu", y + "CAST(x)", "int8[1,8,8,2]<1>", "string[1]", "is refused: strings vary"},
+		{"gpu", "y: int32[1] = SIGN(n)", "SIGN", "WHERE", "is refused: its output varies"},
+		{"gpu", y + "ADD(x, x)", "(x", "(wide", "is refused: the accelerator takes int16"},
+		{"gpu", "y: float32[2] = DEQUANTIZE(int8[1,2]<1>{1})", "[1,2]", "[3,2]", "is refused: the accelerator stops"},
+		{"gpu", "y: float32[2] = DEQUANTIZE(int8[1,2]<1>{1})", "[1,2]", "[2]", "at least 2 dimensions"},
+		{"gpu", "y: float32[2] = DEQUANTIZE(x)", "(x)", "(half)", "needs one scale"},
+		{"gpu", y + "EMBEDDING_LOOKUP(n, int4[1,32]<1>{1})", "<1>{", "<1, block=32>{", "is refused: the accelerator crashes"},
+		{"gpu", y + "EMBEDDING_LOOKUP(n, x)", " x)", " f)", "a float table must be constant"},
+		{"gpu", y + "RELU(x)", "[1,", "[1,1,", "at most 4 dimensions"},
+		{"gpu", "y: int32[1] = ARG_MAX(x, int32[]{3})", "y: int32", "y: int64", "may not be int64"},
+		{"gpu", y + "RESHAPE(x, int32[4]{1})", "int32[4]{1}", "n", "sizes and axes must be constant"},
+		{"gpu", y + "BATCH_MATMUL(x, x)", "(x", "(" + filter, "may not be a constant"},
+		{"gpu", y + "SUB(x, big)", "big", "x", "must differ"},
+		{"gpu", y + "MUL(f, f)", "f)", "one)", "scalar cannot be broadcast"},
+		{"gpu", y + "CONV_2D(x, " + filter + ")", "(x, int8", "(x, int4", "must have 8 bits"},
+		{"gpu", y + "TRANSPOSE_CONV(int32[4]{1}, " + filter + ", x, fused_activation_function=NONE)", "NONE", "RELU", "no fused activation"},
+		{"gpu", y + "GATHER(x, int32[1]{0})", "[1]", "[1,1]", "one list of int32"},
+		{"gpu", y + "STRIDED_SLICE(x, int32[4]{0}, int32[4]{0}, int32[4]{2}, shrink_axis_mask=0)", "=0", "=1", "drop an axis"},
+		{"gpu", y + "STRIDED_SLICE(x, int32[4]{0}, int32[4]{0}, int32[4]{2})", "{2}", "{-2}", "positive strides"},
+		{"gpu", y + "PAD(x, int32[4,2]{0})", "(x", "(f", "3 or 4 dimensions"},
+		{"gpu", y + "MIRROR_PAD(x, int32[4,2]{0}, mode=REFLECT)", "REFLECT", "SYMMETRIC", "must be REFLECT"},
+		{"gpu", y + "PRELU(x, int8[4,4,2]<1>{1})", "[4,4,", "[1,4,", "one for each channel"},
+		{"gpu", y + "SOFTMAX(x, beta=1.0)", "=1", "=2", "beta must be 1"},
+		{"gpu", "y: float32[1,2] = ADD_N(f, f)", "(f", "(f, f", "only 2 operands"},
+		{"gpu", "y: int8[1,4,4,2]<1> = SELECT_V2(bool[1]{true}, x, x)", "_V2", "", "must be SELECT_V2"},
+		{"gpu", "y: int8[1,4,4,2]<1> = SELECT_V2(bool[1]{true}, x, x)", "x)", filter + ")", "the output's shape"},
+		{"gpu", y + "DYNAMIC_UPDATE_SLICE(x, x, n)", "n)", "int32[4]{0})", "may not be a constant"},
 		{"edgetpu", y + "RELU(x)", "[1,", "[?,", "shapes must be static"},
 		{"edgetpu", y + "RELU(x)", "(x)", "(big)", "only the last three"},
 		{"edgetpu", "y: int8[1,2]<1> = FULLY_CONNECTED(x, int8[2,2]<2>{1})", "<2>", "<2, 3, axis=0>", "only one scale"},

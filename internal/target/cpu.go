@@ -1,138 +1,106 @@
 package target
 
 import (
-	"cmp"
-	"slices"
+	"math"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
 var oneCore = device{name: "one x86 core", accelerator: "XNNPACK", timeUnit: "seconds", schedule: onOneCore, arena: liveBytes}
 
 func onOneCore(_ *Target, f *ir.Func) []slot {
-	taken, _ := xnnpackPlan(f)
-	slots := make([]slot, len(f.Ops))
-	for i, op := range f.Ops {
-		slots[i] = slot{cpuSeconds(op, taken[i]), !taken[i]}
+	slots, outside := make([]slot, len(f.Ops)), map[*ir.Value]bool{}
+	for i, taken := range xnnpackPlan(f) {
+		op := f.Ops[i]
+		for _, y := range op.Outputs {
+			outside[y] = !taken
+		}
+		if slots[i].off = !taken; !expandsConstant(op) {
+			copies := op.Kind == "RESHAPE" && outside[op.Inputs[0]] // XNNPACK reshapes only its own values in place.
+			r, n := ratesOf(op, taken && !copies), amountsOf(op)
+			slots[i].time = 1e-9 * (r.call + r.multiplyAdd*n.multiplyAdd + r.weight*n.weight + r.element*n.element + r.row*n.row)
+		}
 	}
 	return slots
 }
 
-// cpuSeconds is the time of an op in XNNPACK, or else in LiteRT's builtin kernel.
-func cpuSeconds(op *ir.Op, xnnpack bool) float64 {
-	if expandsConstant(op) {
-		return 0
-	}
-	r, n := cpuRates[cpuKernelOf(op, xnnpack)], amountsOf(op)
-	return 1e-9 * (r.call + r.multiplyAdd*n.multiplyAdd + r.element*n.element + r.weight*n.weight)
-}
-
-// expandsConstant reports whether an op turns a constant to float, which both units do only once.
+// expandsConstant reports whether an op turns a constant to float, which a builtin kernel too does only once.
 func expandsConstant(op *ir.Op) bool {
 	return op.Kind == "DENSIFY" || op.Kind == "DEQUANTIZE" && op.Inputs[0].Const()
 }
 
 // amounts is how much work an op has, or the nanoseconds that one of each takes.
-type amounts struct{ call, multiplyAdd, element, weight float64 }
+// A row is a run of elements that a kernel works through without a break.
+type amounts struct{ call, multiplyAdd, weight, element, row float64 }
 
 func amountsOf(op *ir.Op) amounts {
-	n := amounts{call: 1, multiplyAdd: float64(graph.MultiplyAdds(op))}
+	n := amounts{call: 1}
 	for _, y := range op.Outputs {
-		n.element += float64(y.Shape.Elements())
+		n.element += elements(y)
 	}
-	if w := factor(op); w != nil {
-		n.weight = float64(w.Shape.Elements())
+	x := data(op)
+	if x == nil || len(op.Outputs) == 0 {
+		return n
 	}
-	if x := data(op); x != nil && cpuFamilies[op.Kind] == "reduce" {
-		n.element = float64(x.Shape.Elements())
+	y := op.Outputs[0]
+	switch w := factor(op); {
+	case w != nil:
+		n.multiplyAdd, n.weight, n.element = paddedMultiplyAdds(op), elements(w), n.element+elements(x)
+		n.row = n.multiplyAdd / depth(w)
+	case op.Int("filter_width") > 0:
+		_, height, width, _ := nhwc(x)
+		n.element *= float64(min(op.Int("filter_width"), width) * max(min(op.Int("filter_height"), height), 0))
+		n.row = n.element / depth(y)
+	case reductions[op.Kind]:
+		n.element, n.row = elements(x), elements(y)
+	case breaksRows(op) || op.Kind == "PAD" || op.Kind == "PADV2":
+		n.row = n.element / depth(y)
 	}
 	return n
 }
 
+var reductions = byKind(map[string]bool{gpuReductions + " ARG_MAX ARG_MIN TOPK_V2": true})
+
+func elements(v *ir.Value) float64 { return float64(v.Shape.Elements()) }
+
+func depth(v *ir.Value) float64 {
+	_, _, _, c := nhwc(v)
+	return float64(max(c, 1))
+}
+
+// breaksRows reports whether an op broadcasts, or cuts or joins along the last axis, and so cannot take its data as one long row.
+func breaksRows(op *ir.Op) bool {
+	row, y := ops.Named(op.Kind), op.Outputs[0]
+	for i, v := range op.Inputs {
+		if v != nil && row.Role(i) == ops.Data && elements(v) > 1 && (depth(v) != depth(y) || !row.Has(ops.Moves) && elements(v) != elements(y)) {
+			return !row.Has(ops.Reshapes)
+		}
+	}
+	return false
+}
+
+// paddedMultiplyAdds counts those of a layer. Vector kernels fill each group's outputs up to a multiple of 16.
+func paddedMultiplyAdds(op *ir.Op) float64 {
+	x, w := data(op), factor(op)
+	count, outputs := float64(graph.MultiplyAdds(op)), depth(op.Outputs[0])
+	switch op.Kind {
+	case "CONV_2D":
+		outputs /= max(depth(x)/depth(w), 1)
+	case "CUSTOM":
+		count = elements(x) / depth(x) * elements(w)
+	}
+	if formOf(op) != "int16+int64" {
+		count *= 16 * math.Ceil(outputs/16) / outputs
+	}
+	return count
+}
+
 // factor returns what an op multiplies its activations by, if it is a layer.
 func factor(op *ir.Op) *ir.Value {
-	if op.Kind == "BATCH_MATMUL" {
-		return op.Inputs[1]
+	if op.Kind == "BATCH_MATMUL" || op.Custom == "Convolution2DTransposeBias" {
+		return op.Input(1)
 	}
 	return weights(op)
-}
-
-type cpuKernel struct {
-	family, form string
-	xnnpack      bool
-}
-
-func cpuKernelOf(op *ir.Op, xnnpack bool) cpuKernel {
-	form := "float"
-	switch x, w := activationType(op), factor(op); {
-	case x == ir.Int16 && op.Input(2) != nil && op.Inputs[2].DType == ir.Int64 && w != nil:
-		form = "int16/64"
-	case x == ir.Int16:
-		form = "int16"
-	case x.Bits() == 8:
-		form = "int8"
-	case w != nil && w.Quant != nil:
-		form = "dynamic"
-	}
-	k := cpuKernel{cmp.Or(cpuFamilies[op.Kind], "other"), form, xnnpack}
-	if _, known := cpuRates[k]; !known {
-		k = cpuKernel{"other", "float", xnnpack}
-	}
-	return k
-}
-
-var cpuFamilies = byKind(map[string]string{
-	"CONV_2D TRANSPOSE_CONV": "conv", "FULLY_CONNECTED BATCH_MATMUL": "dense", "DEPTHWISE_CONV_2D": "depthwise",
-	"MEAN SUM REDUCE_MAX REDUCE_MIN AVERAGE_POOL_2D MAX_POOL_2D": "reduce",
-})
-
-var cpuRates = map[cpuKernel]amounts{
-	{"conv", "float", true}: {200, 0.025, 0.3, 0.2}, {"conv", "int8", true}: {200, 0.02, 0.3, 0.05}, {"conv", "dynamic", true}: {200, 0.02, 1, 0.05},
-	{"conv", "int16", false}: {500, 0.2, 4, 0}, {"conv", "int16/64", false}: {500, 1, 4, 0},
-	{"dense", "float", true}: {200, 0.025, 0.3, 0.3}, {"dense", "int8", true}: {200, 0.02, 0.3, 0.08}, {"dense", "dynamic", true}: {200, 0.02, 1, 0.08},
-	{"dense", "int16", false}: {500, 0.07, 4, 0}, {"dense", "int16/64", false}: {500, 0.4, 4, 0},
-	{"depthwise", "float", true}: {200, 0.08, 0.2, 0}, {"depthwise", "int8", true}: {200, 0.08, 0.2, 0},
-	{"depthwise", "int16", false}: {500, 2, 4, 0}, {"depthwise", "int16/64", false}: {500, 2, 4, 0},
-	{"other", "float", true}: {100, 0.025, 0.3, 0}, {"other", "float", false}: {300, 0.1, 3, 0},
-}
-
-// liveBytes gives the most that a module's computed values take at once, and the op during which they do.
-// Constants that are expanded to float count throughout.
-func liveBytes(_ *Target, m *ir.Module) (total int, peak *ir.Op) {
-	highest := -1
-	for _, f := range m.Funcs {
-		first, last := map[*ir.Value]int{}, map[*ir.Value]int{}
-		for i, op := range f.Ops {
-			for _, v := range op.Inputs {
-				last[v] = i
-			}
-			for _, v := range op.Outputs {
-				first[v], last[v] = i, i
-			}
-		}
-		changes := make([]int, len(f.Ops)+1)
-		for _, v := range f.Values() {
-			from, computed := first[v]
-			to := last[v] + 1
-			if v.State || computed && expandsConstant(f.Ops[from]) || slices.Contains(f.Inputs, v) {
-				from, to = 0, len(f.Ops)
-			} else if slices.Contains(f.Outputs, v) {
-				to = len(f.Ops)
-			}
-			if !v.Const() && len(f.Ops) > 0 {
-				changes[from] += v.Bytes()
-				changes[to] -= v.Bytes()
-			}
-		}
-		live, most := 0, 0
-		for i, op := range f.Ops {
-			live += changes[i]
-			if most = max(most, live); live > highest {
-				highest, peak = live, op
-			}
-		}
-		total += most
-	}
-	return total, peak
 }

@@ -22,10 +22,10 @@ var gpu = &Target{
 	Activations: []ir.DType{ir.Int8, ir.Float32}, Static: true, Int4: true, device: phoneGPU,
 	host: litert, loaded: withHalvesFolded, respellings: gpuRespellings,
 	kernels: kernelTable(map[string]string{
-		"float32": "Convolution2DTransposeBias CUMSUM MaxPoolingWithArgmax2D MaxUnpooling2D Resampler TOPK_V2",
+		"float32": "ADD_N Convolution2DTransposeBias CUMSUM MaxPoolingWithArgmax2D MaxUnpooling2D Resampler TOPK_V2",
 		"float32 int8 uint8": `ARG_MAX AVERAGE_POOL_2D BATCH_MATMUL CEIL CONV_2D DEPTH_TO_SPACE DEPTHWISE_CONV_2D ELU EXP FLOOR
 			FULLY_CONNECTED GELU HARD_SWISH LEAKY_RELU LOG LOGISTIC MAX_POOL_2D MEAN MIRROR_PAD ONE_HOT POW PRELU QUANTIZE RELU
-			RELU6 RELU_0_TO_1 RELU_N1_TO_1 RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR ROUND RSQRT SOFTMAX SPACE_TO_DEPTH SPLIT SPLIT_V
+			RELU6 RELU_N1_TO_1 RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR ROUND RSQRT SOFTMAX SPACE_TO_DEPTH SPLIT SPLIT_V
 			SQRT SQUARE SQUARED_DIFFERENCE TANH TRANSPOSE_CONV UNPACK`,
 		"float32 int8 int4":       "EMBEDDING_LOOKUP",
 		"float16 int8 uint8 int4": "DEQUANTIZE",
@@ -60,7 +60,8 @@ var gpu = &Target{
 		{"ADD MUL " + gpuBinary, hasNoComputedScalar, "a computed scalar cannot be broadcast", forGPU},
 		{"CONV_2D TRANSPOSE_CONV", func(op *ir.Op) bool { return weights(op).DType != ir.Int4 }, "weights must have 8 bits", useInt8},
 		{"TRANSPOSE_CONV", noActivation, "it may have no fused activation", forGPU},
-		{"EMBEDDING_LOOKUP", func(op *ir.Op) bool { return op.Inputs[1].Const() }, "the table must be stored as it is read", "quantize the float model with --scheme dynamic"},
+		{"EMBEDDING_LOOKUP", func(op *ir.Op) bool { return op.Inputs[1].Const() || op.Inputs[1].Quant != nil },
+			"a float table must be constant", "quantize the float model with --scheme dynamic"},
 		{"GATHER", func(op *ir.Op) bool { return len(op.Inputs[1].Shape) == 1 && op.Inputs[1].DType == ir.Int32 }, "the indices must be one list of int32", forGPU},
 		{"STRIDED_SLICE", func(op *ir.Op) bool { return op.Int("shrink_axis_mask") == 0 }, "it may not drop an axis", forGPU},
 		{"STRIDED_SLICE", slicesForwards, "it needs positive strides and at most 4 of them, with no ellipsis and no new axis", redesign},
@@ -68,6 +69,8 @@ var gpu = &Target{
 		{"MIRROR_PAD", func(op *ir.Op) bool { return op.Text("mode") == "REFLECT" }, "the mode must be REFLECT", redesign},
 		{"PRELU", slopesFit, "the slopes must be constant, and one for each channel or each element", redesign},
 		{"SOFTMAX", func(op *ir.Op) bool { return op.Float("beta") == 1 }, "beta must be 1", redesign},
+		{"ADD_N", func(op *ir.Op) bool { return len(op.Inputs) == 2 }, "it may have only 2 operands", redesign},
+		{"SELECT", func(op *ir.Op) bool { return data(op).DType != ir.Int8 }, "in int8 it must be SELECT_V2", forGPU},
 		{"SELECT SELECT_V2", choicesFit, "each choice must be one number, or have the output's shape", redesign},
 		{"DYNAMIC_UPDATE_SLICE", func(op *ir.Op) bool { return !op.Inputs[2].Const() }, "the place may not be a constant", redesign},
 	},
@@ -78,13 +81,16 @@ func withHalvesFolded(f *ir.Func) []*ir.Op {
 	seen, halves := slices.Clone(f.Ops), map[*ir.Value]*ir.Value{}
 	for i, op := range f.Ops {
 		if expandsHalves(op) {
-			halves[op.Outputs[0]] = &ir.Value{Tensor: ir.Tensor{Type: op.Outputs[0].Type, Data: []byte{}}}
+			halves[op.Outputs[0]] = op.Inputs[0]
 		}
 		for j, v := range op.Inputs {
-			if halves[v] != nil && op.Kind != "EMBEDDING_LOOKUP" {
+			if half := halves[v]; half != nil {
+				if !ops.Named(op.Kind).Has(ops.Picks) { // Only a lookup does not widen it.
+					half = &ir.Value{Tensor: ir.Tensor{Type: v.Type, Data: []byte{}}}
+				}
 				seen[i] = new(*seen[i])
 				seen[i].Inputs = slices.Clone(seen[i].Inputs)
-				seen[i].Inputs[j] = halves[v]
+				seen[i].Inputs[j] = half
 			}
 		}
 	}

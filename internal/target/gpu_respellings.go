@@ -14,6 +14,8 @@ var gpuRespellings = byKind(map[string]func(speller){
 	"EXPAND_DIMS SQUEEZE":  func(s speller) { s.finishAsView(s.x) },
 	"GATHER":               speller.gatherByList,
 	"MIRROR_PAD PAD PADV2": speller.padInThreeAxes,
+	"RELU_0_TO_1":          func(s speller) { s.finish("RELU_N1_TO_1", s.step("positive", "RELU", "", s.x)) },
+	"SELECT":               speller.selectV2,
 	"STRIDED_SLICE":        speller.sliceThenDrop,
 	"TRANSPOSE_CONV":       speller.activateAfter,
 })

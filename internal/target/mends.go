@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -36,12 +37,18 @@ func (t *Target) Mend(m *ir.Module) error {
 	if spellings == nil {
 		return nil
 	}
+	seen := map[*ir.Op]*ir.Op{}
+	for _, f := range m.Funcs {
+		for i, standIn := range t.asLoaded(f) {
+			seen[f.Ops[i]] = standIn
+		}
+	}
 	open := func(v *ir.Value) bool { return v != nil && (v.Dynamic != nil || v.Unranked || v.Shape.Elements() == 0) }
 	mend := func(e *graph.Editor, op *ir.Op) {
 		if spellings[op.Kind] == nil || slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), open) {
 			return
 		}
-		if broken, refused := t.judge(op); refused || broken != nil && !t.Embedded {
+		if broken, refused := t.judge(cmp.Or(seen[op], op)); refused || broken != nil && !t.Embedded {
 			spellings[op.Kind](speller{e, op, data(op), op.Outputs[0]})
 		}
 	}

@@ -74,30 +74,32 @@ func byKind[T any](groups map[string]T) map[string]T {
 	return table
 }
 
-// xnnpackPlan says which ops of a function XNNPACK takes, and which values are constants that it expands as it loads.
-func xnnpackPlan(f *ir.Func) (taken []bool, expanded map[*ir.Value]bool) {
-	taken, expanded = make([]bool, len(f.Ops)), map[*ir.Value]bool{}
-	makers := map[*ir.Value]int{}
+// xnnpackPlan says which ops of a function XNNPACK takes.
+func xnnpackPlan(f *ir.Func) []bool {
+	taken, maker := make([]bool, len(f.Ops)), map[*ir.Value]int{}
+	expanded := map[*ir.Value]bool{} // The constants that it makes dense or float as it loads.
 	for i, op := range f.Ops {
-		if x := op.Input(0); (x.Const() || expanded[x]) && (op.Kind == "DENSIFY" || op.Kind == "DEQUANTIZE" && (x.DType == ir.Int8 || x.DType == ir.Float16)) {
-			taken[i], expanded[op.Outputs[0]], makers[op.Outputs[0]] = true, true, i
-			continue
-		}
-		if taken[i] = xnnpackTakes(op, expanded); op.Kind == "READ_VARIABLE" || op.Kind == "ASSIGN_VARIABLE" {
-			taken[i] = xnnpackHolds(slices.Concat(op.Inputs, op.Outputs)[1])
-			if at, made := makers[op.Inputs[0]]; made && taken[i] {
-				taken[at] = true
+		switch x := op.Input(0); {
+		case (x.Const() || expanded[x]) && (op.Kind == "DENSIFY" || op.Kind == "DEQUANTIZE" && (x.DType == ir.Int8 || x.DType == ir.Float16)):
+			taken[i], expanded[op.Outputs[0]], maker[op.Outputs[0]] = true, true, i
+		case op.Kind == "VAR_HANDLE":
+			maker[op.Outputs[0]] = i
+		case op.Kind == "READ_VARIABLE" || op.Kind == "ASSIGN_VARIABLE":
+			value := slices.Concat(op.Inputs, op.Outputs)[1]
+			taken[i] = xnnpackHolds(value) && (op.Kind == "ASSIGN_VARIABLE" || len(value.Shape) > 0)
+			if handle, made := maker[x]; made && taken[i] {
+				taken[handle] = true
 			}
-		} else if op.Kind == "VAR_HANDLE" {
-			makers[op.Outputs[0]] = i
+		default:
+			taken[i] = xnnpackTakes(op, expanded)
 		}
 		for _, v := range op.Inputs {
 			if expanded[v] && !taken[i] { // A builtin kernel needs a copy of its own.
-				taken[makers[v]] = false
+				taken[maker[v]] = false
 			}
 		}
 	}
-	return taken, expanded
+	return taken
 }
 
 func xnnpackTakes(op *ir.Op, expanded map[*ir.Value]bool) bool {
