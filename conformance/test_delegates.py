@@ -212,7 +212,7 @@ def test_respelled_ops_are_on_the_gpu(qtool, scheme, tmp_path):
     y = then("STRIDED_SLICE", y, [0, -1, 0, 0], [1, 0, 4, 32], [1] * 4, shape=(1, 4, 32), shrink_axis_mask=2)
     y = then("GATHER", y, 2, shape=(1, 32), axis=1)
     y = then("PAD", y, [[0, 0], [16, 16]], shape=(1, 64))
-    y = then("FULLY_CONNECTED", y, const(f(32, 64)), None, shape=(1, 32))
+    y = then("FULLY_CONNECTED", y, const(f(32, 64)), const(tensor("float32", 32, low=-99, high=99)), shape=(1, 32))
     y = then("SQUEEZE", y, shape=(32,), squeeze_dims=[0])
     source, data = write(qtool, Function([x], nodes, [y]), tmp_path), tmp_path / "data.npy"
     np.save(data, [x.values(seed).astype(np.float32) for seed in range(8)])

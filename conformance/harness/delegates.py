@@ -1,4 +1,4 @@
-"""What LiteRT's default delegate and its GPU accelerator take of a model. Either may abort, so go through `MAIN.call`."""
+"""What XNNPACK and LiteRT's GPU accelerator take of a model. Either may abort, so go through `MAIN.call`."""
 
 import contextlib
 import math
@@ -25,7 +25,7 @@ SOFTWARE_GPU = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 
 
 def left_by_xnnpack(model: Path | bytes) -> tuple[list[tuple[int, str]], int]:
-    """Returns the place and kind of the main function's ops that builtin kernels run, and how many parts XNNPACK has."""
+    """Returns the index and kind of each op that XNNPACK leaves in the main function, and its number of parts."""
     interpreter = litert.load(model, "xnnpack")
     interpreter.allocate_tensors()
     nodes = interpreter._get_ops_details()

@@ -42,6 +42,8 @@ var gpu = &Target{
 		{"ABS ADD MAXIMUM MINIMUM MUL SUB", every(func(v *ir.Value) bool { return v.DType != ir.Int16 || v.Quant == nil }),
 			"the accelerator takes int16 for plain integers", useInt8},
 		{"DEQUANTIZE", keepsItsLayout, "the accelerator stops at a constant of 2 or 3 dimensions", forGPU},
+		{"FULLY_CONNECTED", func(op *ir.Op) bool { return weights(op).Const() || bias(op) == nil },
+			"with computed weights, the accelerator adds the bias wrongly", forGPU},
 		{"EMBEDDING_LOOKUP", func(op *ir.Op) bool { q := op.Inputs[1].Quant; return q == nil || q.BlockSize == 0 },
 			"the accelerator crashes on a table in blocks", "quantize the float model without --block-size"},
 	},
@@ -107,12 +109,13 @@ func keepsItsLayout(op *ir.Op) bool {
 	return !x.Const() || x.Quant == nil || len(x.Shape) != 2 && len(x.Shape) != 3 || x.Shape[0] == 1
 }
 
+// hasConstantSizes does not count an empty list, which LiteRT cannot tell from a computed one.
 func hasConstantSizes(op *ir.Op) bool {
 	sizes := graph.Operand(op, ops.Param)
 	if op.Kind == "REDUCE_ALL" || op.Kind == "REDUCE_ANY" {
 		return op.Inputs[1].Const()
 	}
-	return constant(ops.Param)(op) && (sizes == nil || sizes.DType == ir.Int32)
+	return constant(ops.Param)(op) && (sizes == nil || sizes.DType == ir.Int32 && len(sizes.Data) > 0)
 }
 
 func hasNoComputedScalar(op *ir.Op) bool {

@@ -12,6 +12,7 @@ var gpuRespellings = byKind(map[string]func(speller){
 	"ADD MUL " + gpuBinary: speller.liftScalars,
 	"DEQUANTIZE":           speller.expandInFourAxes,
 	"EXPAND_DIMS SQUEEZE":  func(s speller) { s.finishAsView(s.x) },
+	"FULLY_CONNECTED":      ofFloats(speller.addBiasAfter),
 	"GATHER":               speller.gatherByList,
 	"MIRROR_PAD PAD PADV2": speller.padInThreeAxes,
 	"RELU_0_TO_1":          func(s speller) { s.finish("RELU_N1_TO_1", s.step("positive", "RELU", "", s.x)) },
@@ -41,6 +42,13 @@ func (s speller) expandInFourAxes() {
 		stored.Quant.Axis += 4 - rank
 	}
 	s.finishAsView(s.Add(s.shaped(s.y, "expanded", shape...), s.op.Kind, nil, stored))
+}
+
+func (s speller) addBiasAfter() {
+	if b := bias(s.op); b != nil && !weights(s.op).Const() {
+		product := s.Add(graph.Like(s.y, s.y, "product"), s.op.Kind, graph.Activated(s.op.Options, ""), s.x, weights(s.op), nil)
+		s.Become(s.op, "ADD", graph.Activated(nil, graph.Activation(s.op)), product, b)
+	}
 }
 
 func (s speller) gatherByList() {

@@ -15,6 +15,8 @@ func TestGPURespellingsKeepEveryValue(t *testing.T) {
 	short := strings.NewReplacer("$8", "<0.0625:3>", "$W", "<0.015625, 0.0078125, axis=0>{1}")
 	for _, c := range []struct{ inputs, op string }{
 		{"x: int8[1,3,1]$8", "int8[3]$8 = SQUEEZE(x)"},
+		{"x: int8[1]$8", "int8[]$8 = SQUEEZE(x)"},
+		{"x: float32[2,3]", "float32[2,2] = FULLY_CONNECTED(x, x, float32[2]{1, -1}, fused_activation_function=RELU)"},
 		{"x: int8[3]$8", "int8[3,1]$8 = EXPAND_DIMS(x, int32[]{1})"},
 		{"x: int8[2,3]$8, z: int8[]$8", "int8[2,3]$8 = SUB(z, x)"},
 		{"", "float32[2,3] = DEQUANTIZE(int8[2,3]$W)"},

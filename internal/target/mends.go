@@ -70,6 +70,10 @@ func (s speller) view(v *ir.Value, name string, shape ...int) *ir.Value {
 }
 
 func (s speller) finishAsView(v *ir.Value) {
+	if len(s.y.Shape) == 0 { // LiteRT would take an empty shape for a computed one.
+		s.finish("RESHAPE", v)
+		return
+	}
 	s.finish("RESHAPE", v, graph.Indices(s.y, "shape", s.y.Shape...))
 }
 

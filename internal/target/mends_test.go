@@ -19,6 +19,9 @@ func scramble(m *ir.Module) (inputs []ir.Tensor) {
 		for i := range values {
 			values[i] = 2*random.Float32() - 1
 		}
+		if t.Quant == nil {
+			return ir.NewTensor(t.Shape, values)
+		}
 		return ir.Quantize(t, values)
 	}
 	for _, v := range m.Values() {
