@@ -213,7 +213,8 @@ def test_respelled_ops_are_on_the_gpu(qtool, scheme, tmp_path):
     y = then("GATHER", y, 2, shape=(1, 32), axis=1)
     y = then("PAD", y, [[0, 0], [16, 16]], shape=(1, 64))
     y = then("FULLY_CONNECTED", y, const(f(32, 64)), const(tensor("float32", 32, low=-99, high=99)), shape=(1, 32))
-    y = then("SQUEEZE", y, shape=(32,), squeeze_dims=[0])
+    nodes.append(node("SPLIT", 1, y, out=[f(1, 16)] * 2, num_splits=2))
+    y = then("SQUEEZE", nodes[-1].outputs[1], shape=(16,), squeeze_dims=[0])
     source, data = write(qtool, Function([x], nodes, [y]), tmp_path), tmp_path / "data.npy"
     np.save(data, [x.values(seed).astype(np.float32) for seed in range(8)])
     assert_wholly_on_gpu(qtool, source, data, x.values(0), scheme, tmp_path)

@@ -1,9 +1,11 @@
 package target
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -20,7 +22,7 @@ const (
 var gpu = &Target{
 	Name: "gpu", Source: "LiteRT 2.4's GPU accelerator, on WebGPU",
 	Activations: []ir.DType{ir.Int8, ir.Float32}, Static: true, Int4: true, device: phoneGPU,
-	host: litert, loaded: withHalvesFolded, respellings: gpuRespellings,
+	host: litert, loaded: asGPUSees, respellings: gpuRespellings,
 	kernels: kernelTable(map[string]string{
 		"float32": "ADD_N Convolution2DTransposeBias CUMSUM MaxPoolingWithArgmax2D MaxUnpooling2D Resampler TOPK_V2",
 		"float32 int8 uint8": `ARG_MAX AVERAGE_POOL_2D BATCH_MATMUL CEIL CONV_2D DEPTH_TO_SPACE DEPTHWISE_CONV_2D ELU EXP FLOOR
@@ -41,6 +43,8 @@ var gpu = &Target{
 		{"UNIQUE WHERE", func(op *ir.Op) bool { return op.Inputs[0].Const() }, "its output varies in size, which stops the accelerator", inApp},
 		{"ABS ADD MAXIMUM MINIMUM MUL SUB", every(func(v *ir.Value) bool { return v.DType != ir.Int16 || v.Quant == nil }),
 			"the accelerator takes int16 for plain integers", useInt8},
+		{"SPLIT SPLIT_V UNPACK", func(op *ir.Op) bool { return len(op.Outputs) >= max(op.Int("num"), op.Int("num_splits")) },
+			"the accelerator crashes if a quantized part is never read", forGPU},
 		{"DEQUANTIZE", keepsItsLayout, "the accelerator stops at a constant of 2 or 3 dimensions", forGPU},
 		{"FULLY_CONNECTED", func(op *ir.Op) bool { return weights(op).Const() || bias(op) == nil },
 			"with computed weights, the accelerator adds the bias wrongly", forGPU},
@@ -78,25 +82,32 @@ var gpu = &Target{
 	},
 }
 
-// withHalvesFolded returns the ops as the accelerator sees them: it reads half-float constants in place of their DEQUANTIZE.
-func withHalvesFolded(f *ir.Func) []*ir.Op {
-	seen, halves := slices.Clone(f.Ops), map[*ir.Value]*ir.Value{}
-	for i, op := range f.Ops {
+// asGPUSees returns stand-ins for a function's ops. They read half-float constants in place of their DEQUANTIZE,
+// and a split lacks the quantized outputs that nothing reads.
+func asGPUSees(f *ir.Func) []*ir.Op {
+	halves, read := map[*ir.Value]*ir.Value{}, lists.Set(f.Outputs...)
+	for _, op := range f.Ops {
 		if expandsHalves(op) {
 			halves[op.Outputs[0]] = op.Inputs[0]
 		}
-		for j, v := range op.Inputs {
-			if half := halves[v]; half != nil {
-				if !ops.Named(op.Kind).Has(ops.Picks) { // Only a lookup does not widen it.
-					half = &ir.Value{Tensor: ir.Tensor{Type: v.Type, Data: []byte{}}}
-				}
-				seen[i] = new(*seen[i])
-				seen[i].Inputs = slices.Clone(seen[i].Inputs)
-				seen[i].Inputs[j] = half
-			}
+		for _, v := range op.Inputs {
+			read[v] = true
 		}
 	}
-	return seen
+	return lists.Map(f.Ops, func(op *ir.Op) *ir.Op {
+		row, standIn := ops.Named(op.Kind), *op
+		standIn.Inputs = lists.Map(op.Inputs, func(v *ir.Value) *ir.Value {
+			if halves[v] == nil || row.Has(ops.Picks) { // A lookup does not widen them.
+				return cmp.Or(halves[v], v)
+			}
+			return &ir.Value{Tensor: ir.Tensor{Type: v.Type, Data: []byte{}}}
+		})
+		unread := func(v *ir.Value) bool { return v.Quant != nil && !read[v] }
+		if kept := slices.DeleteFunc(slices.Clone(op.Outputs), unread); row.Has(ops.Splits) && len(kept) > 0 {
+			standIn.Outputs = kept
+		}
+		return &standIn
+	})
 }
 
 func expandsHalves(op *ir.Op) bool {

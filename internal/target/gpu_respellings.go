@@ -17,6 +17,7 @@ var gpuRespellings = byKind(map[string]func(speller){
 	"MIRROR_PAD PAD PADV2": speller.padInThreeAxes,
 	"RELU_0_TO_1":          func(s speller) { s.finish("RELU_N1_TO_1", s.step("positive", "RELU", "", s.x)) },
 	"SELECT":               speller.selectV2,
+	"SPLIT SPLIT_V UNPACK": speller.sliceEachPart,
 	"STRIDED_SLICE":        speller.sliceThenDrop,
 	"TRANSPOSE_CONV":       speller.activateAfter,
 })
@@ -74,6 +75,30 @@ func (s speller) padInThreeAxes() {
 	longer.Shape = ir.Shape{3, 2}
 	inputs := append([]*ir.Value{s.view(s.x, "input", slices.Concat(ones, s.x.Shape)...), longer}, s.op.Inputs[2:]...)
 	s.finishAsView(s.Add(s.shaped(s.y, "padded", slices.Concat(ones, s.y.Shape)...), s.op.Kind, s.op.Options, inputs...))
+}
+
+// sliceEachPart gives a SLICE to each part of a split that is read.
+func (s speller) sliceEachPart() {
+	rank, axes := len(s.x.Shape), []int{s.op.Int("axis")}
+	if at, found := map[string]int{"SPLIT": 0, "SPLIT_V": 2}[s.op.Kind]; found {
+		axes = graph.ConstantInts(s.op.Inputs[at])
+	}
+	if len(axes) != 1 || axes[0] < -rank || axes[0] >= rank {
+		return
+	}
+	axis, begin := (axes[0]+rank)%rank, make([]int, rank)
+	for _, y := range s.op.Outputs {
+		part, size := speller{s.Editor, s.op, s.x, y}, slices.Clone(y.Shape)
+		if len(size) < rank {
+			size = slices.Insert(size, axis, 1)
+		}
+		if len(s.Uses[y]) > 0 {
+			sliced := s.Add(part.shaped(y, "sliced", size...), "SLICE", nil, s.x, graph.Indices(y, "begin", begin...), graph.Indices(y, "size", size...))
+			s.Add(y, "RESHAPE", nil, part.viewOperands(sliced)...)
+		}
+		begin[axis] += size[axis]
+	}
+	s.Drop(s.op)
 }
 
 // sliceThenDrop keeps each axis that a slice would drop at size 1, and reshapes.

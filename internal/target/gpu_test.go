@@ -15,6 +15,8 @@ func TestGPURespellingsKeepEveryValue(t *testing.T) {
 	short := strings.NewReplacer("$8", "<0.0625:3>", "$W", "<0.015625, 0.0078125, axis=0>{1}")
 	for _, c := range []struct{ inputs, op string }{
 		{"x: int8[1,3,1]$8", "int8[3]$8 = SQUEEZE(x)"},
+		{"x: int8[2,3]$8", "int8[2]$8, z: int8[2]$8, w: int8[2]$8 = UNPACK(x, axis=-1, num=3)"},
+		{"x: int8[5,2]$8", "int8[3,2]$8, z: int8[2,2]$8 = SPLIT_V(x, int32[2]{3, 2}, int32[]{0}, num_splits=2)"},
 		{"x: int8[1]$8", "int8[]$8 = SQUEEZE(x)"},
 		{"x: float32[2,3]", "float32[2,2] = FULLY_CONNECTED(x, x, float32[2]{1, -1}, fused_activation_function=RELU)"},
 		{"x: int8[3]$8", "int8[3,1]$8 = EXPAND_DIMS(x, int32[]{1})"},
@@ -31,7 +33,8 @@ func TestGPURespellingsKeepEveryValue(t *testing.T) {
 		{"x: int8[3,4,5]$8", "int8[2]$8 = STRIDED_SLICE(x, int32[3]{-1, 1, 2}, int32[3]{0}, int32[3]{1, 2, 1}, end_mask=3, shrink_axis_mask=5)"},
 		{"x: int8[1,3,2,2]$8", "int8[1,3,2,2]$8 = TRANSPOSE_CONV(int32[4]{1, 3, 2, 2}, int8[2,2,2,2]$W, x, stride_w=1, stride_h=1, fused_activation_function=RELU)"},
 	} {
-		m := golden.Parse(t, short.Replace("func f("+c.inputs+") { y: "+c.op+" return y }"))
+		result := map[bool]string{false: "y", true: "z"}[strings.Contains(c.op, "z:")]
+		m := golden.Parse(t, short.Replace("func f("+c.inputs+") { y: "+c.op+" return "+result+" }"))
 		inputs := scramble(m)
 		want := storedOutput(t, m.Clone(), inputs)
 		if gpu.Check(m) == nil {

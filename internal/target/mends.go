@@ -69,12 +69,14 @@ func (s speller) view(v *ir.Value, name string, shape ...int) *ir.Value {
 	return s.Add(viewed, "RESHAPE", nil, v, graph.Indices(viewed, "shape", shape...))
 }
 
-func (s speller) finishAsView(v *ir.Value) {
-	if len(s.y.Shape) == 0 { // LiteRT would take an empty shape for a computed one.
-		s.finish("RESHAPE", v)
-		return
+func (s speller) finishAsView(v *ir.Value) { s.finish("RESHAPE", s.viewOperands(v)...) }
+
+// viewOperands are those of the RESHAPE that turns v into y. LiteRT would take an empty shape for a computed one.
+func (s speller) viewOperands(v *ir.Value) []*ir.Value {
+	if len(s.y.Shape) == 0 {
+		return []*ir.Value{v}
 	}
-	s.finish("RESHAPE", v, graph.Indices(s.y, "shape", s.y.Shape...))
+	return []*ir.Value{v, graph.Indices(s.y, "shape", s.y.Shape...)}
 }
 
 func (s speller) options(changes ir.Options) ir.Options {
