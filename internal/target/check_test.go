@@ -122,7 +122,7 @@ func TestEachRule(t *testing.T) {
 		{"gpu", y + "CAST(x)", "int8[1,8,8,2]<1>", "string[1]", "is refused: strings vary"},
 		{"gpu", "y: int32[1] = SIGN(n)", "SIGN", "WHERE", "is refused: its output varies"},
 		{"gpu", y + "ADD(x, x)", "(x", "(wide", "is refused: the accelerator takes int16"},
-		{"gpu", "y: float32[2] = DEQUANTIZE(int8[1,2]<1>{1})", "[1,2]", "[3,2]", "is refused: the accelerator stops"},
+		{"gpu", "y: float32[2] = DEQUANTIZE(int8[1,2]<1>{1})", "[1,2]", "[3,2]", "is refused: a constant of 2 or 3"},
 		{"gpu", "y: float32[2] = DEQUANTIZE(int8[1,2]<1>{1})", "[1,2]", "[2]", "at least 2 dimensions"},
 		{"gpu", "y: float32[2] = DEQUANTIZE(x)", "(x)", "(half)", "needs one scale"},
 		{"gpu", y + "EMBEDDING_LOOKUP(n, int4[1,32]<1>{1})", "<1>{", "<1, block=32>{", "is refused: the accelerator crashes"},

@@ -45,7 +45,7 @@ var gpu = &Target{
 			"the accelerator takes int16 for plain integers", useInt8},
 		{"SPLIT SPLIT_V UNPACK", func(op *ir.Op) bool { return len(op.Outputs) >= max(op.Int("num"), op.Int("num_splits")) },
 			"the accelerator crashes if a quantized part is never read", forGPU},
-		{"DEQUANTIZE", keepsItsLayout, "the accelerator stops at a constant of 2 or 3 dimensions", forGPU},
+		{"DEQUANTIZE", keepsItsLayout, "a constant of 2 or 3 dimensions stops the accelerator, if it falls to the GPU", forGPU},
 		{"FULLY_CONNECTED", func(op *ir.Op) bool { return weights(op).Const() || bias(op) == nil },
 			"with computed weights, the accelerator adds the bias wrongly", forGPU},
 		{"EMBEDDING_LOOKUP", func(op *ir.Op) bool { q := op.Inputs[1].Quant; return q == nil || q.BlockSize == 0 },
