@@ -41,7 +41,9 @@ var cortexVariants = []struct {
 	name  string
 	holds condition
 }{
-	{"dense", func(op *ir.Op) bool { return pointwise(op) && elements(op.Outputs[0]) == graph.Channels(op.Outputs[0]) }},
+	{"dense", func(op *ir.Op) bool {
+		return pointwise(op) && elements(op.Outputs[0]) == float64(graph.Channels(op.Outputs[0]))
+	}},
 	{"1x1", pointwise},
 	{"fourfold", func(op *ir.Op) bool { return op.Int("depth_multiplier")%4 == 0 && !plainDepthwise(op) && !dilated(op) }},
 	{"general", func(op *ir.Op) bool { return !plainDepthwise(op) }},
@@ -86,13 +88,13 @@ func countsOf(op *ir.Op) rate {
 		steps, rows = outputs*window, rows*window
 	case "BATCH_MATMUL": // The right operand is transposed first.
 		if rows = 0; !op.Bool("adj_y") && !op.Inputs[1].Const() {
-			rows = float64(elements(op.Inputs[1]))
+			rows = elements(op.Inputs[1])
 		}
 	case "MEAN": // Each element's place is worked out axis by axis.
-		steps = float64(elements(x))
+		steps = elements(x)
 		rows = steps * float64(len(x.Shape))
 	case "ARG_MAX":
-		steps = float64(elements(x))
+		steps = elements(x)
 	case "CONCATENATION":
 		rows = float64(len(op.Inputs) * runs(y, x))
 	case "SPLIT":
@@ -108,11 +110,4 @@ func runs(whole, part *ir.Value) int {
 		axis++
 	}
 	return whole.Shape[:axis].Elements()
-}
-
-func elements(v *ir.Value) int {
-	if v == nil {
-		return 0
-	}
-	return v.Shape.Elements()
 }

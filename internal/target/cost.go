@@ -145,3 +145,11 @@ func inFloat(m *ir.Module) *ir.Module {
 	}
 	return m
 }
+
+// elements counts those of a value, which may be absent.
+func elements(v *ir.Value) float64 {
+	if v == nil {
+		return 0
+	}
+	return float64(v.Shape.Elements())
+}

@@ -63,8 +63,6 @@ func amountsOf(op *ir.Op) amounts {
 
 var reductions = byKind(map[string]bool{gpuReductions + " ARG_MAX ARG_MIN TOPK_V2": true})
 
-func elements(v *ir.Value) float64 { return float64(v.Shape.Elements()) }
-
 func depth(v *ir.Value) float64 {
 	_, _, _, c := nhwc(v)
 	return float64(max(c, 1))

@@ -72,7 +72,7 @@ func TestExpandedWeightsTakeMemoryAndNoTime(t *testing.T) {
 		c: float32[1] = SUM(b, int32[1]{1})
 		return c }`
 	cost := litert.Cost(golden.Parse(t, text), 0, nil)
-	if cost.ArenaBytes != 4*(10+1000+100+100) || cost.Peak.Output != "b" || cost.Time != cost.FloatTime {
+	if cost.ArenaBytes != 4*(10+1000+100+100) || cost.Peak.Name != "b" || cost.Time != cost.FloatTime {
 		t.Errorf("got %+v, with the peak at %v", cost, cost.Peak)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/qtool-dev/qtool/cost"
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
@@ -65,7 +66,9 @@ func TestGPUReadsHalfFloatsAsConstants(t *testing.T) {
 	}
 }
 
-func namesOff(c Cost) []string { return lists.Map(c.Off, func(p Place) string { return p.Output }) }
+func namesOff(c cost.Estimate) []string {
+	return lists.Map(c.Off, func(op cost.Op) string { return op.Name })
+}
 
 func TestAcceleratorsTakeOnePart(t *testing.T) {
 	m := golden.Parse(t, `func f(x: float32[1,4]) {
