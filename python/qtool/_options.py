@@ -83,7 +83,7 @@ class CompareOptions(TypedDict, total=False):
 
 
 class InspectOptions(TypedDict, total=False):
-    target: Literal["litert", "micro", "ethos-u", "edgetpu"]
+    target: Literal["litert", "gpu", "micro", "ethos-u", "ethos-u85", "edgetpu"]
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
@@ -109,7 +109,7 @@ class QuantizeOptions(TypedDict, total=False):
     scheme: Literal["int8", "int16x8", "int4", "dynamic", "weight-only", "float16"]
     weight_bits: int
     block_size: int
-    target: Literal["litert", "micro", "ethos-u", "edgetpu"]
+    target: Literal["litert", "gpu", "micro", "ethos-u", "ethos-u85", "edgetpu"]
     io: Literal["float32", "int8", "uint8", "int16"]
     input_type: Literal["float32", "int8", "uint8", "int16"]
     output_type: Literal["float32", "int8", "uint8", "int16"]
@@ -192,7 +192,7 @@ class RunOptions(TypedDict, total=False):
 
 class SweepOptions(TypedDict, total=False):
     effort: Literal["standard", "fast", "thorough"]
-    target: Literal["litert", "micro", "ethos-u", "edgetpu"]
+    target: Literal["litert", "gpu", "micro", "ethos-u", "ethos-u85", "edgetpu"]
     io: Literal["float32", "int8", "uint8", "int16"]
     input_type: Literal["float32", "int8", "uint8", "int16"]
     output_type: Literal["float32", "int8", "uint8", "int16"]
