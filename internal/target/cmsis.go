@@ -1,9 +1,11 @@
 package target
 
 import (
+	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -30,6 +32,7 @@ var cmsisRules = []rule{
 	{"CONV_2D DEPTHWISE_CONV_2D", sidesFit, "CMSIS-NN counts height and width in 16 bits, and up to 32,767 for a depthwise layer", redesign},
 	{"TRANSPOSE_CONV", forInt8(ringFits), "CMSIS-NN misplaces rows at this stride and padding", useMicro},
 	{"TRANSPOSE_CONV", func(op *ir.Op) bool { return data(op).DType != ir.Int16 || bias(op) != nil }, "CMSIS-NN needs a bias for int16", useMicro},
+	{"TRANSPOSE_CONV", func(op *ir.Op) bool { return len(clampBounds(op)) == 0 }, "CMSIS-NN ignores the fused activation", useMicro},
 	{"TRANSPOSE", forInt8(transposeFits),
 		"CMSIS-NN gives wrong values for over 4 dimensions, for an order that changes nothing, and for very long rows", useMicro},
 	{"PAD PADV2", forInt8(rankAtMost(4)), "CMSIS-NN pads only the last 4 dimensions", useMicro},
@@ -59,6 +62,30 @@ func forInt8(holds condition) condition {
 func bias(op *ir.Op) *ir.Value { return graph.Operand(op, ops.Bias) }
 
 func perChannel(w *ir.Value) bool { return w.Quant != nil && len(w.Quant.Scales) > 1 }
+
+// bound is an end of a fused activation, and the op that would apply it.
+type bound struct {
+	kind string
+	at   float32
+}
+
+// clampBounds lists the ends of a quantized op's fused activation that cut the range of its result's type.
+func clampBounds(op *ir.Op) (bounds []bound) {
+	y := op.Outputs[0]
+	if y.Quant == nil || !slices.Contains(clamps, graph.Activation(op)) {
+		return nil
+	}
+	least, most := y.DType.Limits()
+	lo, hi := kernels.Clamp(op)
+	steps := func(x float32) float64 { return float64(y.ZeroPoint()) + math.Round(float64(x/y.Scale())) }
+	if steps(lo) > float64(least) {
+		bounds = append(bounds, bound{"MAXIMUM", lo})
+	}
+	if steps(hi) < float64(most) {
+		bounds = append(bounds, bound{"MINIMUM", hi})
+	}
+	return bounds
+}
 
 func groups(conv *ir.Op) int {
 	return graph.Channels(data(conv)) / max(graph.Channels(weights(conv)), 1)

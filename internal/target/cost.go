@@ -2,11 +2,14 @@ package target
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/qtool-dev/qtool/cost"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/runtime"
 )
 
 func placeOf(op *ir.Op) cost.Op {
@@ -35,6 +38,9 @@ type slot struct {
 // Cost estimates what a model takes whose file has the given size. If float is nil, the time in float is that of the same graph.
 func (t *Target) Cost(m *ir.Module, fileBytes int, float *ir.Module) cost.Estimate {
 	d := t.device
+	if m = t.asSized(m); float != nil {
+		float = t.asSized(float)
+	}
 	c := t.work(m)
 	c.Target, c.Device, c.Accelerator, c.TimeUnit, c.FlashBytes = t.Name, d.name, d.accelerator, d.timeUnit, fileBytes
 	if float == nil {
@@ -46,6 +52,23 @@ func (t *Target) Cost(m *ir.Module, fileBytes int, float *ir.Module) cost.Estima
 		c.Peak = new(placeOf(peak))
 	}
 	return c
+}
+
+// asSized gives values the shapes that LiteRT finds for the inputs' default sizes, since files may declare a mere 1 for
+// each side of an image. A model that does not run stays as it is.
+func (t *Target) asSized(m *ir.Module) *ir.Module {
+	open := func(v *ir.Value) bool { return len(v.Dynamic) > 1 && slices.Contains(v.Dynamic[1:], -1) }
+	if t.Embedded || len(m.Funcs) > 1 || !slices.ContainsFunc(m.Values(), open) {
+		return m
+	}
+	m = m.Clone()
+	shapes, _ := rewrite.ObserveShapes(context.Background(), m, runtime.Options{})
+	for _, v := range m.Values() {
+		if seen := shapes[v.ID]; len(seen) == 1 {
+			v.Shape = seen[0]
+		}
+	}
+	return m
 }
 
 // work adds up the ops of each signature that the target runs, and of the functions that these call.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/lists"
@@ -23,7 +24,7 @@ var mends = map[string]func(speller){
 	"PAD":             speller.padByAxis,
 	"PADV2":           speller.padByAxis,
 	"TRANSPOSE":       speller.transposeByRuns,
-	"TRANSPOSE_CONV":  speller.growThenCut,
+	"TRANSPOSE_CONV":  speller.transposedConvolution,
 }
 
 // Mend rewrites, in place, the ops of a quantized module that the target would refuse for their shapes or options,
@@ -149,10 +150,30 @@ func (s speller) rowAsColumn() {
 	s.finishAsView(s.Add(s.shaped(s.y, "upright", upright(s.y)...), s.op.Kind, options, x, filter, bias(s.op)))
 }
 
+// transposedConvolution applies a fused activation with ops of its own.
+func (s speller) transposedConvolution() {
+	bounds := clampBounds(s.op)
+	if len(bounds) > 0 {
+		s.op.Options = graph.Activated(s.op.Options, "")
+	}
+	if s.growThenCut(); len(bounds) == 0 {
+		return
+	}
+	y := s.Add(graph.Like(s.y, s.y, "linear"), s.op.Kind, s.op.Options, s.op.Inputs...)
+	for i, b := range bounds {
+		at := s.shaped(s.y, strings.ToLower(b.kind))
+		if at.Tensor = ir.Quantize(at.Type, []float32{b.at}); i == len(bounds)-1 {
+			s.finish(b.kind, y, at)
+		} else {
+			y = s.step("raised", b.kind, "", y, at)
+		}
+	}
+}
+
 // growThenCut has a transposed convolution make all that its windows cover, and cuts the padding off afterwards.
 func (s speller) growThenCut() {
 	h, w := extents(s.op)
-	if ringFits(s.op) || h.first+h.size > h.covered || w.first+w.size > w.covered {
+	if forInt8(ringFits)(s.op) || h.first+h.size > h.covered || w.first+w.size > w.covered {
 		return
 	}
 	n, _, _, c := nhwc(s.y)

@@ -59,6 +59,10 @@ func TestMendsKeepEveryInteger(t *testing.T) {
 		{"x: int8[1,1,9,4]$8", "int8[1,1,2,2]$8 = CONV_2D(x, int8[2,1,5,4]$W, $B8, stride_w=3, stride_h=1, padding=VALID)", "single row"},
 		{"x: int8[2,1,8,4]$8", "int8[2,1,4,2]$8 = CONV_2D(x, int8[2,1,5,4]$W, $B8, stride_w=2, stride_h=2)", "single row"},
 		{"x: int8[1,3,2,2]$8", "int8[1,6,4,2]$8 = TRANSPOSE_CONV(int32[4]{1, 6, 4, 2}, int8[2,4,5,2]$W, x, $B8, stride_w=2, stride_h=2)", "misplaces rows"},
+		{"x: int8[1,3,2,2]$8", "int8[1,6,4,2]$8 = TRANSPOSE_CONV(int32[4]{1, 6, 4, 2}, int8[2,4,5,2]$W, x, $B8, stride_w=2, stride_h=2, " +
+			"fused_activation_function=RELU_N1_TO_1)", "misplaces rows"},
+		{"x: int16[1,3,2,2]$16", "int16[1,6,4,2]$16 = TRANSPOSE_CONV(int32[4]{1, 6, 4, 2}, int8[2,2,2,2]$W, x, $B16, stride_w=2, stride_h=2, " +
+			"fused_activation_function=RELU)", "fused activation"},
 		{"x: int8[2,3,4,5,6]$8", "int8[5,6,3,2,4]$8 = TRANSPOSE(x, int32[5]{3, 4, 1, 0, 2})", "over 4 dimensions"},
 		{"x: int8[1,2,3,2,3,4]$8", "int8[1,2,2,3,3,4]$8 = TRANSPOSE(x, int32[6]{0, 1, 3, 2, 4, 5})", "5 dimensions"},
 		{"x: int8[9,9500]$8", "int8[9500,9]$8 = TRANSPOSE(x, int32[2]{1, 0})", "very long rows"},

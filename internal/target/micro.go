@@ -1,6 +1,7 @@
 package target
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/ops"
@@ -49,14 +50,19 @@ var micro = &Target{
 		{"ARG_MAX ARG_MIN", hasInt32Output, "the index must be int32", useInt32},
 		{"BROADCAST_TO EXPAND_DIMS FILL PAD PADV2 SPLIT SPLIT_V STRIDED_SLICE TRANSPOSE " + resizes, constant(ops.Param),
 			"sizes and axes must be constant", fixShapes},
+		{"SLICE", func(op *ir.Op) bool { return op.Inputs[2].Const() || !slices.Contains(op.Outputs[0].Dynamic, -1) },
+			"its size changes as the model runs, and micro fixes all sizes ahead", "unroll the loop in the source model, or use a fused LSTM"},
 		{"CONCATENATION", func(op *ir.Op) bool { return len(op.Inputs) <= longestJoin }, "at most 10 values can be joined", useInt8},
 		{"BATCH_MATMUL BROADCAST_TO PAD PADV2 SLICE TRANSPOSE", rankAtMost(5), "tensors may have at most 5 dimensions", redesign},
 		{"L2_NORMALIZATION STRIDED_SLICE", rankAtMost(4), "tensors may have at most 4 dimensions", redesign},
 		{"PRELU", func(op *ir.Op) bool { return data(op).Quant != nil || rankAtMost(4)(op) }, "floats may have at most 4 dimensions", useInt8},
 		onlyPlainLSTM,
 	}, cmsisRules...),
-	uncalled: []rule{{"", func(op *ir.Op) bool { return scratchBytes(op) == 0 },
-		"it needs scratch memory, which crashes micro outside the first signature", "export each signature as a model of its own"}},
+	uncalled: []rule{
+		{"", func(op *ir.Op) bool { return scratchBytes(op) == 0 }, "it needs scratch memory, which crashes micro outside the first signature", splitSignatures},
+		{"", func(op *ir.Op) bool { return cmsisDSP.scratch(op) == nil && cmsisHelium.scratch(op) == nil },
+			"CMSIS-NN needs scratch memory for it, which crashes micro outside the first signature", splitSignatures},
+	},
 }
 
 const (
@@ -64,6 +70,7 @@ const (
 	indexedBy32Bits = "ARG_MAX ARG_MIN GATHER GATHER_ND PAD PADV2"
 	// legalizedForHost lists the ops to legalize even where an NPU does most of the work.
 	legalizedForHost = indexedBy32Bits + " ONE_HOT SELECT " + ops.SequenceLSTM
+	splitSignatures  = "export each signature as a model of its own"
 	useInt32         = "ask for int32 in the source model"
 )
 
