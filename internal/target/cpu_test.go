@@ -108,3 +108,11 @@ func TestNonsenseOperandsGetATime(t *testing.T) {
 		}
 	}
 }
+
+func TestCostFollowsTheInputsAndNotDeclaredOnes(t *testing.T) {
+	m := golden.Parse(t, `func f(x: float32[1,8,8,2]) {
+		y: float32[?,?,?,3] = CONV_2D(x, float32[3,1,1,2]{1}, float32[3]{0}, stride_w=1, stride_h=1) return y }`)
+	if got := litert.Cost(m, 0, nil).MultiplyAdds; got != 8*8*2*3 {
+		t.Errorf("got %d multiply-adds, want 384", got)
+	}
+}

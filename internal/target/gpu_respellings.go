@@ -22,6 +22,13 @@ var gpuRespellings = byKind(map[string]func(speller){
 	"TRANSPOSE_CONV":       speller.activateAfter,
 })
 
+// squeezeToRows serves a file for LiteRT, which may come to run on a GPU. The batch stays open, since apps resize it.
+func (s speller) squeezeToRows() {
+	if len(s.y.Shape) == 2 && s.y.Shape[0] == s.x.Shape[0] && s.y.Shape[1] == graph.Channels(s.x) {
+		s.finish("RESHAPE", s.x, graph.Indices(s.y, "shape", -1, s.y.Shape[1]))
+	}
+}
+
 // liftScalars gives a computed scalar the dimensions of the output.
 func (s speller) liftScalars() {
 	for i, v := range s.op.Inputs {

@@ -85,3 +85,14 @@ func TestAcceleratorsTakeOnePart(t *testing.T) {
 		}
 	}
 }
+
+func TestClassifiersForLiteRTEndInAReshape(t *testing.T) {
+	for op, want := range map[string]string{
+		"y: int8[1,5]<1> = SQUEEZE(x, squeeze_dims={1, 2})": "RESHAPE", "y: int8[1,1,5]<1> = SQUEEZE(x, squeeze_dims={1})": "SQUEEZE",
+	} {
+		m := golden.Parse(t, "func f(x: int8[1,1,1,5]<1>) { "+op+" return y }")
+		if err := litert.Mend(m); err != nil || m.Funcs[0].Ops[0].Kind != want {
+			t.Errorf("got %v, and\n%s", err, ir.Format(m))
+		}
+	}
+}

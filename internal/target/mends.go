@@ -49,7 +49,7 @@ func (t *Target) Mend(m *ir.Module) error {
 		if spellings[op.Kind] == nil || slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), open) {
 			return
 		}
-		if broken, refused := t.judge(cmp.Or(seen[op], op)); refused || broken != nil && !t.Embedded {
+		if broken, refused := t.judge(cmp.Or(seen[op], op)); refused || broken != nil && !t.Embedded || t == litert {
 			spellings[op.Kind](speller{e, op, data(op), op.Outputs[0]})
 		}
 	}

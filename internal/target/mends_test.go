@@ -86,3 +86,15 @@ func TestMendsKeepEveryInteger(t *testing.T) {
 		}
 	}
 }
+
+func TestMicroRefusesWhatItCannotPlan(t *testing.T) {
+	for text, rule := range map[string]string{
+		"func f(x: int8[4]<1>, n: int32[1]) { y: int8[?]<1> = SLICE(x, int32[1]{0}, n) return y }": "its size changes",
+		`func f() {}
+		func g(x: int8[1,4,4,2]<1>) { y: int8[1,4,4,2]<1> = CONV_2D(x, int8[2,3,3,2]<1>{1}, int32[2]<1>{0}, stride_w=1, stride_h=1) return y }`: "CMSIS-NN needs scratch",
+	} {
+		if found := micro.Check(golden.Parse(t, text)); len(found) != 1 || !found[0].Refused || !strings.Contains(found[0].Rule, rule) {
+			t.Errorf("%s\ngot %v", text, found)
+		}
+	}
+}

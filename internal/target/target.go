@@ -51,8 +51,9 @@ var targets = []*Target{litert, gpu, micro, ethosU, ethosU85, edgeTPU}
 var litert = &Target{
 	Name: "litert", Source: "TensorFlow 2.19 and LiteRT 2.4",
 	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Int4: true, device: oneCore,
-	customs: strings.Fields("TFLite_Detection_PostProcess NumericVerify Mfcc AudioSpectrogram aeq.hadamard_rotation"),
-	rules:   []rule{{"CUSTOM", func(*ir.Op) bool { return false }, "LiteRT has no such op built in", "register its kernel in the app"}},
+	respellings: map[string]func(speller){"SQUEEZE": speller.squeezeToRows},
+	customs:     strings.Fields("TFLite_Detection_PostProcess NumericVerify Mfcc AudioSpectrogram aeq.hadamard_rotation"),
+	rules:       []rule{{"CUSTOM", func(*ir.Op) bool { return false }, "LiteRT has no such op built in", "register its kernel in the app"}},
 }
 
 // Names lists the targets, the default first.
