@@ -42,6 +42,7 @@ func Run(ctx context.Context, float, quantized *ir.Module, data dataset.Data, op
 	for _, fn := range quantized.Funcs {
 		if found := newFunction(fn, twins, opts.Spared); len(found.layers) > 0 {
 			f.functions, layers = append(f.functions, found), layers+len(found.layers)
+			defer found.restore()
 		}
 	}
 	if layers == 0 {

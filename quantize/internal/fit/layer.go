@@ -6,15 +6,18 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/fit/solve"
 )
 
-// layer is an integer convolution or dense layer, with the float op that it was lowered from.
+// layer is a convolution or dense layer with integer weights, and the float op that it was lowered from.
 type layer struct {
 	*ir.Op
 	twin *ir.Op
+	// expansion is the DEQUANTIZE of weights that the op reads as floats, or nil.
+	expansion *ir.Op
 	// shared says that other ops have the same weights, which are stored once only as long as they stay equal.
 	shared bool
 }
@@ -35,20 +38,54 @@ func findTwins(float *ir.Module) twins {
 	return t
 }
 
-func (t twins) layer(op *ir.Op) *layer {
-	if len(op.Outputs) != 1 || op.Outputs[0].Quant == nil {
+func (t twins) layer(links graph.Links, op *ir.Op) *layer {
+	if len(op.Outputs) != 1 {
 		return nil
 	}
 	twin := t.ops[op.Outputs[0].ID]
 	if twin == nil || twin.Kind != op.Kind || graph.Operand(op, ops.Data).Const() {
 		return nil
 	}
-	return &layer{op, twin, t.shared(graph.Operand(twin, ops.Weights))}
+	l := &layer{twin: twin, Op: op, shared: t.shared(graph.Operand(twin, ops.Weights))}
+	w := graph.Operand(op, ops.Weights)
+	if blocks := links.Source(w, "RESHAPE"); blocks != nil {
+		w = blocks.Inputs[0]
+	}
+	if l.expansion = links.Source(w, "DEQUANTIZE"); l.stored().Quant == nil {
+		return nil
+	}
+	return l
 }
 
 func (l *layer) input() *ir.Value { return graph.Operand(l.Op, ops.Data) }
 
-func (l *layer) weights() *ir.Value { return graph.Operand(l.Op, ops.Weights) }
+// weights returns those of the float model.
+func (l *layer) weights() *ir.Value { return graph.Operand(l.twin, ops.Weights) }
+
+// holder returns the operand that has the integers.
+func (l *layer) holder() **ir.Value {
+	if l.expansion != nil {
+		return &l.expansion.Inputs[0]
+	}
+	return &l.Inputs[ops.Named(l.Kind).Find(ops.Weights)]
+}
+
+func (l *layer) stored() *ir.Value { return *l.holder() }
+
+// dynamic reports whether the layer rounds its input as it runs.
+func (l *layer) dynamic() bool { return l.input().Quant == nil && l.expansion == nil }
+
+// bounds gives the least and the greatest integer. Optimized kernels rely on there being no -128, and the dynamic
+// one for whole channels on there being no -8.
+func (l *layer) bounds() (least, most int) {
+	switch w := l.stored(); {
+	case w.DType == ir.Int8:
+		return -127, 127
+	case l.dynamic() && w.Quant.BlockSize == 0:
+		return -7, 7
+	}
+	return -8, 7
+}
 
 func (l *layer) outputs() int { return l.weights().Shape[ops.Named(l.Kind).WeightAxis] }
 
@@ -63,9 +100,12 @@ func (l *layer) eachWeight(first, count int, visit func(own, stored int)) {
 	if l.Kind == "DEPTHWISE_CONV_2D" {
 		perOutput, perInput = 1, l.outputs()
 	}
-	for c := range count {
+	const strip = 16 // One of the layouts is read across its rows, so a cache line's worth is taken at a time.
+	for start := 0; start < count; start += strip {
 		for k := range depth {
-			visit(k*count+c, (first+c)*perOutput+k*perInput)
+			for c := start; c < min(start+strip, count); c++ {
+				visit(k*count+c, (first+c)*perOutput+k*perInput)
+			}
 		}
 	}
 }
@@ -76,24 +116,28 @@ func (f *fitter) fitLayer(l *layer, calls []*call) {
 	if p.count() < 2 {
 		return
 	}
-	weights := slices.Clone(graph.Operand(l.twin, ops.Weights).Floats())
-	bias, scales := make([]float32, l.outputs()), make([]float32, l.outputs())
+	weights, bias := slices.Clone(l.weights().Floats()), make([]float32, l.outputs())
 	if original := graph.Operand(l.twin, ops.Bias); original != nil {
 		copy(bias, original.Floats())
 	}
-	planned := l.weights().Quant.Scales
-	for c := range scales {
-		scales[c] = planned[c%len(planned)]
-	}
+	scales := slices.Clone(l.stored().Quant.Scales)
+	runs, whole := max(len(scales)/l.outputs(), 1), &patches{}
 	methods, width, depth, threads := f.Methods, l.outputs()/p.groups, l.depth(), drive.Threads(f.Runtime)
 	methods.Refit, methods.GPTQ = f.Refit && !l.shared, f.GPTQ && !l.shared
+	if methods.GPTQ && depth > solve.WidestBlock && p.groups == 1 {
+		whole = l.manyPatches(calls, f.effort(rowsPerWholeUnknown*depth))
+	}
 	fitGroup := func(group int, inputs func(start, end int) []float32) {
 		first := group * width
 		g := &solve.Problem{
 			Methods: methods, Threads: max(threads/p.groups, 1), Inputs: inputs, Rows: p.count(), Width: width,
-			Bias: bias[first:][:width], Scales: scales[first:][:width], Weights: make([]float32, depth*width),
-			Residual: make([]float32, 0, p.count()*width),
-			DType:    l.weights().DType, Rescalable: len(planned) == len(scales) && l.weights().DType == ir.Int8,
+			Bias: bias[first:][:width], Scales: make([]float32, runs*width), Weights: make([]float32, depth*width),
+			Residual: make([]float32, 0, p.count()*width), Whole: whole.gatherRows, WholeRows: whole.count(),
+			Rescalable: len(scales) == len(bias) && l.stored().DType == ir.Int8,
+		}
+		g.Least, g.Most = l.bounds()
+		for i := range g.Scales {
+			g.Scales[i] = scales[((first+i%width)*runs+i/width)%len(scales)]
 		}
 		for _, row := range p.rows {
 			g.Residual = append(g.Residual, row.result[first:][:width]...)
@@ -101,6 +145,9 @@ func (f *fitter) fitLayer(l *layer, calls []*call) {
 		l.eachWeight(first, width, func(own, stored int) { g.Weights[own] = weights[stored] })
 		g.Solve()
 		l.eachWeight(first, width, func(own, stored int) { weights[stored] = g.Weights[own] })
+		if g.Rescalable {
+			copy(scales[first:], g.Scales)
+		}
 	}
 	together := 1
 	if p.groups == p.channels && depth <= solve.WidestBlock {
@@ -116,34 +163,50 @@ func (f *fitter) fitLayer(l *layer, calls []*call) {
 			fitGroup(first+g, func(int, int) []float32 { return x })
 		}
 	})
-	l.assign(weights, bias, scales[:len(planned)])
+	l.assign(weights, bias, scales)
 }
 
 // assign stores fitted constants, unless they are such that the planned ones are safer.
 func (l *layer) assign(weights, bias, scales []float32) {
-	row := ops.Named(l.Kind)
-	w, b := new(*l.weights()), &ir.Value{Name: l.weights().Name + "/bias"}
-	b.DType, b.Shape = map[ir.DType]ir.DType{ir.Int8: ir.Int32, ir.Int16: ir.Int64}[l.input().DType], ir.Shape{len(bias)}
-	if planned := graph.Operand(l.Op, ops.Bias); planned != nil {
-		b = new(*planned)
-	}
-	w.Quant = &ir.Quant{Scales: scales, ZeroPoints: w.Quant.ZeroPoints, Axis: w.Quant.Axis}
-	b.Quant = &ir.Quant{Scales: slices.Clone(scales), ZeroPoints: w.Quant.ZeroPoints}
-	for c := range scales {
-		b.Quant.Scales[c] *= l.input().Scale()
-	}
-	mostSteps := map[ir.DType]float64{ir.Int32: 0x1.8p30, ir.Int64: 0x1p39}[b.DType]
-	for c, x := range bias {
-		if !(math.Abs(float64(x/b.Quant.Scales[c%len(scales)])) < mostSteps) {
-			return
-		}
-	}
-	if !graph.Finite(weights...) {
+	w := new(*l.stored())
+	w.Quant = new(*w.Quant)
+	w.Quant.Scales = scales
+	b := l.storedBias(bias, w.Quant)
+	if b == nil || !graph.Finite(weights...) {
 		return
 	}
-	w.Tensor, b.Tensor = ir.Quantize(w.Type, weights), ir.Quantize(b.Type, bias)
-	l.Inputs[row.Find(ops.Weights)] = w
+	if !l.shared {
+		w.Tensor = ir.Quantize(w.Type, weights)
+	}
+	row := ops.Named(l.Kind)
+	if *l.holder() = w; l.expansion != nil {
+		l.Inputs[row.Find(ops.Weights)] = graph.Constant(w, "expanded", l.weights().Shape, weights...)
+	}
 	if at := row.Find(ops.Bias); l.Input(at) != nil || slices.ContainsFunc(bias, func(x float32) bool { return x != 0 }) {
 		l.Inputs = append(l.Inputs[:at], b)
 	}
+}
+
+// storedBias returns nil if the accumulator cannot hold the bias.
+func (l *layer) storedBias(bias []float32, weights *ir.Quant) *ir.Value {
+	b := graph.Constant(l.weights(), "bias", ir.Shape{len(bias)}, bias...)
+	if planned := graph.Operand(l.Op, ops.Bias); planned != nil {
+		b.Name, b.ID, b.Shape = planned.Name, planned.ID, planned.Shape
+	}
+	x := l.input()
+	if !graph.Finite(bias...) {
+		return nil
+	} else if x.Quant == nil {
+		return b
+	}
+	b.DType = map[ir.DType]ir.DType{ir.Int8: ir.Int32, ir.Int16: ir.Int64}[x.DType]
+	b.Quant = &ir.Quant{Scales: lists.Map(weights.Scales, func(scale float32) float32 { return scale * x.Scale() }), ZeroPoints: weights.ZeroPoints}
+	mostSteps := map[ir.DType]float64{ir.Int32: 0x1.8p30, ir.Int64: 0x1p39}[b.DType]
+	for c, x := range bias {
+		if !(math.Abs(float64(x/b.Quant.Scales[c%len(weights.Scales)])) < mostSteps) {
+			return nil
+		}
+	}
+	b.Tensor = ir.Quantize(b.Type, bias)
+	return b
 }

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"slices"
+
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -21,7 +23,20 @@ type patch struct {
 
 func (p *patches) count() int { return len(p.rows) }
 
+// patches lists the positions whose results were recorded.
 func (l *layer) patches(calls []*call) *patches {
+	return l.patchesAt(calls, func(t target) ([]int, []float32) { return t.positions, t.rows })
+}
+
+// manyPatches lists about so many positions, with no results.
+func (l *layer) manyPatches(calls []*call, count int) *patches {
+	return l.patchesAt(calls, func(t target) ([]int, []float32) {
+		total := t.shape.Elements() / l.outputs()
+		return stratified(total, count/len(calls)+1, t.seed+1), nil
+	})
+}
+
+func (l *layer) patchesAt(calls []*call, choose func(target) (positions []int, results []float32)) *patches {
 	shape := l.weights().Shape
 	p := &patches{taps: 1, channels: l.depth(), groups: 1}
 	for _, c := range calls {
@@ -29,10 +44,16 @@ func (l *layer) patches(calls []*call) *patches {
 		if len(shape) == 4 {
 			p.taps, p.channels = shape[1]*shape[2], input.Shape[3]
 			p.groups = p.channels * p.taps / l.depth()
+		} else if l.dynamic() {
+			input = roundedByRow(input, l.depth())
 		}
-		starts, window := make([]int, len(target.positions)*p.taps), l.window(input.Shape, target.shape)
-		for i, position := range target.positions {
-			row := patch{&input, starts[i*p.taps:][:p.taps], target.rows[i*l.outputs():][:l.outputs()]}
+		positions, results := choose(target)
+		starts, window := make([]int, len(positions)*p.taps), l.window(input.Shape, target.shape)
+		for i, position := range positions {
+			row := patch{input: &input, starts: starts[i*p.taps:][:p.taps]}
+			if results != nil {
+				row.result = results[i*l.outputs():][:l.outputs()]
+			}
 			// Shapes that depend on values can differ between the two models.
 			if window(row.starts, position) {
 				p.rows = append(p.rows, row)
@@ -40,6 +61,19 @@ func (l *layer) patches(calls []*call) *patches {
 		}
 	}
 	return p
+}
+
+// roundedByRow gives a float input the noise that a dynamic layer will, so that no fit relies on finer detail.
+func roundedByRow(t ir.Tensor, length int) ir.Tensor {
+	t, steps := t.Clone(), make([]int16, length)
+	for row := range slices.Chunk(t.Floats(), length) {
+		if lo, hi, nonFinite := vec.FiniteRange(row); nonFinite == 0 && len(row) == length && max(hi, -lo) > 0x1p-100 {
+			step := (max(hi, 0) - min(lo, 0)) / 255
+			vec.Quantize(steps, row, step, 0)
+			vec.Dequantize(row, steps, step, 0)
+		}
+	}
+	return t
 }
 
 // window returns a function that finds the taps of an output position, and reports whether the input has them.
@@ -114,10 +148,19 @@ func (p *patches) gather(first, count, start, end int) [][]float32 {
 	return xs
 }
 
+// gatherRows returns all the real inputs of some patches of one group.
+func (p *patches) gatherRows(first, end int) []float32 {
+	some := patches{p.rows[first:end], p.taps, p.channels, 1}
+	return some.gather(0, 1, 0, p.taps*p.channels)[0]
+}
+
 func dequantize(to []float32, t *ir.Tensor, at int) {
-	if t.DType == ir.Int16 {
-		vec.Dequantize(to, ir.View[int16](t.Data)[at:], t.Scale(), t.ZeroPoint())
-	} else {
+	switch t.DType {
+	case ir.Int8:
 		vec.Dequantize(to, ir.View[int8](t.Data)[at:], t.Scale(), t.ZeroPoint())
+	case ir.Int16:
+		vec.Dequantize(to, ir.View[int16](t.Data)[at:], t.Scale(), t.ZeroPoint())
+	default:
+		copy(to, t.Floats()[at:])
 	}
 }

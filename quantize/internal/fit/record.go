@@ -20,6 +20,8 @@ const (
 	leastSamples, mostSamples = 16, 512
 	mostCallsPerSample        = 32
 	leastRows, rowsPerUnknown = 4096, 16
+	// rowsPerWholeUnknown is for the whole Hessian of a deep layer.
+	rowsPerWholeUnknown = 4
 	// passes is about how often a search runs a sample to fit its candidates and the winner, with the solving.
 	passes = 16
 )
@@ -27,6 +29,7 @@ const (
 // capacity is how many samples of a set fit the budgets of memory and work.
 func (f *fitter) capacity() int {
 	var bytes, work float64
+	least := leastSamples
 	for _, fn := range f.functions {
 		calls, sizes := 1.0, f.Sizes
 		if !slices.ContainsFunc(f.float.Entries(), func(entry ir.Signature) bool { return entry.Func.Name == fn.name }) {
@@ -35,9 +38,15 @@ func (f *fitter) capacity() int {
 		bytes += calls * fn.LiveBytes(sizes)
 		for _, op := range fn.Ops {
 			work += calls * sizes.MultiplyAdds(op)
+			// A sample gives a dense layer a row for each token, which is few beside its depth. One row is too few to chase.
+			if l := fn.layers[op]; l != nil && op.Kind == "FULLY_CONNECTED" {
+				if tokens := int(sizes.Elements(op)) / l.outputs(); tokens >= leastSamples {
+					least = max(least, min(rowsPerWholeUnknown*l.depth()/tokens, mostSamples))
+				}
+			}
 		}
 	}
-	return min(executor.Cached(bytes), f.effort(executor.Samples(work, passes, leastSamples, mostSamples)))
+	return min(executor.Cached(bytes), f.effort(executor.Samples(work, passes, least, mostSamples)))
 }
 
 func (f *fitter) effort(full int) int {
@@ -52,6 +61,7 @@ type target struct {
 	shape     ir.Shape
 	positions []int
 	rows      []float32
+	seed      uint64
 }
 
 // record runs the float model, and returns the calls of each function in the order of the samples.
@@ -162,23 +172,27 @@ func storedAs(stored ir.Type, t ir.Tensor) ir.Tensor {
 	return metric.Store(stored, t.Shape, t.Floats())
 }
 
-// sampleRows takes one row from each of count stretches of t. The values seed the choice, which so differs from
-// sample to sample and not with the threads.
+// sampleRows takes count rows of t. The values seed the choice, which so differs from sample to sample and not with the threads.
 func sampleRows(t ir.Tensor, count int) target {
 	values, width := t.Floats(), t.Shape[len(t.Shape)-1]
-	total := len(values) / width
-	count = min(count, total)
-	var seed uint64
+	sample := target{shape: slices.Clone(t.Shape)}
 	for i := 0; i < len(t.Data); i += len(t.Data)/64 + 1 {
-		seed = seed*131 + uint64(t.Data[i])
+		sample.seed = sample.seed*131 + uint64(t.Data[i])
 	}
-	random := rand.New(rand.NewPCG(seed, 0))
-	sample := target{shape: slices.Clone(t.Shape), rows: make([]float32, 0, count*width)}
-	for i := range count {
-		start, end := i*total/count, (i+1)*total/count
-		position := start + random.IntN(end-start)
-		sample.positions = append(sample.positions, position)
+	sample.positions = stratified(len(values)/width, count, sample.seed)
+	sample.rows = make([]float32, 0, len(sample.positions)*width)
+	for _, position := range sample.positions {
 		sample.rows = append(sample.rows, values[position*width:][:width]...)
 	}
 	return sample
+}
+
+// stratified takes one number from each of count stretches of those below total.
+func stratified(total, count int, seed uint64) []int {
+	random, positions := rand.New(rand.NewPCG(seed, 0)), make([]int, min(count, total))
+	for i := range positions {
+		start, end := i*total/len(positions), (i+1)*total/len(positions)
+		positions[i] = start + random.IntN(end-start)
+	}
+	return positions
 }

@@ -7,61 +7,95 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas32"
-	"gonum.org/v1/gonum/mat"
 
+	"github.com/qtool-dev/qtool/internal/kernels/matrix"
 	"github.com/qtool-dev/qtool/internal/lists"
-	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
 )
 
-// round makes a block's weights whole multiples of their scales, by GPTQ in activation order if that is asked for.
+// deepestWhole bounds the layers whose whole Hessian is taken, which then has 256 MiB.
+const deepestWhole = 8192
+
+// roundAll makes the weights whole multiples of their scales. Inputs that lie in different blocks are correlated too,
+// so GPTQ takes the Hessian of all, where there are rows enough to tell it.
+func (p *Problem) roundAll(blocks []*block) {
+	depth := len(p.Weights) / p.Width
+	if p.GPTQ && len(blocks) > 1 && depth <= deepestWhole && p.WholeRows >= depth/2 {
+		p.round(0, depth, p.wholeHessian(blocks), p.WholeRows, p.Threads)
+		return
+	}
+	Parallel(p.Threads, len(blocks), func(i int) {
+		b := blocks[i]
+		vec.Add.Apply(b.hessians[0], b.hessians[0], b.hessians[1])
+		p.round(b.start, b.size, b.hessians[0], p.Rows, 1)
+	})
+}
+
+func (p *Problem) wholeHessian(blocks []*block) []float32 {
+	const rowsAtOnce = 1024
+	means := slices.Concat(lists.Map(blocks, func(b *block) []float32 { return b.mean })...)
+	var sums [2][]float32
+	Parallel(p.Threads, 2, func(half int) {
+		sums[half] = make([]float32, len(means)*len(means))
+		for first, end := half*p.WholeRows/2, (half+1)*p.WholeRows/2; first < end; first += rowsAtOnce {
+			x := p.Whole(first, min(first+rowsAtOnce, end))
+			subtract(x, means)
+			matrix.Gram(sums[half], x, len(means))
+		}
+	})
+	vec.Add.Apply(sums[0], sums[0], sums[1])
+	return sums[0]
+}
+
+// round rounds the weights of size inputs from start on, by GPTQ in activation order if that is asked for.
 //
-// With the Hessian xᵀx = RᵀR, the error that the outputs see is |R·miss|². R is upper triangular, so going from the last input to
-// the first, each weight can be aimed at the value that cancels its row's share of the misses made so far.
-func (p *Problem) round(b *block) {
-	order, factor := p.factorize(b)
-	misses, aim, shares := make([]float32, len(b.weights)), make([]float32, p.Width), make([]float32, b.size)
-	for k, input := range slices.Backward(order) {
-		weights, later := b.weights[input*p.Width:][:p.Width], b.size-k-1
-		copy(aim, weights)
-		if factor != nil && later > 0 {
-			for j := range later {
-				shares[j] = float32(factor.At(k, k+1+j) / factor.At(k, k))
+// With the Hessian xᵀx = RᵀR, the error that the outputs see is |R·miss|². R is upper triangular, so going from the last
+// input to the first, each weight can be aimed at the value that cancels its row's share of the misses made so far.
+func (p *Problem) round(start, size int, hessian []float32, rows, threads int) {
+	order, panels := lists.Below(size), []panel(nil)
+	if p.GPTQ {
+		// The strongest inputs are rounded first, and so have the most others to make up for them.
+		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(hessian[i*size+i], hessian[j*size+j]) })
+		// The fewer rows there are for each input, the less their correlations are trusted.
+		panels = factorize(hessian, order, min(max(0.1*float32(size)/float32(rows), 0.01), 1))
+	}
+	if panels == nil {
+		for input := start; input < start+size; input++ {
+			weights := p.Weights[input*p.Width:][:p.Width]
+			p.nearest(weights, weights, input, 0)
+		}
+		return
+	}
+	const outputsAtOnce = 384
+	Parallel(threads, (p.Width+outputsAtOnce-1)/outputsAtOnce, func(i int) {
+		first := i * outputsAtOnce
+		width := min(outputsAtOnce, p.Width-first)
+		misses := make([]float32, size*width)
+		for _, r := range slices.Backward(panels) {
+			end, aims := r.first+r.size, make([]float32, r.size*width)
+			matrix.Cross(aims, r.outer, misses[end*width:], r.size, width)
+			for k := r.size - 1; k >= 0; k-- {
+				at, later := r.first+k, r.size-k-1
+				input, aim, miss := start+order[at], aims[k*width:][:width], misses[at*width:][:width]
+				if later > 0 {
+					made := blas32.General{Rows: later, Cols: width, Stride: width, Data: misses[(at+1)*width:]}
+					blas32.Gemv(blas.Trans, 1, made, vector(r.inner[k*r.size+k+1:][:later]), 1, vector(aim))
+				}
+				weights := p.Weights[input*p.Width+first:][:width]
+				vec.Add.Apply(aim, aim, weights)
+				p.nearest(aim, aim, input, first)
+				vec.Sub.Apply(miss, weights, aim)
+				copy(weights, aim)
 			}
-			earlierMisses := blas32.General{Rows: later, Cols: p.Width, Stride: p.Width, Data: misses[(k+1)*p.Width:]}
-			blas32.Gemv(blas.Trans, 1, earlierMisses, vector(shares[:later]), 1, vector(aim))
 		}
-		for c, w := range weights {
-			weights[c] = p.nearest(aim[c], p.Scales[c])
-			misses[k*p.Width+c] = w - weights[c]
-		}
-	}
+	})
 }
 
-func (p *Problem) nearest(w, scale float32) float32 {
-	least, most := -127.0, 127.0 // Optimized kernels rely on there being no -128.
-	if p.DType == ir.Int4 {
-		least, most = -8, 7
+// nearest rounds the weights of one input, for the outputs from first on.
+func (p *Problem) nearest(rounded, weights []float32, input, first int) {
+	run := len(p.Weights) / len(p.Scales)
+	least, most := float64(p.Least), float64(p.Most)
+	for c, scale := range p.Scales[input/run*p.Width+first:][:len(weights)] {
+		rounded[c] = float32(min(max(math.RoundToEven(float64(weights[c]/scale)), least), most)) * scale
 	}
-	return float32(min(max(math.Round(float64(w/scale)), least), most)) * scale
-}
-
-// factorize orders the inputs by rising energy, so that the strongest are rounded first and have the most others to
-// make up for them. The factor is nil for plain rounding.
-func (p *Problem) factorize(b *block) (order []int, upper *mat.TriDense) {
-	hessian, order := b.hessian(), lists.Below(b.size)
-	if !p.GPTQ {
-		return order, nil
-	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(hessian.At(i, i), hessian.At(j, j)) })
-	var sorted mat.SymDense
-	var factor mat.Cholesky
-	sorted.SubsetSym(hessian, order)
-	// The fewer rows there are for each input, the less their correlations are trusted.
-	damping := min(max(0.1*float64(b.size)/float64(p.Rows), 0.01), 1)
-	if !factor.Factorize(damped(&sorted, damping*mat.Trace(hessian)/float64(b.size))) {
-		return order, nil
-	}
-	upper = &mat.TriDense{}
-	factor.UTo(upper)
-	return order, upper
 }

@@ -4,6 +4,7 @@ package solve
 
 import (
 	"math"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/blas"
@@ -11,10 +12,9 @@ import (
 
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
-	"github.com/qtool-dev/qtool/ir"
 )
 
-// WidestBlock is how many inputs are solved for together, which keeps the work linear in a layer's depth.
+// WidestBlock is how many inputs are refitted together, which keeps the work linear in a layer's depth.
 const WidestBlock = 256
 
 // Methods says what may change.
@@ -30,9 +30,13 @@ type Problem struct {
 	Threads, Rows, Width int
 	// Inputs returns some columns of every row, which the caller may change.
 	Inputs func(start, end int) []float32
-	// Weights is [depth, Width].
+	// Whole returns all columns of some of WholeRows rows, which need have no results, and so may be many more.
+	Whole     func(first, end int) []float32
+	WholeRows int
+	// Weights is [depth, Width]. Scales has a row of Width for each run of inputs that share them.
 	Weights, Bias, Scales []float32
-	DType                 ir.DType
+	// Least and Most bound the integers.
+	Least, Most int
 	// Rescalable says that each output has a scale of its own.
 	Rescalable bool
 	// Residual is [Rows, Width]: what the weights so far leave unexplained. It starts as the results.
@@ -41,8 +45,8 @@ type Problem struct {
 
 // block is some columns of the inputs, less their means.
 type block struct {
-	size    int
-	x, mean []float32
+	start, size int
+	x, mean     []float32
 	// hessians holds xᵀx, the Hessian of the squared error, for the first and for the second half of the rows.
 	hessians [2][]float32
 	// weights is the block's part of the problem's, and original what they were at first.
@@ -69,11 +73,10 @@ func (p *Problem) Solve() {
 		}
 	}
 	p.rescale(blocks)
-	Parallel(p.Threads, len(blocks), func(i int) { p.round(blocks[i]) })
+	p.roundAll(blocks)
 	for _, b := range blocks {
-		for i, w := range b.weights {
-			p.Bias[i%p.Width] -= b.mean[i/p.Width] * (w - b.original[i])
-		}
+		vec.Sub.Apply(b.original, b.weights, b.original)
+		b.subtractMean(p.Bias, b.original)
 	}
 }
 
@@ -82,7 +85,7 @@ func (p *Problem) blocks() []*block {
 	blocks := make([]*block, (depth+WidestBlock-1)/WidestBlock)
 	Parallel(p.Threads, len(blocks), func(i int) {
 		start, end := i*depth/len(blocks), (i+1)*depth/len(blocks)
-		b := &block{size: end - start, x: p.Inputs(start, end), weights: p.Weights[start*p.Width : end*p.Width]}
+		b := &block{start: start, size: end - start, x: p.Inputs(start, end), weights: p.Weights[start*p.Width : end*p.Width]}
 		b.original, b.mean = append(b.original, b.weights...), make([]float32, b.size)
 		if p.CorrectBias {
 			b.mean = centre(b.x, b.size)
@@ -95,6 +98,11 @@ func (p *Problem) blocks() []*block {
 		blocks[i] = b
 	})
 	return blocks
+}
+
+// subtractMean takes what the mean input gives with some weights off the results.
+func (b *block) subtractMean(results, weights []float32) {
+	blas32.Gemv(blas.Trans, -1, blas32.General{Rows: b.size, Cols: len(results), Stride: len(results), Data: weights}, vector(b.mean), 1, vector(results))
 }
 
 func halves(values []float32, rows int) [2][]float32 {
@@ -155,9 +163,7 @@ func (p *Problem) correctBias(blocks []*block) {
 	misses := centre(p.Residual, p.Width)
 	vec.Sub.Apply(misses, misses, p.Bias)
 	for _, b := range blocks {
-		for i, w := range b.weights {
-			misses[i%p.Width] -= b.mean[i/p.Width] * w
-		}
+		b.subtractMean(misses, b.weights)
 	}
 	rows := float64(p.Rows)
 	sampled := math.Pow(float64(blas32.Nrm2(vector(p.Residual))/blas32.Nrm2(vector(misses))), 2) / (rows * (rows - 1))
@@ -172,19 +178,20 @@ func (p *Problem) rescale(blocks []*block) {
 	if !p.Rescalable || !p.Refit {
 		return
 	}
-	before, after := make([]float32, p.Width), make([]float32, p.Width)
+	ranges := slices.Collect(slices.Chunk(make([]float32, 4*p.Width), p.Width))
 	for _, b := range blocks {
-		for i, w := range b.weights {
-			c := i % p.Width
-			before[c], after[c] = max(before[c], b.original[i], -b.original[i]), max(after[c], w, -w)
+		for start := 0; start < len(b.weights); start += p.Width {
+			vec.WidenRanges(ranges[0], ranges[1], b.original[start:][:p.Width])
+			vec.WidenRanges(ranges[2], ranges[3], b.weights[start:][:p.Width])
 		}
 	}
 	for c, planned := range p.Scales {
+		before, after := max(-ranges[0][c], ranges[1][c]), max(-ranges[2][c], ranges[3][c])
 		least := planned
-		if before[c]/127 >= planned {
+		if before/127 >= planned {
 			least /= 64
 		}
-		p.Scales[c] = min(max(after[c]/127, least), 2*planned)
+		p.Scales[c] = min(max(after/127, least), 2*planned)
 	}
 }
 
