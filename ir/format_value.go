@@ -24,7 +24,11 @@ func (p *printer) declare(v *Value) string {
 		text += " state"
 	}
 	if o := v.Origin; o != nil {
-		text += fmt.Sprintf(" origin(%q, %s, %s)", o.Name, list(p, o.Scale), list(p, o.Shift))
+		text += fmt.Sprintf(" origin(%q, %s, %s", o.Name, list(p, o.Scale), list(p, o.Shift))
+		if o.Turned > 0 {
+			text += fmt.Sprint(", ", o.Turned, map[bool]string{true: " centered"}[o.Centered])
+		}
+		text += ")"
 	}
 	if s := v.Sparsity; s != nil {
 		text += fmt.Sprintf(" sparse(%s, %s, {%s})", list(p, s.TraversalOrder), list(p, s.BlockMap), commas(spell(s.Levels, p.level)))

@@ -66,10 +66,14 @@ type Value struct {
 }
 
 // Origin relates a value to the one that it stands for in the float model. For each index c of the last axis,
-// original = value*Scale[c] + Shift[c]. Either list may be empty.
+// original = value*Scale[c] + Shift[c]. Either list may be empty. With no Name, the value stands for none.
 type Origin struct {
 	Name         string
 	Scale, Shift []float32
+	// Turned, if not 0, says that each run of so many elements must first be turned back: see docs/ir.md.
+	Turned int
+	// Centered says that the original has a mean in each such run, which the value lacks.
+	Centered bool
 }
 
 // Const reports whether the value is a constant. An absent operand (nil) is not.

@@ -21,6 +21,9 @@ func (p *parser) declaration() *Value {
 	v := &Value{Name: name, Tensor: Tensor{Type: p.tensorType()}, State: p.accept("state")}
 	if p.attribute("origin") {
 		v.Origin = &Origin{Name: p.text(), Scale: afterComma(p, p.floats), Shift: afterComma(p, p.floats)}
+		if p.accept(",") {
+			v.Origin.Turned, v.Origin.Centered = p.int(), p.accept("centered")
+		}
 		p.expect(")")
 	}
 	if p.attribute("sparse") {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/qtool-dev/qtool/internal/hadamard"
 )
 
 // These bounds keep every product of dimensions, even in bits, inside an int.
@@ -25,6 +27,9 @@ func verifyValue(v *Value) error {
 			if n > 0 && (len(v.Shape) == 0 || n != v.Shape[len(v.Shape)-1]) {
 				return fmt.Errorf("has the shape %v but an origin with %d channels", v.Shape, n)
 			}
+		}
+		if n := v.Origin.Turned; n != 0 && (!hadamard.Fast(n) || len(v.Shape) == 0 || v.Shape[len(v.Shape)-1]%n != 0) {
+			return fmt.Errorf("has the shape %v but an origin that turns runs of %d", v.Shape, n)
 		}
 	}
 	switch {

@@ -86,12 +86,13 @@ func TestRepeatingOriginsAreStoredOnce(t *testing.T) {
 func TestNewerOriginsGetAMessage(t *testing.T) {
 	b := newBuilder(0, 0)
 	b.Finish(b.table(fields{originsVersionSlot: int32(originsVersion + 1)}))
-	wantError(t, withMetadata(originsName, b.FinishedBytes()), `metadata "qtool_origins": it has version 2`)
+	wantError(t, withMetadata(originsName, b.FinishedBytes()), `metadata "qtool_origins": it has version 3`)
 }
 
 func FuzzMetadata(f *testing.F) {
 	f.Add(description().Data)
 	f.Add(encodeOrigins([]*ir.Value{{Origin: &ir.Origin{Name: "was"}}}))
+	f.Add(encodeOrigins([]*ir.Value{{Origin: &ir.Origin{Name: "was", Turned: 2, Centered: true}}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		read(t, encode(t, described(t, ir.Blob{Name: descriptionName, Data: data})))
 		survives(t, withMetadata(originsName, data))

@@ -11,7 +11,7 @@ import (
 // Origins are a FlatBuffer of qtool's own among a model's metadata. It numbers the tensors of all subgraphs in one run.
 const (
 	originsName    = "qtool_origins"
-	originsVersion = 1
+	originsVersion = 2 // A file with no turned value keeps version 1, which earlier releases read.
 
 	originsVersionSlot = 0
 	originsEntries     = 1
@@ -21,6 +21,7 @@ const (
 	originName   = 2 // absent if it is the tensor's own
 	originScale  = 3 // as far as it does not repeat, which it does after a reshape that flattens
 	originShift  = 4 // likewise
+	originTurned = 5 // negative if it is centered too
 )
 
 func nameCheck(v *ir.Value) int32 { return int32(crc32.ChecksumIEEE([]byte(v.Name))) }
@@ -28,6 +29,7 @@ func nameCheck(v *ir.Value) int32 { return int32(crc32.ChecksumIEEE([]byte(v.Nam
 func encodeOrigins(tensors []*ir.Value) []byte {
 	b := newBuilder(0, 0)
 	var entries []offset
+	version := int32(1)
 	for i, v := range tensors {
 		if v.Origin != nil {
 			entry := lean(fields{
@@ -36,13 +38,16 @@ func encodeOrigins(tensors []*ir.Value) []byte {
 			if v.Origin.Name != v.Name {
 				entry[originName] = b.CreateSharedString(v.Origin.Name)
 			}
+			if turned := int32(v.Origin.Turned); turned > 0 {
+				entry[originTurned], version = map[bool]int32{false: turned, true: -turned}[v.Origin.Centered], originsVersion
+			}
 			entries = append(entries, b.table(entry))
 		}
 	}
 	if entries == nil {
 		return nil
 	}
-	b.Finish(b.table(fields{originsVersionSlot: int32(originsVersion), originsEntries: b.CreateVectorOfTables(entries)}))
+	b.Finish(b.table(fields{originsVersionSlot: version, originsEntries: b.CreateVectorOfTables(entries)}))
 	return b.FinishedBytes()
 }
 
@@ -67,8 +72,8 @@ func (t table) channels(slot int, shape ir.Shape) []float32 {
 }
 
 func readOrigins(root table, tensors []*ir.Value) {
-	if version := root.int(originsVersionSlot); version != originsVersion {
-		root.fail("it has version %d, and this qtool reads version %d; use a newer qtool", version, originsVersion)
+	if version := root.int(originsVersionSlot); version < 1 || version > originsVersion {
+		root.fail("it has version %d, and this qtool reads up to version %d; use a newer qtool", version, originsVersion)
 	}
 	for _, entry := range root.children(originsEntries) {
 		// Another tool may have renumbered the tensors since, and kept the metadata.
@@ -81,6 +86,8 @@ func readOrigins(root table, tensors []*ir.Value) {
 			continue
 		}
 		v.Origin = &ir.Origin{Name: v.Name, Scale: entry.channels(originScale, v.Shape), Shift: entry.channels(originShift, v.Shape)}
+		turned := int(scalar[int32](entry, originTurned, 0))
+		v.Origin.Turned, v.Origin.Centered = max(turned, -turned), turned < 0
 		if entry.field(originName) != 0 {
 			v.Origin.Name = entry.text(originName)
 		}

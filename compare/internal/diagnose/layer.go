@@ -141,12 +141,12 @@ func (s side) weightsOf(op *ir.Op) *ir.Value {
 }
 
 // read gives a copy of what the quantized model holds, in the float model's terms.
-func (l *Layer) read(t ir.Tensor) []float32 {
+func (l *Layer) read(t ir.Tensor, truth []float32) []float32 {
 	values := metric.Reals(t)
 	if t.Quant == nil {
 		values = slices.Clone(values)
 	}
-	return metric.Restore(values, l.origin)
+	return metric.Restore(values, l.origin, truth)
 }
 
 // rescaled gives the float model's values in the quantized model's terms, unrounded. It may return values itself.

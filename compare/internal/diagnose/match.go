@@ -64,7 +64,7 @@ func (m *matching) original(q *ir.Value) *ir.Value { return m.toFloat[m.quantize
 // pair records a match, unless either value has one already or they cannot hold the same numbers.
 func (m *matching) pair(f, q *ir.Value) {
 	q = m.quantized.source(q)
-	if f != nil && !f.Const() && !q.Const() && m.toFloat[q] == nil && m.toQuantized[f] == nil &&
+	if f != nil && (q.Origin == nil || q.Origin.Name != "") && !f.Const() && !q.Const() && m.toFloat[q] == nil && m.toQuantized[f] == nil &&
 		f.Shape.Elements() == q.Shape.Elements() && metric.IsReal(f.Type) == metric.IsReal(q.Type) {
 		m.toFloat[q], m.toQuantized[f] = f, q
 	}

@@ -65,7 +65,7 @@ func (t *Tally) addTruth(l *Layer, tensor ir.Tensor) {
 	if shape := tensor.Shape; t.channels == nil {
 		t.channels = make([]moments, shape[max(len(shape)-1, 0):].Elements())
 	}
-	rounded := l.read(metric.Store(l.Type, tensor.Shape, values))
+	rounded := l.read(metric.Store(l.Type, tensor.Shape, values), tensor.Floats())
 	least, most := l.Type.DType.Limits()
 	first, last := float64(least)-float64(l.Type.ZeroPoint()), float64(most)-float64(l.Type.ZeroPoint())
 	perStep, binsPerStep := 1/float64(l.Type.Scale()), Bins/2/(last-first+1)

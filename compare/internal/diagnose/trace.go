@@ -101,12 +101,12 @@ func (t *tracer) against(run int, see func(l *Layer, trace *trace, round int, te
 }
 
 func seeQuantized(l *Layer, trace *trace, round int, tensor ir.Tensor) {
-	trace.Accumulated.Add(metric.Between(trace.truth[round], l.read(tensor)))
+	trace.Accumulated.Add(metric.Between(trace.truth[round], l.read(tensor, trace.truth[round])))
 	trace.addLevels(tensor)
 }
 
 func guideQuantized(l *Layer, trace *trace, round int, tensor ir.Tensor) {
-	trace.guided[round] = l.read(tensor)
+	trace.guided[round] = l.read(tensor, trace.truth[round])
 	copy(tensor.Data, l.store(trace.truth[round]).Data)
 }
 
@@ -122,6 +122,6 @@ func guideFloat(l *Layer, trace *trace, round int, tensor ir.Tensor) {
 			trace.Own.Add(metric.Sums{Signal: truth * truth, Noise: miss * miss})
 		}
 	}
-	copy(values, l.read(l.store(trace.truth[round])))
+	copy(values, l.read(l.store(trace.truth[round]), trace.truth[round]))
 	trace.own[round], trace.truth[round], trace.guided[round] = own, nil, nil
 }
