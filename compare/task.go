@@ -109,6 +109,9 @@ func (t *taskTally) report(r *Report, a *attempt, outputs []Output) {
 		outputs[i].ByTask = len(reading.AgainstFloat) > 0 && !reading.Valued
 		outputs[i].classifies = outputs[i].classifies || a.task.Name == "classification"
 		name = cmp.Or(name, outputs[i].Name)
+		if v := reading.Variation; v != nil && v.SQNR < outputs[i].WorstSQNR() {
+			outputs[i].Variation = &Variation{v.SQNR, v.Low, v.High}
+		}
 	}
 	if about := reading.About; r.Task == "" {
 		if r.Task, r.Reading = a.task.Name, about; !reading.Valued && len(reading.Outputs) == 1 && len(outputs) > 1 {

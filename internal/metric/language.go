@@ -26,6 +26,8 @@ type language struct {
 	positions, predictions, divergence, same byFold
 	surprise                                 [2]byFold
 	probabilities                            bool
+	// centered holds the errors of logits less their mean, which no probability feels.
+	centered [Folds]Sums
 	// reach is the greatest token, as a share of the vocabulary.
 	reach float64
 }
@@ -78,6 +80,7 @@ func (l *language) Add(p Pair) (float64, bool) {
 				divergence += float64(probability) * float64(rows[0][k]-rows[1][k])
 			}
 		}
+		l.centered[p.Fold].Add(Between(lessMean(rows[0]), lessMean(rows[1])))
 		loss += divergence
 		l.positions[p.Fold]++
 		l.divergence[p.Fold] += max(divergence, 0)
@@ -98,6 +101,14 @@ func (l *language) logits(r Result, position int) []float32 {
 	}
 	const leastProbability = 1e-9 // A rounded probability of 0 would make every figure infinite.
 	return lists.Map(row, func(p float32) float32 { return float32(math.Log(max(float64(p), leastProbability))) })
+}
+
+func lessMean(row []float32) []float32 {
+	var sum [1]float32
+	vec.Sum(sum[:], row, len(row), 1)
+	centered := make([]float32, len(row))
+	vec.Affine(sum[0]/float32(len(row)), 1).Apply(centered, row)
+	return centered
 }
 
 // softmax also returns the logarithm of the sum of the exponentials.
@@ -121,6 +132,9 @@ func (l *language) Reading() Reading {
 	r.Likely = port.named(scoreWords) || l.probabilities || !port.named(hiddenWords) && l.reach > 0.5
 	if l.positions.without(-1) == 0 {
 		return r
+	}
+	if !l.probabilities {
+		r.Variation = new(estimate(slices.DeleteFunc(slices.Clone(l.centered[:]), func(s Sums) bool { return s == Sums{} })))
 	}
 	r.AgainstFloat = []Score{
 		l.used.jackknife("kl", func(model, left int) float64 {

@@ -3,6 +3,7 @@ package metric
 import (
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/hadamard"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -68,13 +69,28 @@ func Rescale(values []float32, o *ir.Origin) []float32 {
 	if o != nil {
 		byChannel(values, o.Shift, func(x, shift float32) float32 { return x - shift })
 		byChannel(values, o.Scale, func(x, scale float32) float32 { return x / scale })
+		if o.Turned > 0 && len(values)%o.Turned == 0 {
+			if o.Centered {
+				hadamard.Center(values, o.Turned)
+			}
+			hadamard.Turn(values, o.Turned)
+		}
 	}
 	return values
 }
 
-// Restore undoes [Rescale].
-func Restore(values []float32, o *ir.Origin) []float32 {
+// Restore undoes [Rescale]. A centered value takes its means from the float model's, which may be nil.
+func Restore(values []float32, o *ir.Origin, float []float32) []float32 {
 	if o != nil {
+		if o.Turned > 0 && len(values)%o.Turned == 0 {
+			hadamard.TurnBack(values, o.Turned)
+		}
+		if o.Centered && len(float) == len(values) && len(values)%o.Turned == 0 {
+			centered := slices.Clone(float)
+			hadamard.Center(centered, o.Turned)
+			vec.Sub.Apply(centered, float, centered)
+			vec.Add.Apply(values, values, centered)
+		}
 		byChannel(values, o.Scale, func(x, scale float32) float32 { return x * scale })
 		byChannel(values, o.Shift, func(x, shift float32) float32 { return x + shift })
 	}

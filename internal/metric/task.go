@@ -72,6 +72,8 @@ func each(start func(m *Model, output int) Metric) func(*Model) []Metric {
 
 // Reading is what a metric found.
 type Reading struct {
+	// Variation, if not nil, is the SQNR of the outputs less a mean that the task ignores.
+	Variation *Estimate
 	// Outputs lists those that the figures speak for, and About says how they were read.
 	Outputs []int
 	About   string
