@@ -1,6 +1,7 @@
 package target
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ var ethosU85 = &Target{
 	Activations: ethosU.Activations, Embedded: true, device: u85.device(),
 	customs: ethosU.customs,
 	host:    micro, legalized: strings.Fields("EMBEDDING_LOOKUP " + legalizedForHost),
+	respellings: map[string]func(speller){"QUANTIZE": speller.quantizeWholeNumbers},
 	kernels: kernelTable(map[string]string{
 		"int8":       "ELU",
 		"int8 uint8": "ARG_MAX GELU HARD_SWISH",
@@ -46,6 +48,26 @@ var ethosU85 = &Target{
 		{"SCATTER_ND", scattersRows, "the indices must be constant and distinct, and name whole rows", redesign},
 		{resizes, resizeFitsU85, "the factor may be at most 1,024, and for bilinear must be a power of two", redesign},
 	}),
+}
+
+// quantizeWholeNumbers spares integers, such as a mask's, their way through float, which only the CPU has.
+func (s speller) quantizeWholeNumbers() {
+	cast := s.Source(s.x, "CAST")
+	if cast == nil || cast.Inputs[0].DType != ir.Int32 && cast.Inputs[0].DType != ir.Bool || s.y.DType == ir.Uint8 {
+		return
+	}
+	_, most := s.y.DType.Limits()
+	if reach := s.y.Scale() * float32(2*most); reach > math.MaxInt16 || s.y.Scale() < 0x1p-15 {
+		return
+	}
+	whole := cast.Inputs[0]
+	if whole.DType == ir.Int32 { // A cast wraps around where a QUANTIZE saturates.
+		whole = s.Add(graph.Like(whole, s.y, "raised"), "MAXIMUM", nil, whole, graph.Constant[int32](s.y, "least", nil, math.MinInt16))
+		whole = s.Add(graph.Like(whole, s.y, "lowered"), "MINIMUM", nil, whole, graph.Constant[int32](s.y, "most", nil, math.MaxInt16))
+	}
+	steps := graph.Like(s.y, s.y, "steps")
+	steps.DType, steps.Quant = ir.Int16, ir.PerTensor(1, 0)
+	s.finish("QUANTIZE", s.Add(steps, "CAST", nil, whole))
 }
 
 // velaTries reports whether an op passes the checks after which Vela no longer leaves it to the CPU.

@@ -19,6 +19,7 @@ var mends = map[string]func(speller){
 	"BATCH_MATMUL":    func(s speller) { s.mergeAxes(2) },
 	"CONV_2D":         speller.convolution,
 	"FULLY_CONNECTED": speller.dense,
+	"GATHER_ND":       speller.gatherInOrder,
 	"MAXIMUM":         func(s speller) { s.mergeAxes(0) },
 	"MINIMUM":         func(s speller) { s.mergeAxes(0) },
 	"PAD":             speller.padByAxis,
@@ -31,11 +32,7 @@ var mends = map[string]func(speller){
 // or that a GPU would leave to the CPU.
 // It comes last, when types are known, and so costs no accuracy and needs no statistics.
 func (t *Target) Mend(m *ir.Module) error {
-	spellings := t.respellings
-	if t.Embedded {
-		spellings = mends
-	}
-	if spellings == nil {
+	if t.respellings == nil && !t.Embedded {
 		return nil
 	}
 	seen := map[*ir.Op]*ir.Op{}
@@ -46,14 +43,32 @@ func (t *Target) Mend(m *ir.Module) error {
 	}
 	open := func(v *ir.Value) bool { return v != nil && (v.Dynamic != nil || v.Unranked || v.Shape.Elements() == 0) }
 	mend := func(e *graph.Editor, op *ir.Op) {
-		if spellings[op.Kind] == nil || slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), open) {
+		spell, mend := t.respellings[op.Kind], mends[op.Kind]
+		if spell == nil && (mend == nil || !t.Embedded) || slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), open) {
 			return
 		}
-		if broken, refused := t.judge(cmp.Or(seen[op], op)); refused || broken != nil && !t.Embedded || t == litert {
-			spellings[op.Kind](speller{e, op, data(op), op.Outputs[0]})
+		switch broken, refused := t.judge(cmp.Or(seen[op], op)); {
+		case spell != nil && (broken != nil || t == litert):
+			spell(speller{e, op, data(op), op.Outputs[0]})
+		case spell == nil && refused:
+			mend(speller{e, op, data(op), op.Outputs[0]})
 		}
 	}
 	return rewrite.Run(m, []rewrite.Pass{{Name: "mend-for-target", Run: rewrite.Rules(mend)}}, nil)
+}
+
+// gatherInOrder serves a GATHER_ND that takes each element once and in order, as PyTorch's exporter has for a mask.
+func (s speller) gatherInOrder() {
+	indices, rank := graph.ConstantInts(s.op.Inputs[1]), len(s.x.Shape)
+	if rank == 0 || graph.Channels(s.op.Inputs[1]) != rank || len(indices) != rank*s.x.Shape.Elements() {
+		return
+	}
+	for i, index := range indices {
+		if axis := i % rank; index != i/rank/s.x.Shape[axis+1:].Elements()%s.x.Shape[axis] {
+			return
+		}
+	}
+	s.finishAsView(s.x)
 }
 
 // shaped returns a new value that is stored like v.

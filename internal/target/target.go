@@ -36,7 +36,7 @@ type Target struct {
 	customs []string
 	// legalized lists the kinds of op that [Target.Rewrite] replaces with their equivalents.
 	legalized []string
-	// respellings holds, by kind, what [Target.Mend] does to an op that breaks a rule, on a target that is not embedded.
+	// respellings holds, by kind, what [Target.Mend] does to an op that breaks a rule.
 	respellings map[string]func(speller)
 	// loaded, if not nil, gives a stand-in for each op of a function, as the target sees it.
 	loaded func(f *ir.Func) []*ir.Op
