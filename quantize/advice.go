@@ -177,9 +177,13 @@ func (a adviser) word(s step, goal float64) string {
 // try scores a quick build: of few samples, with no search and no fitting, and as wide as a budget could make it.
 func (a adviser) try(ctx context.Context, r recipe.Recipe, widens bool) (float64, error) {
 	if r = r.Only(0); r.Calibrated() {
-		r = r.Only(recipe.Simplify | recipe.TightRanges)
+		r = r.Only(recipe.Simplify | recipe.TightRanges | recipe.Respell)
+		r.StagesNorms = r.Activations == ir.Int16
 	}
 	widest := r.WiderTypes()[len(r.WiderTypes())-1]
+	if widens && r.Calibrated() && widest == ir.Int16 {
+		r.Methods |= recipe.WideStream | recipe.SplitOutliers
+	}
 	if widens && widest == ir.Float32 && r.Input == widest && r.Output == widest && !r.AsksForIntegers() {
 		return metric.MaxSQNR, nil // That is the float model.
 	}

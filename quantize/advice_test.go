@@ -87,6 +87,7 @@ func TestAdviceHelps(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			m := golden.Parse(t, strings.ReplaceAll("func main(x: $T) {\n"+c.body+"\nreturn y }", "$T", "float32[1,8]"))
 			data := samplesOf(t, m, 200, 1, uniform)
+			c.recipe.Scheme = "int8" // With none, the run would mend the damage by itself.
 			opts := quantize.Options{Recipe: c.recipe, Eval: samplesOf(t, m, 100, 2, uniform), Layers: c.cause != ""}
 			damage := func(r *quantize.Result) int {
 				return slices.IndexFunc(r.Warnings, func(w string) bool { return strings.Contains(w, "damaged") })
@@ -105,6 +106,10 @@ func TestAdviceHelps(t *testing.T) {
 				all = append(all, strings.Split(findings[at].Fix, "; or ")...)
 			}
 			opts.Layers = false
+			if open := opts; c.recipe.Target+c.recipe.OutputType == "" && !c.recipe.FullInteger && c.recipe.OutputRanges == nil {
+				open.Recipe.Scheme = ""
+				wantSaid(t, mustRun(t, m, data, open), "`--scheme int8` forbids that", "!quantization damaged", "!badly")
+			}
 			for _, advice := range all {
 				if !strings.Contains(advice, "--") {
 					continue

@@ -113,7 +113,7 @@ func TestBudgetBuysTheCheapestPrecisionOnTheTarget(t *testing.T) {
 	for target, dynamic := range map[string]bool{"litert": true, "micro": false} {
 		recipe := quantize.Recipe{Target: target, InputType: "float32", OutputType: "float32"}
 		result := mustRun(t, m, data, quantize.Options{Recipe: recipe, MinSQNR: new(30.0)})
-		if result.Missed != nil || len(result.Exceptions) == 0 || result.Exceptions[0].Dynamic != dynamic {
+		if result.Missed != nil || (result.Scheme == "dynamic") != dynamic || !dynamic && len(result.Exceptions) == 0 {
 			t.Errorf("on %s, got %v%q", target, result, result.Missed)
 		}
 		if replayed := mustRun(t, m, data, quantize.Options{Recipe: result.Recipe}); !bytes.Equal(replayed.Model, result.Model) {

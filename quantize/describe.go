@@ -28,6 +28,7 @@ func describe(asked Recipe, outcome search.Outcome) *Result {
 		}
 	}
 	if best := outcome.Best; best != nil {
+		r.widened = outcome.Winner != best
 		r.Guard = &Guard{Samples: best.Report.Samples, SQNR: best.Report.WorstSQNR(), MinMaxSQNR: outcome.MinMax, ByTask: best.ByTask}
 		for _, t := range outcome.Compared {
 			r.Guard.Trials = append(r.Guard.Trials, Trial{

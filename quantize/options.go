@@ -127,7 +127,8 @@ func (o Options) comparing() compare.Options {
 
 func (o Options) search() search.Options {
 	return search.Options{
-		Settled: o.Recipe.Methods != nil, Effort: o.Effort, Without: recipe.MethodsNamed(o.Without),
+		Settled: o.Recipe.Methods != nil, AnyScheme: o.Recipe.Scheme == "", AnyOutput: o.Recipe.OutputType == "",
+		Effort: o.Effort, Without: recipe.MethodsNamed(o.Without),
 		Budget: compare.Budget{MaxDrop: o.MaxDrop, MinSQNR: o.MinSQNR}, Comparing: o.comparing(),
 		Limits: search.Limits{MaxRAM: o.MaxRAM, MaxFlash: o.MaxFlash},
 	}

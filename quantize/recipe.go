@@ -104,6 +104,12 @@ func (r Recipe) resolve() recipe.Recipe {
 // settledBy returns the recipe with all that a build added to it and decided.
 func (r Recipe) settledBy(b pipeline.Build) Recipe {
 	chosen := b.Recipe
+	if chosen.SchemeName != cmp.Or(r.Scheme, "int8") {
+		r.Scheme = chosen.SchemeName
+	}
+	if chosen.Output != r.resolve().Output {
+		r.OutputType = chosen.Output.String()
+	}
 	r.FoldMean, r.FoldStd, r.Ranges, r.Equalization = chosen.FoldMean, chosen.FoldStd, chosen.Ranges, chosen.Equalization
 	r.Methods, r.Rules, r.Decisions = new(chosen.Methods.Names()), nil, b.Decided
 	for _, rule := range chosen.Rules {

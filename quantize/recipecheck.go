@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/qtool-dev/qtool/internal/target"
 	"github.com/qtool-dev/qtool/ir"
@@ -86,8 +87,8 @@ func (r Recipe) checkTogether() error {
 
 func (r Rule) check() error {
 	switch {
-	case r.WeightBits != 0 && r.WeightBits != 4 && r.WeightBits != 8:
-		return optionError("a rule's weight_bits are 8 or 4, not %d", r.WeightBits)
+	case r.WeightBits != 0 && r.WeightBits != 4 && r.WeightBits != 8 && (r.WeightBits != 16 || !strings.HasPrefix(r.Precision, "float")):
+		return optionError("a rule's weight_bits are 8 or 4, or 16 beside the precision float, not %d", r.WeightBits)
 	case r.Precision+r.Granularity+r.Ranges == "" && r.WeightBits == 0:
 		return optionError("a rule must set precision, weight_bits, granularity or ranges")
 	}

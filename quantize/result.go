@@ -36,6 +36,8 @@ type Result struct {
 
 	// dropsIn says that the accuracy gave no cause for doubt, and that an app need do nothing differently.
 	dropsIn bool
+	// widened says that ops were made wider after the recipes were compared.
+	widened bool
 	// widerWeights names the ops of which a budget widened only the weights. The others are among the exceptions.
 	widerWeights []string
 }
@@ -70,7 +72,7 @@ type Guard struct {
 	Samples    int     `json:"samples" doc:"how many samples were held out"`
 	Trials     []Trial `json:"trials" doc:"the recipes that were compared"`
 	SQNR       float64 `json:"sqnr" doc:"the winner's worst SQNR, in dB"`
-	MinMaxSQNR float64 `json:"minmax_sqnr" doc:"that of plain min/max"`
+	MinMaxSQNR float64 `json:"minmax_sqnr" doc:"that of plain min/max, or with float activations of plain rounding"`
 	ByTask     bool    `json:"by_task" doc:"whether the task's figure ranked the recipes, in place of SQNR"`
 }
 

@@ -1,6 +1,7 @@
 package quantize_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -39,7 +40,7 @@ func TestAccuracyCostsNoOpItsTarget(t *testing.T) {
 		m := golden.Parse(t, strings.ReplaceAll("func main(x: $T) {\n"+c.body+"\nreturn y }", "$T", "float32"+c.shape))
 		recipe := quantize.Recipe{Target: c.target, Scheme: c.scheme}
 		if c.minSQNR == nil { // With the methods given, plain min/max cannot win.
-			recipe.Methods = new(quantize.Methods())
+			recipe.Methods = new(slices.DeleteFunc(quantize.Methods(), func(method string) bool { return method == "wide-stream" }))
 		}
 		result := mustRun(t, m, samplesOf(t, m, 32, 1, uniform), quantize.Options{Recipe: recipe, MinSQNR: c.minSQNR})
 		if found := target.Named(c.target).Check(reread(t, result)); found != nil {

@@ -112,7 +112,7 @@ func (r *Result) accuracyText() string {
 		return ""
 	}
 	heading := scoredOn[r.ScoredOn]
-	if r.Samples == 0 && r.ScoredOn != "evaluation" {
+	if r.Samples == 0 && r.ScoredOn != "evaluation" && recipe.MethodsNamed(r.Methods)&^recipe.FloatEdges == 0 {
 		heading = "Against float, on %s:" // Nothing was fitted to them.
 	}
 	text := fmt.Sprintf(heading+"\n%v", display.Count(r.Accuracy.Samples, "sample"), r.Accuracy)
@@ -128,19 +128,20 @@ func (r *Result) guardText() string {
 		return ""
 	}
 	among := fmt.Sprintf("of %d recipes on %d held-out samples", len(g.Trials), g.Samples)
-	if r.Widening != nil && len(r.Widening.Ops) > 0 {
+	if r.widened {
 		among += ", before widening"
 	}
+	plain := map[bool]string{true: "min/max", false: "rounding"}[recipe.Schemes[r.Scheme].Calibrated()]
 	switch gain := g.SQNR - g.MinMaxSQNR; {
 	case g.ByTask:
 		return fmt.Sprintf("Best by its task %s.\n", among)
 	case len(r.Methods) == 0 && gain == 0: // A budget may have dropped the methods of a better one.
-		return fmt.Sprintf("Plain min/max was the best %s: %s.\n", among, display.Decibels(g.SQNR))
+		return fmt.Sprintf("Plain %s was the best %s: %s.\n", plain, among, display.Decibels(g.SQNR))
 	case gain < 0:
-		return display.Wrap("", fmt.Sprintf("Chosen out %s: %s. Plain min/max had %s on them, but the choice also weighs cost, "+
-			"the task and the doubt that few samples leave.", among, display.Decibels(g.SQNR), display.Decibels(g.MinMaxSQNR)))
+		return display.Wrap("", fmt.Sprintf("Chosen out %s: %s. Plain %s had %s on them, but the choice also weighs cost, "+
+			"the task and the doubt that few samples leave.", among, display.Decibels(g.SQNR), plain, display.Decibels(g.MinMaxSQNR)))
 	default:
-		return fmt.Sprintf("Best %s: %s, %+.1f dB over plain min/max.\n", among, display.Decibels(g.SQNR), gain)
+		return fmt.Sprintf("Best %s: %s, %+.1f dB over plain %s.\n", among, display.Decibels(g.SQNR), gain, plain)
 	}
 }
 

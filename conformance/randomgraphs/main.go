@@ -22,7 +22,16 @@ import (
 func main() {
 	first, count := flag.Uint64("first", 0, "the first seed"), flag.Uint64("count", 1, "how many seeds")
 	folder := flag.String("o", ".", "the folder for SEED-float.tflite, SEED.npz and SEED.tflite")
+	transformers := flag.Bool("transformers", false, "in place of those, write STYLE-float.tflite and STYLE.npz for each small transformer")
 	flag.Parse()
+	if *transformers {
+		for name, style := range randomgraph.Styles {
+			if err := save(randomgraph.Transformer(style, 96), filepath.Join(*folder, name)); err != nil {
+				log.Fatalf("%s: %v", name, err)
+			}
+		}
+		return
+	}
 	for seed := *first; seed < *first+*count; seed++ {
 		if err := write(seed, filepath.Join(*folder, fmt.Sprint(seed))); err != nil {
 			log.Fatalf("seed %d: %v", seed, err)
@@ -30,8 +39,7 @@ func main() {
 	}
 }
 
-func write(seed uint64, stem string) error {
-	g := randomgraph.New(seed, randomgraph.Small)
+func save(g randomgraph.Graph, stem string) error {
 	var samples bytes.Buffer
 	archive := npy.NewWriter(&samples)
 	float, err := tflite.Encode(g.Module)
@@ -39,8 +47,12 @@ func write(seed uint64, stem string) error {
 		err = errors.Join(err, archive.Add(name, array))
 	}
 	err = errors.Join(err, archive.Close())
-	err = errors.Join(err, os.WriteFile(stem+"-float.tflite", float, 0o644), os.WriteFile(stem+".npz", samples.Bytes(), 0o644))
-	if err != nil {
+	return errors.Join(err, os.WriteFile(stem+"-float.tflite", float, 0o644), os.WriteFile(stem+".npz", samples.Bytes(), 0o644))
+}
+
+func write(seed uint64, stem string) error {
+	g := randomgraph.New(seed, randomgraph.Small)
+	if err := save(g, stem); err != nil {
 		return err
 	}
 	result, err := g.Quantize(context.Background(), randomgraph.Options(seed))

@@ -145,15 +145,33 @@ func (l *Layer) editBias(edit func(out int, bias float32) float32) {
 // SharedWeights returns a test for whether several ops of m share some weights,
 // so that changing them would make the file larger.
 func SharedWeights(m *ir.Module) func(weights *ir.Value) bool {
-	users := map[memory.Region]int{}
+	users := ConstantUsers(m)
+	return func(weights *ir.Value) bool { return len(users[memory.RegionOf(weights.Data)]) > 1 }
+}
+
+// ConstantUsers lists the ops that read the data of each float constant.
+func ConstantUsers(m *ir.Module) map[memory.Region][]*ir.Op {
+	users := map[memory.Region][]*ir.Op{}
 	for _, op := range Ops(m) {
 		for _, v := range op.Inputs {
 			if IsFloatConstant(v) {
-				users[memory.RegionOf(v.Data)]++
+				users[memory.RegionOf(v.Data)] = append(users[memory.RegionOf(v.Data)], op)
 			}
 		}
 	}
-	return func(weights *ir.Value) bool { return users[memory.RegionOf(weights.Data)] > 1 }
+	return users
+}
+
+// TableUsers sorts the users of a table into lookups and dense layers. It reports false if there are others, or no lookup.
+func TableUsers(users []*ir.Op, table *ir.Value) (lookups, layers []*ir.Op, ok bool) {
+	for _, op := range users {
+		if other := Table(op); other != nil && slices.Equal(other.Shape, table.Shape) {
+			lookups = append(lookups, op)
+		} else if l := AsLayer(op); l != nil && op.Kind == "FULLY_CONNECTED" && slices.Equal(l.Weights().Shape, table.Shape) {
+			layers = append(layers, op)
+		}
+	}
+	return lookups, layers, lookups != nil && len(lookups)+len(layers) == len(users)
 }
 
 // ChannelMap returns a new 1×1 depthwise convolution that computes y = x·scale + shift on values of rank 4.

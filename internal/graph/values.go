@@ -139,3 +139,36 @@ func FreeName(name string, taken map[string]bool) string {
 func Finite(numbers ...float32) bool {
 	return !slices.ContainsFunc(numbers, func(x float32) bool { return math.IsInf(float64(x), 0) || math.IsNaN(float64(x)) })
 }
+
+// KeepsChannels reports whether a homogeneous op leaves the last axis as it is.
+func KeepsChannels(op *ir.Op) bool {
+	x, y := op.Inputs[0], op.Outputs[0]
+	last := len(x.Shape) - 1
+	if Channels(x) != Channels(y) {
+		return false
+	}
+	switch op.Kind {
+	case "MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REVERSE_V2":
+		axes := ConstantInts(op.Inputs[1])
+		return axes != nil && !slices.Contains(axes, last) && !slices.Contains(axes, -1)
+	case "TRANSPOSE":
+		order := ConstantInts(op.Inputs[1])
+		return len(order) > 0 && order[len(order)-1] == last
+	case "STRIDED_SLICE":
+		strides := ConstantInts(op.Inputs[3])
+		return len(strides) > 0 && slices.Min(strides) > 0 && op.Int("ellipsis_mask") == 0 && op.Int("new_axis_mask") == 0 &&
+			op.Int("shrink_axis_mask")>>max(last, 0) == 0
+	}
+	return true
+}
+
+// Table returns the float matrix that op looks rows up in, or nil.
+func Table(op *ir.Op) *ir.Value {
+	if op == nil || op.Kind != "EMBEDDING_LOOKUP" && (op.Kind != "GATHER" || op.Int("axis") != 0 || op.Int("batch_dims") != 0) {
+		return nil
+	}
+	if table := Operand(op, ops.Data); IsFloatConstant(table) && len(table.Shape) == 2 {
+		return table
+	}
+	return nil
+}

@@ -1,6 +1,11 @@
 // Package lists has what the package slices lacks.
 package lists
 
+import (
+	"cmp"
+	"slices"
+)
+
 // Map returns f of each item, or nil if there are none.
 func Map[From, To any](items []From, f func(From) To) []To {
 	if len(items) == 0 {
@@ -38,3 +43,6 @@ func Below(n int) []int {
 	}
 	return indices
 }
+
+// Median returns the middle of some items, or the greater of the two in the middle.
+func Median[T cmp.Ordered](items []T) T { return slices.Sorted(slices.Values(items))[len(items)/2] }

@@ -62,6 +62,9 @@ type Build struct {
 	// measured is Stats before any transform, and spared lists the layers that transforms keep from being fitted.
 	measured *calibrate.Stats
 	spared   []int
+	// precisions holds the types that transforms ask for, by the IDs of results, and stale says that they have outdated Stats.
+	precisions map[int]ir.DType
+	stale      bool
 	// next is the position of the next stage, and before the build as the last one found it, up to the plan.
 	next   int
 	before *Build
@@ -113,5 +116,13 @@ func (b Build) back(to int) Build {
 		b = *b.before
 	}
 	b.Inputs = inputs
+	return b
+}
+
+// Restart returns the build as [Start] gave it.
+func (b Build) Restart() Build {
+	for b.before != nil {
+		b = *b.before
+	}
 	return b
 }

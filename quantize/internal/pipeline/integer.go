@@ -14,6 +14,7 @@ import (
 	"github.com/qtool-dev/qtool/quantize/internal/lower"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/stream"
 )
 
 func makePlan(_ context.Context, b *Build) error {
@@ -23,7 +24,7 @@ func makePlan(_ context.Context, b *Build) error {
 
 // PlanOptions is what a recipe asks of the planner for the build's float module.
 func (b Build) PlanOptions(r recipe.Recipe) plan.Options {
-	r.Rules = append(b.rulesForTarget(), r.Rules...)
+	r.Rules = slices.Concat(b.rulesForTransforms(r), b.rulesForTarget(), r.Rules)
 	choices := r.Choices(b.Float)
 	pins, _ := r.Pins(b.Float) // Adapting has checked the names.
 	return plan.Options{
@@ -34,11 +35,36 @@ func (b Build) PlanOptions(r recipe.Recipe) plan.Options {
 	}
 }
 
+// rulesForTransforms gives ops the types that transforms asked for, and a wide stream all but its branches.
+func (b Build) rulesForTransforms(r recipe.Recipe) []recipe.Rule {
+	ids := map[ir.DType][]int{}
+	var branches map[*ir.Op]bool
+	if r.Stream() != r.Activations {
+		branches = stream.Branches(b.Float, b.precisions)
+	}
+	for _, op := range graph.Ops(b.Float) {
+		if len(op.Outputs) == 0 {
+			continue
+		}
+		id := op.Outputs[0].ID
+		if dtype, asked := b.precisions[id]; asked && dtype != ir.Int16 {
+			ids[dtype] = append(ids[dtype], id)
+		} else if branches != nil && !branches[op] {
+			ids[ir.Int16] = append(ids[ir.Int16], id)
+		}
+	}
+	return slices.DeleteFunc([]recipe.Rule{
+		{IDs: ids[ir.Int16], Precision: "int16", Reason: "outlier tokens need a wide residual stream"},
+		{IDs: ids[ir.Int8], Precision: "int8", Reason: "its table has 8 bits, and a scale for each row"},
+		{IDs: ids[ir.Float32], Precision: "float", Reason: "it gives the float logits their mean back"},
+	}, func(rule recipe.Rule) bool { return rule.IDs == nil })
+}
+
 // rulesForTarget keeps in float the ops whose integer kernels would lose their state. A user's rule can undo that.
 func (b Build) rulesForTarget() (rules []recipe.Rule) {
-	stream := slices.ContainsFunc(b.Samples, func(set *dataset.Set) bool { return set.SequenceLength > 1 })
+	streams := slices.ContainsFunc(b.Samples, func(set *dataset.Set) bool { return set.SequenceLength > 1 })
 	for _, op := range graph.Ops(b.Float) {
-		if b.Recipe.Target.ForgetsState(op, stream) {
+		if b.Recipe.Target.ForgetsState(op, streams) {
 			rules = append(rules, recipe.Rule{IDs: []int{op.Outputs[0].ID}, Precision: "float", Reason: "CMSIS-NN's integer LSTM forgets its state between calls"})
 		}
 	}

@@ -10,8 +10,14 @@ import (
 	"github.com/qtool-dev/qtool/quantize/internal/lower"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/transform/equalize"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/heads"
 	"github.com/qtool-dev/qtool/quantize/internal/transform/norms"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/outliers"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/respell"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/rotate"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/smooth"
 	"github.com/qtool-dev/qtool/quantize/internal/transform/streamline"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/tables"
 )
 
 // stage is one step on the way to a file.
@@ -33,6 +39,7 @@ const (
 	Plan       = "plan"
 	Finish     = "finish"
 	End        = ""
+	Transform  = "respell"
 	measure    = "measure"
 )
 
@@ -42,8 +49,20 @@ var stages = []stage{
 	{"adapt", lists.Map(adaptations, func(a adaptation) string { return a.name }), nil, adapt},
 	{Simplify, namesOf(streamline.Passes(streamline.Options{Remeasured: true})), func(r recipe.Recipe) any { return r.Uses(recipe.Simplify) }, simplify},
 	{measure, nil, func(r recipe.Recipe) any { return [2]bool{r.NeedsHistograms(), r.Uses(recipe.DropOutliers)} }, takeStatistics},
-	transformStage(StageNorms, norms.Stage, func(r recipe.Recipe) (float64, bool) { return 1, respellsNorms(r) && r.StagesNorms }),
-	transformStage("fuse-norms", norms.Fuse, func(r recipe.Recipe) (float64, bool) { return 1, respellsNorms(r) && !r.StagesNorms }),
+	methodStage(recipe.Respell, respell.Propose),
+	methodStage(recipe.BalanceHeads, heads.Balance),
+	methodStage(recipe.SplitOutliers, outliers.Split),
+	methodStage(recipe.Rotate, rotate.Propose),
+	transformStage(StageNorms, norms.Stage, func(r recipe.Recipe) (float64, bool) {
+		return 1, respellsNorms(r) && (r.StagesNorms || r.Stream() != r.Activations)
+	}),
+	transformStage("fuse-norms", norms.Fuse, func(r recipe.Recipe) (float64, bool) {
+		return 1, respellsNorms(r) && !r.StagesNorms && r.Stream() == ir.Int8
+	}),
+	methodStage(recipe.Smooth, smooth.Propose),
+	methodStage(recipe.SplitMean, tables.SplitMean),
+	methodStage(recipe.ScaleRows, tables.ScaleRows),
+	{"measure-again", nil, nil, measureAgain},
 	transformStage(Equalize, equalize.Propose, func(r recipe.Recipe) (float64, bool) { return r.Equalization, r.Uses(recipe.Equalize) }),
 	{Plan, nil, nil, makePlan},
 	{"lower", lower.Passes, nil, lowerPlan},
@@ -53,7 +72,7 @@ var stages = []stage{
 	{name: End},
 }
 
-func respellsNorms(r recipe.Recipe) bool { return r.Uses(recipe.Simplify) && r.Activations == ir.Int8 }
+func respellsNorms(r recipe.Recipe) bool { return r.Uses(recipe.Simplify) && r.Calibrated() }
 
 // Passes lists, in order, all that [Inputs.Watch] may be shown.
 func Passes() (names []string) {

@@ -2,7 +2,9 @@ package plan
 
 import (
 	"math"
+	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -146,6 +148,9 @@ func (p *planner) join(s *step) {
 		p.groupAt[in.Use] = joined
 		if in.value.Const() {
 			joined.span, allFixed = joined.span.hull(p.neededAt[in.Use]), false
+			if s.precision == ir.Int8 && graph.Table(s.ops[0]) != nil && holdsSteps(in.value) {
+				joined.fixed, joined.reason = ir.PerTensor(1, 0), "whole steps"
+			}
 			continue
 		}
 		g := p.group(in.value, s.precision)
@@ -165,6 +170,11 @@ func (p *planner) join(s *step) {
 			joined.consumers--
 		}
 	}
+}
+
+// holdsSteps reports whether a table is already the whole numbers from -127 to 127.
+func holdsSteps(table *ir.Value) bool {
+	return extremes(table).peak() == 127 && !slices.ContainsFunc(table.Floats(), func(x float32) bool { return x != float32(int8(x)) })
 }
 
 func (g *group) accepts(operand *group, allFixed, onlyConsumer bool) bool {

@@ -19,14 +19,27 @@ const (
 	CorrectBias
 	Refit
 	GPTQ
+	Respell
+	BalanceHeads
+	SplitOutliers
+	Rotate
+	Smooth
+	SplitMean
+	ScaleRows
+	WideStream
 
 	// Fitting holds the methods that fit weights to samples.
 	Fitting = CorrectBias | Refit | GPTQ
+	// Reshaping holds the transforms that transformers need. Each is dropped from a recipe if it finds nothing to do.
+	Reshaping = Respell | BalanceHeads | SplitOutliers | Rotate | Smooth | SplitMean | ScaleRows
 )
 
 var (
 	// MethodNames holds the names that recipes and flags give the methods.
-	MethodNames = []string{"simplify", "tight-ranges", "drop-outliers", "float-edges", "equalize", "correct-bias", "refit", "compensate-rounding"}
+	MethodNames = []string{
+		"simplify", "tight-ranges", "drop-outliers", "float-edges", "equalize", "correct-bias", "refit", "compensate-rounding",
+		"respell", "balance-heads", "split-outliers", "rotate", "smooth", "split-mean", "scale-rows", "wide-stream",
+	}
 	// Estimators names the ways to choose a range.
 	Estimators = []string{"auto", "minmax", "percentile", "mse", "entropy"}
 )

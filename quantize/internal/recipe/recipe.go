@@ -69,3 +69,19 @@ func (r Recipe) Allows(op *ir.Op) bool {
 func (r Recipe) WiderTypes() []ir.DType {
 	return slices.DeleteFunc(slices.Clone(r.Target.Activations), func(t ir.DType) bool { return t == ir.Float32 && r.FullInteger })
 }
+
+// Stream is the type of the ops outside the branches of a transformer.
+func (r Recipe) Stream() ir.DType {
+	if r.Uses(WideStream) && r.Activations == ir.Int8 && slices.Contains(r.Target.Activations, ir.Int16) {
+		return ir.Int16
+	}
+	return r.Activations
+}
+
+// Multiplies is the type in which layers take their inputs.
+func (r Recipe) Multiplies() ir.DType {
+	if r.Dynamic {
+		return ir.Int8
+	}
+	return r.Activations
+}

@@ -70,7 +70,7 @@ func (r Recipe) Apply(rule Rule, c plan.Choice) plan.Choice {
 		}
 	}
 	if rule.WeightBits != 0 {
-		c.Weights = map[int]ir.DType{4: ir.Int4, 8: ir.Int8}[rule.WeightBits]
+		c.Weights = map[int]ir.DType{4: ir.Int4, 8: ir.Int8, 16: ir.Float16}[rule.WeightBits]
 	}
 	if rule.Granularity != "" {
 		c.PerTensor, c.BlockSize = rule.Granularity == "tensor", 0

@@ -6,6 +6,7 @@ import (
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
@@ -28,6 +29,7 @@ func (s *searcher) addFloatEdges(ctx context.Context, b pipeline.Build) (pipelin
 		return b, nil
 	}
 	b, err := b.Until(ctx, pipeline.Equalize)
+	r = b.Recipe
 	stats := b.Stats
 	if err == nil && !r.Calibrated() {
 		const enough = 64 // The statistics serve only to find the edges.
@@ -39,7 +41,8 @@ func (s *searcher) addFloatEdges(ctx context.Context, b pipeline.Build) (pipelin
 	heads, tails := edges.Find(b.Float, stats)
 	for _, side := range []*[]edges.Edge{&heads, &tails} {
 		*side = slices.DeleteFunc(*side, func(edge edges.Edge) bool {
-			return slices.ContainsFunc(floatRule(edge).Match(b.Float), r.Target.RefusesInFloat)
+			// Trials of a large transformer are dear, and its outlier tokens look like a cause at every edge.
+			return s.outlierTokens && !edge.Certain || slices.ContainsFunc(floatRule(edge).Match(b.Float), r.Target.RefusesInFloat)
 		})
 	}
 	if r.FullInteger || r.Input != ir.Float32 {
@@ -81,10 +84,33 @@ func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Re
 			chosen = i
 		}
 	}
-	if chosen > 0 {
-		s.Edges = append(s.Edges, choices[chosen-1].Reason)
+	if chosen == 0 {
+		return r, nil
 	}
-	return recipes[chosen], nil
+	s.Edges = append(s.Edges, choices[chosen-1].Reason)
+	return s.halve(ctx, tried[chosen], recipes[chosen])
+}
+
+// halve stores the constants of a recipe's newest edge as half floats, if they are much of the file and that loses next to nothing.
+func (s *searcher) halve(ctx context.Context, c *Candidate, r recipe.Recipe) (recipe.Recipe, error) {
+	const leastShare, mostLoss = 0.2, 0.5
+	bytes := 0
+	for _, op := range r.Rules[0].Match(c.Float) {
+		if layer := graph.AsLayer(op); layer != nil {
+			bytes += layer.Weights().Bytes()
+		}
+	}
+	if r.Target.Embedded || float64(bytes)/2 < leastShare*float64(c.Cost.FlashBytes) {
+		return r, nil
+	}
+	halved := r
+	halved.Rules = slices.Clone(r.Rules)
+	halved.Rules[0].WeightBits = 16
+	other, err := s.tryOne(ctx, c.With(halved.Only(c.Recipe.Methods)))
+	if err != nil || other.Decibels() < c.Decibels()-mostLoss {
+		return r, err
+	}
+	return halved, nil
 }
 
 func floatRule(edge edges.Edge) recipe.Rule {

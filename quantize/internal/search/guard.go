@@ -3,6 +3,7 @@ package search
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
@@ -56,15 +57,19 @@ func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate,
 	}
 	// Equalization rests on each channel's extremes, and so gains most from the final fit on all samples.
 	// By the one-standard-error rule, it stays unless it loses by more than the samples' luck explains.
-	winner := best(tried[0], tried[1])
+	winner := tried[0]
+	if r := winner.Recipe; !r.IntegerOnly() || !r.Uses(recipe.Respell) { // Without that method, more ops would stay float.
+		winner = best(winner, tried[1])
+	}
 	if len(tried) > 2 && !winner.clearlyBeats(tried[2]) {
 		winner = tried[2]
 	}
 	rounds := variations[s.Effort]
-	// The other methods leave the graph as it is, so simplifying is to blame for time or RAM beyond that of plain min/max.
+	// The other methods leave the graph as it is, so these are to blame for time or RAM beyond that of plain min/max.
+	// Outlier tokens leave no doubt that they are needed.
 	const worthTrying = 0.02
-	if runsDearer(tried[0].Cost, tried[1].Cost, worthTrying) && rounds == nil && !s.HasLimits() {
-		rounds = append(rounds, unsimplified)
+	if runsDearer(tried[0].Cost, tried[1].Cost, worthTrying) && rounds == nil && !s.HasLimits() && !s.outlierTokens {
+		rounds = append(rounds, unreshaped, unsimplified)
 	}
 	for _, vary := range rounds {
 		builds = nil
@@ -95,7 +100,7 @@ func strengths(r, _ recipe.Recipe) (recipes []recipe.Recipe) {
 
 func estimators(r, asked recipe.Recipe) (recipes []recipe.Recipe) {
 	for _, name := range recipe.Estimators[1:] {
-		if r.Ranges = name; asked.AutoRanges() {
+		if r.Ranges = name; asked.AutoRanges() && r.Calibrated() {
 			recipes = append(recipes, r)
 		}
 	}
@@ -108,13 +113,19 @@ func fewerMethods(r, asked recipe.Recipe) (recipes []recipe.Recipe) {
 			recipes = append(recipes, r.Without(method))
 		}
 	}
-	return append(recipes, unsimplified(r, asked)...)
+	return slices.Concat(recipes, unreshaped(r, asked), unsimplified(r, asked))
 }
 
-func unsimplified(r, _ recipe.Recipe) []recipe.Recipe {
-	// Rules that the search made know ops by numbers, which simplifying changes.
-	if !r.Uses(recipe.Simplify) || r.Uses(recipe.FloatEdges) {
+func unreshaped(r, _ recipe.Recipe) []recipe.Recipe {
+	return without(r, recipe.Reshaping&^recipe.Respell)
+}
+
+func unsimplified(r, _ recipe.Recipe) []recipe.Recipe { return without(r, recipe.Simplify) }
+
+func without(r recipe.Recipe, rewrites recipe.Methods) []recipe.Recipe {
+	// Rules that the search made know ops by numbers, which rewrites change.
+	if !r.Uses(rewrites) || r.Uses(recipe.FloatEdges) {
 		return nil
 	}
-	return []recipe.Recipe{r.Without(recipe.Simplify)}
+	return []recipe.Recipe{r.Without(rewrites)}
 }

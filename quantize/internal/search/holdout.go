@@ -26,18 +26,24 @@ func (s *searcher) samplesFor(r recipe.Recipe) division {
 	return s.raw
 }
 
-// holdOut divides the samples, if anything is to be tried, and sets the outliers aside, if the recipe would.
-// It returns the recipe without that method if there are none. Min/max is still fitted on them, as it would be alone.
-func (s *searcher) holdOut(ctx context.Context, r recipe.Recipe, guarded bool) (recipe.Recipe, error) {
-	held := func(*dataset.Set, int) bool { return false }
+// holdOut divides the samples, if anything is to be tried.
+func (s *searcher) holdOut(guarded bool) {
 	switch {
+	case s.held != nil:
 	case s.HasBudget(): // Telling whether a limit holds takes more samples than telling which recipe is better.
-		held = oneIn(2, 1000)
+		s.held = oneIn(2, 1000)
 	case guarded:
-		held = oneIn(4, 128)
+		s.held = oneIn(4, 128)
+	default:
+		s.held = func(*dataset.Set, int) bool { return false }
 	}
 	s.raw.all = s.prepared.Samples
-	s.divide(held)
+	s.divide(s.held)
+}
+
+// dropOutliers sets the outliers aside, if the recipe would. It returns the recipe without that method if there are none.
+// Min/max is still fitted on them, as it would be alone.
+func (s *searcher) dropOutliers(ctx context.Context, r recipe.Recipe) (recipe.Recipe, error) {
 	if stored := s.prepared.Stored; !r.Uses(recipe.DropOutliers) || stored != nil && len(stored.Outliers()) > 0 {
 		return r, nil
 	} else if stored != nil {
@@ -49,7 +55,7 @@ func (s *searcher) holdOut(ctx context.Context, r recipe.Recipe, guarded bool) (
 	sound := func(set *dataset.Set, i int) bool {
 		return !slices.Contains(s.Outliers, calibrate.Outlier{Signature: set.Signature.Key, Index: set.Index(i)})
 	}
-	s.divide(func(set *dataset.Set, i int) bool { return held(set, i) && sound(set, i) })
+	s.divide(func(set *dataset.Set, i int) bool { return s.held(set, i) && sound(set, i) })
 	s.clean = division{drive.Where(s.raw.all, sound), drive.Where(s.raw.fitted, sound)}
 	return r, nil
 }
@@ -62,7 +68,9 @@ func (s *searcher) divide(held filter) {
 		s.raw.fitted = drive.Where(s.raw.all, func(set *dataset.Set, i int) bool { return !held(set, i) })
 	}
 	minMax := s.prepared.Recipe.Only(0)
-	minMax.Ranges = "minmax"
+	if minMax.Calibrated() {
+		minMax.Ranges = "minmax"
+	}
 	s.plain = s.prepared.With(minMax).On(s.raw.fitted, true)
 }
 

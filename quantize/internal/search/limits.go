@@ -59,7 +59,7 @@ func (s *searcher) meetLimits(ctx context.Context, start pipeline.Build) (recipe
 	if s.Winner != nil && s.excess(s.Winner.Cost) == 0 {
 		return start.Recipe, nil
 	}
-	s.label = "meeting the limits: "
+	*s.label = "meeting the limits: "
 	builds, err := s.shrink(ctx, start)
 	if err != nil || s.HeldOut == nil {
 		return builds[0].Recipe, err
@@ -80,7 +80,7 @@ func (s *searcher) meetLimits(ctx context.Context, start pipeline.Build) (recipe
 // those that fit, or else those that come nearest. It stops at the first that fits with its weights as they are.
 func (s *searcher) shrink(ctx context.Context, start pipeline.Build) (builds []pipeline.Build, err error) {
 	k, least, r := &sketcher{ctx: ctx}, 0, start.Recipe
-	for _, method := range []recipe.Methods{0, recipe.Equalize, recipe.FloatEdges, recipe.Simplify} {
+	for _, method := range []recipe.Methods{0, recipe.Equalize, recipe.FloatEdges, recipe.Reshaping &^ recipe.Respell, recipe.Simplify} {
 		if method != 0 && (s.Settled || !r.Uses(method)) {
 			continue
 		}
@@ -186,7 +186,7 @@ func (s *searcher) affordable(ctx context.Context, b pipeline.Build, promotions 
 	const mostSkipped = 8
 	k := &sketcher{ctx: ctx}
 	for skipped := 0; s.HasLimits(); skipped++ {
-		fit := sort.Search(len(promotions), func(n int) bool { return k.excess(b, promoted(b.Recipe, promotions[:n+1]), s.Limits) > 0 })
+		fit := sort.Search(len(promotions), func(n int) bool { return k.excess(b, promoted(b.Recipe, promotions[:n+1], Widened), s.Limits) > 0 })
 		if fit == len(promotions) || skipped == mostSkipped {
 			return promotions[:fit], k.err
 		}

@@ -12,7 +12,6 @@ import (
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
-	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
 
@@ -31,7 +30,7 @@ var ErrNoAccuracy = errors.New("a limit to the drop in accuracy needs a task tha
 func (s *searcher) settles(report *compare.Report) bool {
 	const mostMargin = 4 // dB
 	low, _ := report.WorstInterval()
-	if s.MaxDrop != nil && likelyDrop(report) > *s.MaxDrop+1e-9 {
+	if s.Damaged != nil && report.Damage != "" || s.MaxDrop != nil && likelyDrop(report) > *s.MaxDrop+1e-9 {
 		return false
 	}
 	return report.Shortfall(s.Budget) == "" && (s.MinSQNR == nil || low >= *s.MinSQNR-Tolerance || report.WorstSQNR() >= *s.MinSQNR+mostMargin)
@@ -47,10 +46,11 @@ func likelyDrop(report *compare.Report) float64 {
 	return max(m.Drop(), 0) + m.DropError()
 }
 
-// meetBudget finds the cheapest mix of precisions that meets the budget, or else the most accurate one.
-func (s *searcher) meetBudget(ctx context.Context, start *Candidate) (*Candidate, error) {
+// meetBudget makes the winner the cheapest mix of precisions that meets the budget, or else the most accurate one.
+func (s *searcher) meetBudget(ctx context.Context) error {
+	start := s.Winner
 	if _, known := start.Report.Drop(); s.MaxDrop != nil && !known {
-		return nil, ErrNoAccuracy
+		return ErrNoAccuracy
 	}
 	// No widening mends a budget that has nothing to measure, which even the loosest one then misses.
 	var loosest compare.Budget
@@ -61,48 +61,74 @@ func (s *searcher) meetBudget(ctx context.Context, start *Candidate) (*Candidate
 		loosest.MinSQNR = new(math.Inf(-1))
 	}
 	if reason := start.Report.Shortfall(loosest); reason != "" && len(start.Report.NonFinite) == 0 {
-		return nil, errors.New(reason)
+		if s.Damaged != nil {
+			return nil
+		}
+		return errors.New(reason)
+	}
+	if s.Damaged == nil {
+		s.Unwidened = start
 	}
 	if s.settles(start.Report) {
+		return nil
+	}
+	*s.label = "widening: "
+	// Where dynamic is cheaper than int8 to begin with, widening int8 ops can only be dearer still.
+	dynamic, err := s.inDynamic(ctx)
+	var rival *Candidate
+	if dynamic != nil {
+		dynamic, err = s.settleDynamic(ctx, dynamic, s.cheaper(dynamic.Winner, start))
+	}
+	if dynamic != nil {
+		rival = dynamic.Winner
+	}
+	if err == nil && (rival == nil || !s.cheaper(rival, start)) {
+		s.Winner, err = s.mix(ctx, start, rival)
+	}
+	switch {
+	case err != nil:
+	case rival != nil && (!s.settles(s.Winner.Report) || s.cheaper(rival, s.Winner)):
+		*s = *dynamic
+	case s.Damaged != nil && s.Winner.Report.Damage != "": // Nobody asked for a wider file that is damaged too.
+		s.Winner = start
+	}
+	return err
+}
+
+// mix widens ops of an integer candidate. A transformer that is far short first gets a wide stream: its many small ops
+// all fail together, so that no few of them gain anything.
+func (s *searcher) mix(ctx context.Context, start, rival *Candidate) (*Candidate, error) {
+	const near = 2 // dB
+	r := start.Recipe
+	if s.outlierTokens && r.Activations == ir.Int8 && slices.Contains(r.WiderTypes(), ir.Int16) && s.Without&recipe.WideStream == 0 &&
+		(s.MinSQNR == nil || start.sqnr() < *s.MinSQNR-near) {
+		r = r.Only(s.firstRecipe().Methods&^(recipe.FloatEdges|recipe.DropOutliers|recipe.Equalize) | r.Methods&recipe.DropOutliers | recipe.WideStream)
+		r.Rules, r.Decisions, r.Ranges = s.prepared.Recipe.Rules, nil, s.prepared.Recipe.Ranges
+		wide, err := s.tryOne(ctx, start.With(r))
+		if err != nil {
+			return nil, err
+		}
+		if r = wide.Recipe; s.AnyOutput && r.Output == ir.Int8 && !s.settles(wide.Report) {
+			const worthWhile = 1 // dB
+			r.Output = ir.Int16
+			if wider, err := s.tryOne(ctx, wide.With(r)); err != nil {
+				return nil, err
+			} else if wider.sqnr() > wide.sqnr()+worthWhile {
+				wide = wider
+			}
+		}
+		if s.excess(wide.Cost) == 0 && s.closer(wide, start) {
+			start = wide
+		}
+	}
+	if s.settles(start.Report) || rival != nil && s.cheaper(rival, start) {
 		return start, nil
 	}
-	s.label = "budget: "
-	dynamic, err := s.tryDynamic(ctx, start)
-	if err != nil || dynamic != nil && s.cheaper(dynamic, start) {
-		return dynamic, err
-	}
-	mixed, err := s.promote(ctx, start, dynamic)
-	if err == nil && dynamic != nil && (!s.settles(mixed.Report) || s.cheaper(dynamic, mixed)) {
-		return dynamic, nil
-	}
-	return mixed, err
+	return s.promote(ctx, start, rival)
 }
 
 func (s *searcher) cheaper(c, other *Candidate) bool {
 	return priceOf(c.Cost, c.Recipe.Target) < priceOf(other.Cost, c.Recipe.Target)
-}
-
-// tryDynamic returns the model with every op dynamic, if its ports are float and that settles the budget. Promotions come
-// to it only at their very end, and on a graph that was rewritten for integers.
-func (s *searcher) tryDynamic(ctx context.Context, start *Candidate) (*Candidate, error) {
-	b := s.plain
-	if s.Settled {
-		b = start.Build
-	}
-	if r := b.Recipe; !r.Calibrated() || r.IntegerOnly() || r.Input != ir.Float32 || r.Output != ir.Float32 {
-		return nil, nil
-	}
-	b, err := b.Until(ctx, pipeline.Plan)
-	if err != nil {
-		return nil, err
-	}
-	r := b.Recipe
-	r.Ranges = s.prepared.Recipe.Ranges
-	c, err := s.tryOne(ctx, b.With(promoted(r, []promotion{{ids: promotable(graph.Ops(b.Float), toDynamic, r), to: toDynamic}})))
-	if err != nil || !s.settles(c.Report) || s.excess(c.Cost) > 0 {
-		return nil, err
-	}
-	return c, nil
 }
 
 // promote finds the fewest promotions, in their order, with which the budget holds on the held-out samples. If none do,
@@ -123,8 +149,8 @@ func (s *searcher) promote(ctx context.Context, start, rival *Candidate) (*Candi
 		if enough > len(promotions) {
 			count = min(max(2*tooFew, s.leastLikely(start, promotions)), len(promotions))
 		}
-		s.label = fmt.Sprintf("budget, trying %d of %d wider types: ", count, len(promotions))
-		tried, err := s.tryOne(ctx, start.With(promoted(start.Recipe, promotions[:count])))
+		*s.label = fmt.Sprintf("widening, trying %d of %d wider types: ", count, len(promotions))
+		tried, err := s.tryOne(ctx, start.With(promoted(start.Recipe, withSharedTables(start.Float, promotions[:count]), s.reason())))
 		if err != nil {
 			return nil, err
 		}
@@ -166,14 +192,43 @@ func (s *searcher) leastLikely(start *Candidate, promotions []promotion) int {
 	return max(count/2, 1)
 }
 
+// withSharedTables takes to float the lookups whose table the file now holds in float anyway.
+func withSharedTables(m *ir.Module, promotions []promotion) []promotion {
+	floats, free := map[int]bool{}, promotion{to: toFloat}
+	for _, p := range promotions {
+		for _, id := range p.ids {
+			floats[id] = floats[id] || p.to >= toDynamic && p.to != toInt16
+		}
+	}
+	for _, users := range graph.ConstantUsers(m) {
+		if slices.ContainsFunc(users, func(op *ir.Op) bool {
+			return len(op.Outputs) > 0 && floats[op.Outputs[0].ID] && graph.Table(op) == nil && graph.MultiplyAdds(op) == 0
+		}) {
+			for _, op := range users {
+				if graph.Table(op) != nil {
+					free.ids = append(free.ids, op.Outputs[0].ID)
+				}
+			}
+		}
+	}
+	return append(slices.Clip(promotions), free)
+}
+
+func (s *searcher) reason() string {
+	if s.Damaged != nil {
+		return Mended
+	}
+	return Widened
+}
+
 // promoted puts the widest rule last, so that it wins.
-func promoted(r recipe.Recipe, promotions []promotion) recipe.Recipe {
+func promoted(r recipe.Recipe, promotions []promotion, reason string) recipe.Recipe {
 	rules := slices.Clone(ladder)
 	if r.BlockSize > 0 {
 		rules[toEightBits].Granularity = "channel" // Blocks of 8 bits have no kernel.
 	}
 	for i := range rules {
-		rules[i].Reason = Widened
+		rules[i].Reason = reason
 	}
 	for _, p := range promotions {
 		rules[p.to].IDs = append(rules[p.to].IDs, p.ids...)

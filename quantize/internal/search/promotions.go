@@ -53,7 +53,9 @@ const (
 func rankPromotions(ctx context.Context, start *Candidate) (promotions []promotion, err error) {
 	b := start.Build
 	r, sizes := b.Recipe, executor.SizesOf(b.Float, b.Stats)
-	sites := plan.Sites(b.Float, b.Stats, b.PlanOptions(r))
+	sites := slices.DeleteFunc(plan.Sites(b.Float, b.Stats, b.PlanOptions(r)), func(site plan.Site) bool {
+		return len(noiseLeft(site, noise{1, 1}, r)) == 0
+	})
 	noises, err := measureNoises(ctx, b, start.Report.Task, sites, sizes)
 	if err != nil {
 		return nil, err
@@ -105,7 +107,7 @@ func noiseLeft(site plan.Site, n noise, r recipe.Recipe) map[rung]float64 {
 // Widest returns a build in which every op has the promotion to a type.
 func Widest(b pipeline.Build, dtype ir.DType) pipeline.Build {
 	to := map[ir.DType]rung{ir.Int8: toEightBits, ir.Int16: toInt16, ir.Float32: toFloat}[dtype]
-	return b.With(promoted(b.Recipe, []promotion{{ids: promotable(graph.Ops(b.Float), to, b.Recipe), to: to}}))
+	return b.With(promoted(b.Recipe, []promotion{{ids: promotable(graph.Ops(b.Float), to, b.Recipe), to: to}}, Widened))
 }
 
 // promotable numbers those of the ops that may take a rung: a budget is not met by moving an op off the accelerator.

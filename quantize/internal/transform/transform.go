@@ -4,6 +4,8 @@
 package transform
 
 import (
+	"slices"
+
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
@@ -15,9 +17,23 @@ type Options struct {
 	Allowed graph.Allowed
 	// Strength says how far to go, from 0 to 1.
 	Strength float64
+	// Inputs is the type in which large dense layers multiply their inputs, and Stream that of the ops around them.
+	// For the scheme dynamic these are int8 and float32.
+	Inputs, Stream ir.DType
+	// IntegerOnly says that no op should stay float, and FloatOutputs that one may at the very end.
+	IntegerOnly, FloatOutputs bool
+	// Probe measures some values of the module, or of a clone of it, by their IDs. It leaves out those that it cannot.
+	Probe func(values []*ir.Value) map[int]Channels
+	// Spared lists the IDs of the results of layers whose weights must stay as they are.
+	Spared []int
+	// Precisions holds what earlier transforms asked for.
+	Precisions map[int]ir.DType
 }
 
-// Transform makes a proposal. Neither it nor the proposal changes m.
+// Channels describes a value by the indices of its last axis.
+type Channels struct{ Mean, Deviation, Min, Max []float32 }
+
+// Transform makes a proposal. Neither it nor the proposal changes m. There are no statistics if activations stay float.
 type Transform func(m *ir.Module, stats *calibrate.Stats, opts Options) Proposal
 
 // Proposal is what a transform could do to one module.
@@ -28,13 +44,72 @@ type Proposal struct {
 	Apply func(chosen map[int]bool) Result
 }
 
-// Result is a transformed module. If nothing changed, it holds the module and the statistics that were given.
+// Result is a transformed module. If nothing changed, it holds the module that was given.
 type Result struct {
 	Module *ir.Module
-	// Stats is derived from the given statistics.
+	// Stats, if not nil, is derived from the given statistics. Otherwise the module must be measured again.
 	Stats *calibrate.Stats
 	// Adopt, if not nil, makes better statistics out of some that were measured on Module.
 	Adopt func(measured *calibrate.Stats) *calibrate.Stats
 	// Spared lists the IDs of the results of added layers that no fitting may touch.
 	Spared []int
+	// Precisions holds, by their results, the ops that want float, int8 in a wider stream, or int16 wherever the stream has it.
+	Precisions map[*ir.Value]ir.DType
+}
+
+// Site is one choice of a transform, at a value of a clone of the module.
+type Site struct {
+	At    *ir.Value
+	Pays  bool
+	Apply func(*Result)
+}
+
+// Propose makes a proposal of sites that each edit the same clone of m. If they leave anything to do, finish does that.
+func Propose(m, clone *ir.Module, sites []Site, finish ...func(*ir.Func)) Proposal {
+	pays := map[int]bool{}
+	for _, site := range sites {
+		pays[site.At.ID] = site.Pays
+	}
+	return Proposal{pays, func(chosen map[int]bool) Result {
+		result := Result{Module: m, Precisions: map[*ir.Value]ir.DType{}}
+		for _, site := range slices.DeleteFunc(sites, func(site Site) bool { return !chosen[site.At.ID] }) {
+			result.Module = clone
+			site.Apply(&result)
+		}
+		for _, f := range clone.Funcs {
+			for _, edit := range finish {
+				edit(f)
+			}
+			graph.Prune(f)
+		}
+		graph.Number(clone)
+		return result
+	}}
+}
+
+// Disown marks values that no longer hold what they did in the float model, in any way that an origin could tell.
+func Disown(values ...*ir.Value) {
+	for _, v := range values {
+		v.Origin = &ir.Origin{}
+	}
+}
+
+// Insertions holds new ops by the op that they are to come before.
+type Insertions map[*ir.Op]graph.Replacement
+
+// Add inserts an op with one output, and returns that output.
+func (in Insertions) Add(before *ir.Op, output *ir.Value, kind string, options ir.Options, inputs ...*ir.Value) *ir.Value {
+	s := in[before]
+	s.Add(output, kind, options, inputs...)
+	in[before] = s
+	return output
+}
+
+// Place puts the new ops into f.
+func (in Insertions) Place(f *ir.Func) {
+	var ops []*ir.Op
+	for _, op := range f.Ops {
+		ops = append(append(ops, in[op]...), op)
+	}
+	f.Ops = ops
 }

@@ -56,7 +56,15 @@ func (v *Verdict) trade(run Run) {
 			cheaper = append(cheaper, t)
 		}
 	}
+	if run.Unwidened != nil && run.Final.Recipe.SchemeName != run.Asked.SchemeName {
+		v.note("The scheme dynamic is the cheapest way to meet the budget on this target. `--full-integer` keeps to integer ops.")
+	}
+	if output := run.Final.Recipe.Output; output != run.Asked.Output {
+		v.noteForApps("The outputs are %s, since int8 ones lose too much for the budget; `--output-type int8` forbids that.", output)
+	}
 	switch {
+	case run.Damaged != nil && run.Damaged != run.Winner:
+		v.mended(run)
 	case run.Unwidened != nil && search.Dearer(run.Winner.Cost, run.Unwidened.Cost, worthTelling):
 		v.noteOther("Without the budget", run.Unwidened.Score, run.Winner.Score)
 	case run.Unlimited != nil:
@@ -74,6 +82,21 @@ func (v *Verdict) trade(run Run) {
 	const slower = 1.25 // Less is within the error of the estimates.
 	if c := run.Cost; c.Time > slower*c.FloatTime && c.FloatTime > 0 {
 		v.note("This file is probably slower than the float one. `qtool sweep` compares the schemes.")
+	}
+}
+
+func (v *Verdict) mended(run Run) {
+	subject, what := "Int8", "widened the ops that lost most"
+	if !run.Damaged.Recipe.Uses(recipe.Fitting) {
+		subject = "Plain int8"
+	}
+	if !run.Final.Recipe.Calibrated() {
+		what = "took the scheme dynamic, whose layers round their inputs as they run"
+	}
+	v.note("%s damaged this model, with %s on held-out samples. So qtool %s. `--scheme int8` forbids that.",
+		subject, display.Decibels(run.Damaged.Report.WorstSQNR()), what)
+	if subject == "Int8" {
+		v.noteOther("In int8", run.Damaged.Score, run.Winner.Score)
 	}
 }
 

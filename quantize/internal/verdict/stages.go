@@ -107,7 +107,7 @@ func (v *Verdict) search(run Run) {
 			v.note("The weights of a head or tail stay float: %s.", reason)
 		}
 	}
-	if !run.Asked.AutoRanges() && b.Recipe.Ranges != run.Asked.Ranges {
+	if !run.Asked.AutoRanges() && b.Recipe.Calibrated() && b.Recipe.Ranges != run.Asked.Ranges {
 		v.warn("plain min/max did better than --ranges %s, and was used; --effort fast compares nothing", run.Asked.Ranges)
 	}
 	for _, name := range slices.Sorted(maps.Keys(run.Asked.Decisions)) {

@@ -57,7 +57,7 @@ func (q *equalizer) absorbsShift(op *ir.Op) bool {
 		return false
 	}
 	mean := q.Source(op.Inputs[1], "MEAN")
-	return mean != nil && mean.Inputs[0] == op.Inputs[0] && keepsChannels(mean)
+	return mean != nil && mean.Inputs[0] == op.Inputs[0] && graph.KeepsChannels(mean)
 }
 
 // carriesShift reports whether shifting the operands of op only shifts its output.
@@ -65,7 +65,7 @@ func carriesShift(op *ir.Op) bool {
 	if op.Kind == "ADD" || op.Kind == "SUB" {
 		return graph.Activation(op) == "" && channelMaps(op) != nil
 	}
-	return graph.Activation(op) == "" && ops.Named(op.Kind).Has(ops.Averages) && keepsChannels(op)
+	return graph.Activation(op) == "" && ops.Named(op.Kind).Has(ops.Averages) && graph.KeepsChannels(op)
 }
 
 func shiftOfResult(op *ir.Op, shifts map[*ir.Value][]float32) []float32 {

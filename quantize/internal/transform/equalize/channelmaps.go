@@ -16,28 +16,6 @@ type channelMap struct {
 	cyclic      bool
 }
 
-// keepsChannels reports whether a homogeneous op leaves the last axis as it is.
-func keepsChannels(op *ir.Op) bool {
-	x, y := op.Inputs[0], op.Outputs[0]
-	last := len(x.Shape) - 1
-	if graph.Channels(x) != graph.Channels(y) {
-		return false
-	}
-	switch op.Kind {
-	case "MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REVERSE_V2":
-		axes := graph.ConstantInts(op.Inputs[1])
-		return axes != nil && !slices.Contains(axes, last) && !slices.Contains(axes, -1)
-	case "TRANSPOSE":
-		order := graph.ConstantInts(op.Inputs[1])
-		return len(order) > 0 && order[len(order)-1] == last
-	case "STRIDED_SLICE":
-		strides := graph.ConstantInts(op.Inputs[3])
-		return len(strides) > 0 && slices.Min(strides) > 0 && op.Int("ellipsis_mask") == 0 && op.Int("new_axis_mask") == 0 &&
-			op.Int("shrink_axis_mask")>>max(last, 0) == 0
-	}
-	return true
-}
-
 // channelMaps lists how the channels of an op's activations correspond, if it commutes with a positive factor for each
 // channel. Otherwise it returns nil.
 func channelMaps(op *ir.Op) []channelMap {
@@ -50,7 +28,7 @@ func channelMaps(op *ir.Op) []channelMap {
 		return []channelMap{{part: y, whole: x, cyclic: true}}
 	case row.Has(ops.Reshapes):
 		return []channelMap{{part: x, whole: y, cyclic: true}}
-	case row.Has(ops.Homogeneous) && keepsChannels(op), op.Kind == "PRELU" && op.Inputs[1].Const() && keepsChannels(op):
+	case row.Has(ops.Homogeneous) && graph.KeepsChannels(op), op.Kind == "PRELU" && op.Inputs[1].Const() && graph.KeepsChannels(op):
 		return []channelMap{{part: x, whole: y}}
 	case op.Kind == "PAD" && op.Input(2) == nil:
 		if amounts := graph.ConstantInts(op.Inputs[1]); len(amounts) >= 2 {

@@ -26,6 +26,8 @@ type equalizer struct {
 	derived map[*ir.Value]*calibrate.ValueStats
 	// openings lists the results of the convolutions of split gates, whose inputs are clipped on purpose.
 	openings []*ir.Value
+	// restated holds the values that earlier transforms gave an origin, to which no other can be added.
+	restated map[*ir.Value]bool
 	// floors holds the least value that matters of each input of a gate.
 	floors map[*ir.Value]float32
 }
@@ -39,6 +41,14 @@ func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) trans
 		Options: opts, Links: graph.Link(equalized.Funcs...), stats: stats, shared: graph.SharedWeights(equalized),
 		derived: map[*ir.Value]*calibrate.ValueStats{}, floors: map[*ir.Value]float32{},
 	}
+	shared, spared := q.shared, map[*ir.Value]bool{}
+	for _, op := range graph.Ops(equalized) {
+		if layer := graph.AsLayer(op); layer != nil && slices.Contains(opts.Spared, op.Outputs[0].ID) {
+			spared[layer.Weights()] = true
+		}
+	}
+	q.shared = func(weights *ir.Value) bool { return spared[weights] || shared(weights) }
+	q.restated = lists.Set(slices.DeleteFunc(equalized.Values(), func(v *ir.Value) bool { return v.Origin == nil })...)
 	var rescalings []func(chosen map[int]bool)
 	for _, f := range equalized.Funcs {
 		q.center(f)
@@ -86,7 +96,7 @@ func (q *equalizer) statsOf(v *ir.Value) *calibrate.ValueStats {
 
 // movable reports whether v may come to stand for something else.
 func (q *equalizer) movable(v *ir.Value) bool {
-	return q.Producer[v] != nil && !q.IsOutput(v) && q.statsOf(v) != nil
+	return q.Producer[v] != nil && !q.IsOutput(v) && q.statsOf(v) != nil && !q.restated[v]
 }
 
 // restate records that v now holds (v − shift)/scale. Either list may be nil.

@@ -27,9 +27,12 @@ type norm struct {
 func Fuse(m *ir.Module, stats *calibrate.Stats, opts transform.Options) transform.Proposal {
 	derived := map[*ir.Value]*calibrate.ValueStats{}
 	fixedStep := func(n *norm) float64 { return noise(math.Sqrt(float64(graph.Channels(n.x))) / 128) }
-	sites := findSites(m, stats, fixedStep)
+	sites := findSites(m, stats, 255, fixedStep)
 	return transform.Proposal{Sites: sites, Apply: func(chosen map[int]bool) transform.Result {
 		fused := respell(m, chosen, func(e *graph.Editor, op *ir.Op, n *norm) bool {
+			if stats.Of(n.x) == nil {
+				return false
+			}
 			s, ranges := n.fused(stats, chosen[n.variance.ID])
 			done := e.Substitute(op, s, opts.Allowed)
 			if done {
@@ -45,12 +48,12 @@ func Fuse(m *ir.Module, stats *calibrate.Stats, opts transform.Options) transfor
 }
 
 // findSites tells, at each norm's result, whether a spelling with the given error pays, and at its variance, whether epsilon is felt.
-func findSites(m *ir.Module, stats *calibrate.Stats, respelled func(*norm) float64) map[int]bool {
+func findSites(m *ir.Module, stats *calibrate.Stats, steps float64, respelled func(*norm) float64) map[int]bool {
 	sites, links := map[int]bool{}, graph.Link(m.Funcs...)
 	unmeasured := func(v *ir.Value) bool { return stats.Of(v) == nil }
 	for _, op := range graph.Ops(m) {
-		if n := match(links, op); n != nil && !slices.ContainsFunc([]*ir.Value{n.x, n.squares, n.variance, n.result}, unmeasured) {
-			sites[n.result.ID] = clearly*respelled(n) < n.spelledError(stats)
+		if n := match(links, op); n != nil && !slices.ContainsFunc([]*ir.Value{n.squares, n.variance, n.result}, unmeasured) {
+			sites[n.result.ID] = clearly*respelled(n) < n.spelledError(stats, steps)
 			sites[n.variance.ID] = sites[n.result.ID] && n.epsilon > feltEpsilon*float64(stats.Of(n.variance).Min)
 		}
 	}
@@ -80,7 +83,8 @@ func match(e graph.Links, op *ir.Op) *norm {
 		return nil
 	}
 	n := &norm{x: op.Inputs[1-at], variance: e.Producer[op.Inputs[at]].Inputs[0], result: op.Outputs[0]}
-	if add := e.PrivateSource(n.variance, "ADD"); add != nil {
+	// For int16 the sum has been clamped at 0.
+	if add := e.Producer[n.variance]; add != nil && add.Kind == "ADD" && e.OnlyUser(n.variance) != nil && slices.Contains([]string{"", "RELU"}, graph.Activation(add)) {
 		variance, constant, ok := graph.WithConstant(add)
 		epsilon, uniform := graph.Uniform(constant)
 		if !ok || !uniform || !graph.Fits(constant, variance) || epsilon < 0 {
@@ -102,7 +106,9 @@ func match(e graph.Links, op *ir.Op) *norm {
 // squares reports whether v is the square of x.
 func squares(e graph.Links, v, x *ir.Value) bool {
 	if product := e.PrivateSource(v, "MUL"); product != nil {
-		return product.Inputs[0] == x && product.Inputs[1] == x
+		root, difference := product.Inputs[0], e.Source(x, "SUB")
+		same := e.Source(root, "SUB")
+		return root == product.Inputs[1] && (root == x || same != nil && difference != nil && slices.Equal(same.Inputs, difference.Inputs))
 	}
 	square, difference := e.PrivateSource(v, "SQUARED_DIFFERENCE"), e.Source(x, "SUB")
 	return square != nil && difference != nil && slices.Equal(square.Inputs, difference.Inputs)
@@ -117,25 +123,27 @@ const (
 	clearly = 2
 )
 
-func step(s *calibrate.ValueStats) float64 { return float64(max(s.Max, 0)-min(s.Min, 0)) / 255 }
+func step(s *calibrate.ValueStats, steps float64) float64 {
+	return float64(max(s.Max, 0)-min(s.Min, 0)) / steps
+}
 
 func noise(step float64) float64 { return step * step / 12 }
 
 // spelledError estimates the mean squared error of the result, with the norm spelled out. It is 0 without histograms.
-func (n *norm) spelledError(stats *calibrate.Stats) float64 {
+func (n *norm) spelledError(stats *calibrate.Stats, steps float64) float64 {
 	squares, variance, result := stats.Of(n.squares), stats.Of(n.variance), stats.Of(n.result)
 	if variance.Histogram.Total() == 0 {
 		return 0
 	}
 	length := float64(graph.Channels(n.x))
-	spelled := noise(step(result))
+	spelled := noise(step(result, steps))
 	for bin := range variance.Histogram.Bins() {
 		v := float64(bin.Lo+bin.Hi) / 2
 		if v <= 0 {
 			continue
 		}
-		bias := min(roundingBias*step(squares)*math.Sqrt(step(squares)/v), v)
-		relative := (bias*bias + noise(step(squares))/length + noise(step(variance))) / ((v + n.epsilon) * (v + n.epsilon))
+		bias := min(roundingBias*step(squares, steps)*math.Sqrt(step(squares, steps)/v), v)
+		relative := (bias*bias + noise(step(squares, steps))/length + noise(step(variance, steps))) / ((v + n.epsilon) * (v + n.epsilon))
 		spelled += min(relative/4, 1) * float64(bin.Count) / float64(variance.Histogram.Total())
 	}
 	return spelled

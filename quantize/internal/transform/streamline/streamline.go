@@ -14,6 +14,8 @@ type Options struct {
 	// Remeasured says that statistics will be taken after the passes. Without it they make no new activation,
 	// so those of the canonical module still serve.
 	Remeasured bool
+	// Float says that activations stay float, which need no op of another kind for a scale's sake.
+	Float bool
 	// Allowed is asked about each op that the passes would bring in.
 	Allowed graph.Allowed
 }
@@ -23,7 +25,11 @@ func Passes(o Options) []rewrite.Pass {
 	passes := []rewrite.Pass{
 		// Folding would take these patterns apart.
 		{Name: "name-curves", Summary: "turn a spelled-out GELU or hard swish into one op", Run: rewrite.Infallible(o.nameCurves)},
-		{Name: "untie-pools", Summary: "turn wide average pools into ops with an output scale of their own", Run: rewrite.Rules(o.untiePool)},
+	}
+	if !o.Float {
+		passes = append(passes, rewrite.Pass{
+			Name: "untie-pools", Summary: "turn wide average pools into ops with an output scale of their own", Run: rewrite.Rules(o.untiePool),
+		})
 	}
 	if o.Remeasured {
 		passes = append(passes, rewrite.Pass{
@@ -34,7 +40,7 @@ func Passes(o Options) []rewrite.Pass {
 	passes = append(passes, rewrite.Pass{
 		Name: "fold-affine", Summary: "fold constant MUL, ADD and SUB into each other and into weights", Run: rewrite.Infallible(o.foldAffine),
 	})
-	if o.Remeasured {
+	if o.Remeasured && !o.Float {
 		passes = append(passes, rewrite.Pass{
 			Name: "join-affine", Summary: "make one op of a MUL and an ADD by channel", Run: rewrite.Rules(o.joinAffine, rewrite.RemoveNoOp),
 		})

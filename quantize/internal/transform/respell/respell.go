@@ -1,0 +1,129 @@
+// Package respell spells the ops of a transformer that would stay float, or round to no purpose, with others.
+package respell
+
+import (
+	"slices"
+
+	"github.com/qtool-dev/qtool/calibrate"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/transform"
+)
+
+// widestDivisor bounds the ratio of a divisor's extremes, so that its least value is still some steps.
+const widestDivisor = 64
+
+// Propose proposes, at its result, each op that lacks an int16 form, each division by a positive value, each sum with
+// a mask that hides nothing, and each gain that a layer can take in although it adds axes.
+func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) transform.Proposal {
+	clone := m.Clone()
+	links, shared, spellings := graph.Link(clone.Funcs...), graph.SharedWeights(clone), map[*ir.Op]graph.Replacement{}
+	var sites []transform.Site
+	for _, op := range graph.Ops(clone) {
+		if len(op.Outputs) != 1 || !graph.IsFloat(op.Outputs[0]) {
+			continue
+		}
+		var s graph.Replacement
+		y, pays, also := op.Outputs[0], opts.Stream == ir.Int16, func() {}
+		switch op.Kind {
+		case "GELU":
+			s, pays = GELU(op.Inputs[0], y), opts.Inputs == ir.Int16
+		case "SQUARED_DIFFERENCE":
+			difference := s.Add(graph.Like(y, y, "difference"), "SUB", nil, op.Inputs...)
+			s.Add(y, "MUL", nil, difference, difference)
+		case "SUM":
+			s = sum(op)
+		case "DIV":
+			if seen := statsOf(stats, op.Inputs[1]); seen != nil && seen.Min > 0 && seen.NonFinite == 0 {
+				s, pays = quotient(op), (pays || opts.IntegerOnly) && seen.Max < widestDivisor*seen.Min
+			}
+		case "ADD":
+			s, pays = unmasked(links, op), true
+		case "MUL":
+			if x, layer, gains := layerScale(links, op); layer != nil && !shared(layer.Weights()) {
+				s, pays, also = append(s, graph.Copy(x, y)), true, func() {
+					layer.MapOutput(gains, nil)
+					x.Origin = &ir.Origin{Name: y.Name}
+				}
+			}
+		}
+		if s != nil && opts.Allowed.All(s...) {
+			sites = append(sites, transform.Site{At: y, Pays: pays, Apply: func(*transform.Result) {
+				spellings[op] = s
+				also()
+			}})
+		}
+	}
+	return transform.Propose(m, clone, sites, func(f *ir.Func) {
+		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
+			if s := spellings[op]; s != nil {
+				e.Substitute(op, s, nil)
+			}
+		})
+	})
+}
+
+func statsOf(stats *calibrate.Stats, v *ir.Value) *calibrate.ValueStats {
+	if stats == nil {
+		return nil
+	}
+	return stats.Of(v)
+}
+
+// layerScale finds a product of a layer's result and a gain for each channel. The layer is nil for any other op.
+func layerScale(links graph.Links, op *ir.Op) (x *ir.Value, layer *graph.Layer, gains []float32) {
+	x, constant, ok := graph.WithConstant(op)
+	if y := op.Outputs[0]; !ok || graph.Activation(op) != "" || len(x.Shape) >= len(y.Shape) || x.Shape.Elements() != y.Shape.Elements() || y.Dynamic != nil {
+		return nil, nil, nil
+	}
+	if gains = graph.PerChannel(constant, op.Outputs[0]); gains == nil || len(gains) != graph.Channels(x) || !graph.Finite(gains...) {
+		return nil, nil, nil
+	}
+	return x, graph.AsLayer(links.PrivateSource(x, "FULLY_CONNECTED")), gains
+}
+
+// GELU uses the tanh form, as x·σ(x·(a + b·x²)). The sigmoid is flat long before b·x² is 1, so that is clamped, and keeps its steps.
+func GELU(x, y *ir.Value) (s graph.Replacement) {
+	const a = 1.5957691216 // 2·√(2/π)
+	step := func(name, kind, activation string, inputs ...*ir.Value) *ir.Value {
+		return s.Add(graph.Like(y, y, name), kind, graph.Activated(nil, activation), inputs...)
+	}
+	curve := step("curve", "MUL", "RELU_N1_TO_1", x, step("scaled", "MUL", "", x, graph.Constant[float32](y, "b", nil, a*0.044715)))
+	logit := step("logit", "MUL", "", x, step("slope", "ADD", "", curve, graph.Constant[float32](y, "a", nil, a)))
+	s.Add(y, "MUL", nil, x, step("gate", "LOGISTIC", "", logit))
+	return s
+}
+
+// sum takes the mean, since the int16 kernel of SUM cannot rescale.
+func sum(op *ir.Op) (s graph.Replacement) {
+	x, y := op.Inputs[0], op.Outputs[0]
+	if x.Dynamic == nil && op.Inputs[1].Const() && y.Shape.Elements() > 0 {
+		mean := s.Add(graph.Like(y, y, "mean"), "MEAN", op.Options, op.Inputs...)
+		s.Add(y, "MUL", nil, mean, graph.Constant(y, "count", nil, float32(x.Shape.Elements()/y.Shape.Elements())))
+	}
+	return s
+}
+
+func quotient(op *ir.Op) (s graph.Replacement) {
+	divisor, y := op.Inputs[1], op.Outputs[0]
+	root := s.Add(graph.Like(divisor, y, "root"), "RSQRT", nil, divisor)
+	s.Add(y, "MUL", graph.Activated(nil, graph.Activation(op)), op.Inputs[0], s.Add(graph.Like(divisor, y, "reciprocal"), "MUL", nil, root, root))
+	return s
+}
+
+// unmasked spells a sum with a constant of zeros, which may have been broadcast, as a reshape.
+func unmasked(links graph.Links, op *ir.Op) (s graph.Replacement) {
+	y := op.Outputs[0]
+	for i, mask := range op.Inputs {
+		if spread := links.Source(mask, "BROADCAST_TO"); spread != nil {
+			mask = graph.Operand(spread, ops.Data)
+		}
+		x := op.Inputs[1-i]
+		if number, uniform := graph.Uniform(mask); uniform && number == 0 && !x.Const() && x.Shape.Elements() == y.Shape.Elements() &&
+			graph.Activation(op) == "" && !slices.Contains(slices.Concat(x.Dynamic, y.Dynamic), -1) {
+			return append(s, graph.Copy(x, y))
+		}
+	}
+	return nil
+}
