@@ -80,6 +80,18 @@ func TestTaskFigures(t *testing.T) {
 	}
 }
 
+// The error is a hundredth of the logits, and as large as what sets the tokens apart.
+func TestLogitsAreJudgedLessTheirMean(t *testing.T) {
+	shape := ir.Shape{1, 2, 2}
+	float, quantized := answering(t, "ids: int32[1,2], ", "logits", shape)
+	report := run(t, float, quantized, map[string]ir.Tensor{
+		"a": floats(shape, 101, 99, -99, -101), "b": floats(shape, 100, 100, -100, -100), "ids": ir.NewTensor(ir.Shape{1, 2}, []int32{0, 1}),
+	}, compare.Options{})
+	if raw, worst := report.Outputs[0].SQNR, report.WorstSQNR(); math.Abs(raw-40) > 0.01 || math.Abs(worst) > 0.01 {
+		t.Errorf("got %g dB, and %g at worst; want 40 and 0", raw, worst)
+	}
+}
+
 // Each head holds two objects, and a weaker twin of the first that suppression must remove. The second model has them
 // in other slots, which SQNR takes for ruin, or has lost the better one.
 func TestDetectorsHeads(t *testing.T) {

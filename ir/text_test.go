@@ -33,6 +33,16 @@ func TestTextSurvivesParsingAndCloning(t *testing.T) {
 	}
 }
 
+func TestTurnedOriginsSurvive(t *testing.T) {
+	text, err := os.ReadFile("testdata/turned.qir")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(string(text), ir.Format(golden.Parse(t, string(text)))); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestParsedMeaning(t *testing.T) {
 	m := golden.Parse(t, sample(t))
 	main := m.Funcs[0]

@@ -73,7 +73,7 @@ func TestFloatSchemesKeepCompositesAndNarrowTheirWeights(t *testing.T) {
 	m := compositeModel(t)
 	for _, scheme := range []string{"dynamic", "weight-only", "float16"} {
 		result := mustRun(t, m, nil, quantize.Options{Recipe: quantize.Recipe{Scheme: scheme}, Eval: samplesOf(t, m, 8, 1, uniform)})
-		written := readModel(t, result)
+		written := reread(t, result)
 		if names := compositeNames(written); len(names) != 3 || floatLayers(written) != nil || result.Accuracy.WorstSQNR() < 30 {
 			t.Errorf("%s kept %q, left the layers %v in float, and has %.1f dB", scheme, names, floatLayers(written), result.Accuracy.WorstSQNR())
 		}
@@ -105,7 +105,7 @@ func TestRulesMeanTheSameOpsInKeptComposites(t *testing.T) {
 		c.rule.Precision = "float"
 		recipe := quantize.Recipe{Scheme: "dynamic", Rules: []quantize.Rule{c.rule}}
 		result := mustRun(t, compositeModel(t), nil, quantize.Options{Recipe: recipe})
-		if written := readModel(t, result); !slices.Equal(floatLayers(written), c.want) || len(compositeNames(written)) != 3 || len(result.Warnings) > 0 {
+		if written := reread(t, result); !slices.Equal(floatLayers(written), c.want) || len(compositeNames(written)) != 3 || len(result.Warnings) > 0 {
 			t.Errorf("%+v left the layers %v in float, and warned %q; want %v", c.rule, floatLayers(written), result.Warnings, c.want)
 		}
 	}
@@ -136,7 +136,7 @@ func TestIntegerSchemesInlineOnlyWhatBecomesInteger(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(cases)) {
 		c := cases[name]
 		result := mustRun(t, m, data, c.options)
-		kept, notes := strings.Join(compositeNames(readModel(t, result)), " "), strings.Join(result.Notes, "\n")
+		kept, notes := strings.Join(compositeNames(reread(t, result)), " "), strings.Join(result.Notes, "\n")
 		if kept != c.kept || !strings.Contains(notes, c.note) || strings.Contains(notes, "Inlined") != (c.note != "") || result.Accuracy.WorstSQNR() < 25 {
 			t.Errorf("%s: kept %q at %.1f dB, with the notes %q", name, kept, result.Accuracy.WorstSQNR(), notes)
 		}

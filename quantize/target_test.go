@@ -94,3 +94,20 @@ func TestMicroFilesSuitCMSIS(t *testing.T) {
 		}
 	}
 }
+
+func TestMasksStayOnTheU85(t *testing.T) {
+	m := golden.Parse(t, `func main(x: float32[1,4], mask: int32[1,4]) {
+		same: int32[1,4] = GATHER_ND(mask, int32[1,4,2]{0, 0, 0, 1, 0, 2, 0, 3})
+		kept: float32[1,4] = CAST(same)
+		y: float32[1,4] = MUL(x, kept)
+		return y
+	}`)
+	arrays := map[string]ir.Tensor{
+		"x":    ir.NewTensor(ir.Shape{2, 1, 4}, []float32{1, -1, 0.5, 0.25, -0.5, 1, 0.75, -1}),
+		"mask": ir.NewTensor(ir.Shape{2, 1, 4}, []int32{1, 1, 1, 0, 1, 0, 0, 1}),
+	}
+	result := mustRun(t, m, bind(t, m, arrays, dataset.Options{}), quantize.Options{Recipe: quantize.Recipe{Target: "ethos-u85"}, Effort: "fast"})
+	if found := target.Named("ethos-u85").Check(reread(t, result)); found != nil || result.Accuracy.WorstSQNR() < 35 {
+		t.Errorf("got %v and %.1f dB in\n%s", found, result.Accuracy.WorstSQNR(), ir.Format(reread(t, result)))
+	}
+}

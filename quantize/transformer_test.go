@@ -8,6 +8,8 @@ import (
 
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/golden"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/randomgraph"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize"
@@ -139,5 +141,30 @@ func TestTheDefaultMendsOnlyWhatTheUserLeftOpen(t *testing.T) {
 		if result.Scheme != "int8" || widened || !strings.Contains(strings.Join(result.Warnings, " "), "to mend that, run again with `") {
 			t.Errorf("%+v gives\n%v%q", opts.Recipe, result, result.Warnings)
 		}
+	}
+}
+
+func TestLogitsKeepTheirMeanAndTheirSteps(t *testing.T) {
+	m := withRandomWeights(golden.Parse(t, `func main(x: float32[1,4,32]) {
+		w: float32[1024,32] = {0}
+		logits: float32[1,4,1024] = FULLY_CONNECTED(x, w, _, keep_num_dims=true)
+		return logits
+	}`), 1, "w")
+	w := m.Funcs[0].Ops[0].Inputs[1]
+	w.Data = ir.NewTensor(w.Shape, lists.Map(w.Floats(), func(x float32) float32 { return x + 20 })).Data
+	data := samplesOf(t, m, 16, 1, uniform)
+	spread := func(methods ...string) float64 {
+		result := mustRun(t, m, data, quantize.Options{Recipe: quantize.Recipe{Scheme: "int8", Methods: &methods}})
+		x := drawn(t, m, 1, 1, uniform)["x"]
+		x.Shape = x.Shape[1:]
+		want, got := runOnce(t, m, x)[:1024], runOnce(t, reread(t, result), x)[:1024]
+		if result.Accuracy.WorstSQNR() < 30 {
+			t.Errorf("%v: the logits have moved: %v", methods, result)
+		}
+		errors := lists.Map(lists.Below(1024), func(i int) float32 { return got[i] - want[i] })
+		return float64(slices.Max(errors) - slices.Min(errors))
+	}
+	if plain, split := spread("simplify"), spread("split-mean"); split > plain/4 {
+		t.Errorf("a token's errors span %g, and %g without the method", split, plain)
 	}
 }

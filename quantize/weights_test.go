@@ -12,7 +12,6 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize"
-	"github.com/qtool-dev/qtool/tflite"
 )
 
 var (
@@ -25,16 +24,7 @@ func storedBy(t *testing.T, recipe quantize.Recipe, text string) (*ir.Module, *q
 	t.Helper()
 	m := withRandomWeights(golden.Parse(t, text), 1, "w", "v")
 	result := mustRun(t, m, nil, quantize.Options{Recipe: recipe})
-	return readModel(t, result), result
-}
-
-func readModel(t *testing.T, result *quantize.Result) *ir.Module {
-	t.Helper()
-	written, err := tflite.Read(result.Model)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return written
+	return reread(t, result), result
 }
 
 func kindsOf(ops []*ir.Op) string {
@@ -67,7 +57,7 @@ func TestScalesOfBlocksAreExactInBothHalfFloats(t *testing.T) {
 	for i := range 32 {
 		weights[i], weights[32+i] = 0, weights[32+i]*1e-9
 	}
-	w := readModel(t, mustRun(t, m, nil, quantize.Options{Recipe: blocks})).Funcs[0].Ops[0].Input(1)
+	w := reread(t, mustRun(t, m, nil, quantize.Options{Recipe: blocks})).Funcs[0].Ops[0].Input(1)
 	if w == nil || w.DType != ir.Int4 || w.Quant.BlockSize != 32 || slices.Min(w.Ints()) != -8 {
 		t.Fatalf("the layer reads %v", w)
 	}
@@ -131,7 +121,7 @@ func TestTiedWeightsAreStoredOnce(t *testing.T) {
 		m := withRandomWeights(golden.Parse(t, text), 1, "w")
 		m.Funcs[1].Ops[0].Inputs[0].Data = m.Funcs[0].Ops[0].Inputs[1].Data
 		result := mustRun(t, m, nil, quantize.Options{Recipe: recipe})
-		written := readModel(t, result)
+		written := reread(t, result)
 		table := written.Funcs[0].Ops[0].Input(1)
 		if table == nil || table.Quant == nil || bytes.Count(result.Model, table.Data) != 1 || graph.ConstantBytes(written) > len(table.Data)+64 {
 			t.Errorf("%+v gave\n%s", recipe, ir.Format(written))
@@ -147,7 +137,7 @@ func TestMasksStayExact(t *testing.T) {
 	}`), 1, "w")
 	mask := m.Funcs[0].Ops[0].Inputs[0]
 	mask.Floats()[5] = -math.MaxFloat32
-	written := readModel(t, mustRun(t, m, nil, quantize.Options{Recipe: quantize.Recipe{Scheme: "dynamic"}}))
+	written := reread(t, mustRun(t, m, nil, quantize.Options{Recipe: quantize.Recipe{Scheme: "dynamic"}}))
 	if got := written.Funcs[0].Ops[0].Inputs[0]; !bytes.Equal(got.Data, mask.Data) {
 		t.Errorf("the mask became %s", got.DType)
 	}
@@ -171,5 +161,12 @@ func TestInputIsNotRoundedAheadOfALogarithm(t *testing.T) {
 		if !strings.Contains(strings.Join(result.Notes, ""), `"mel"`) {
 			t.Errorf("got the notes %q", result.Notes)
 		}
+	}
+}
+
+func TestAFloatOpCanStoreHalves(t *testing.T) {
+	m, _ := storedBy(t, quantize.Recipe{Scheme: "dynamic", Rules: []quantize.Rule{{Name: "y", Precision: "float", WeightBits: 16}}}, denseLayer(32, 64, ""))
+	if ops := m.Funcs[0].Ops; kindsOf(ops) != "DEQUANTIZE FULLY_CONNECTED" || ops[0].Inputs[0].DType != ir.Float16 {
+		t.Errorf("got\n%s", ir.Format(m))
 	}
 }

@@ -61,15 +61,19 @@ func TestEverythingSurvives(t *testing.T) {
 	}
 }
 
-// The stored sample has version 1 of qtool's own metadata, and is never written again.
-func TestStoredSample(t *testing.T) {
-	m, err := ReadFile("testdata/origins1.tflite")
-	if err != nil {
-		t.Fatal(err)
-	}
-	want := []*ir.Origin{{Name: "x", Shift: []float32{1, 1}}, {Name: "dense/out", Scale: []float32{2, 0.5, 2, 0.5}, Shift: []float32{1, 2, 3, 4}}}
-	if diff := cmp.Diff(want, []*ir.Origin{m.Funcs[0].Inputs[0].Origin, m.Funcs[0].Outputs[0].Origin}); diff != "" {
-		t.Error(diff)
+// The stored samples have each version of qtool's own metadata, and are never written again.
+func TestStoredSamples(t *testing.T) {
+	for path, want := range map[string][]*ir.Origin{
+		"testdata/origins1.tflite": {{Name: "x", Shift: []float32{1, 1}}, {Name: "dense/out", Scale: []float32{2, 0.5, 2, 0.5}, Shift: []float32{1, 2, 3, 4}}},
+		"testdata/origins2.tflite": {{Name: "x", Turned: 4, Centered: true}, {Name: "keys", Scale: []float32{2, 0.5, 2, 0.5}, Turned: 2}},
+	} {
+		m, err := ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(want, []*ir.Origin{m.Funcs[0].Inputs[0].Origin, m.Funcs[0].Outputs[0].Origin}); diff != "" {
+			t.Error(path, diff)
+		}
 	}
 }
 
