@@ -1,4 +1,4 @@
-"""What users get with no flags, judged by LiteRT on samples that the file was not fitted on."""
+"""What users get at the default effort, judged by LiteRT on samples that the file was not fitted on."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from harness import litert
 from harness.environments import SUITE
 from harness.measures import sqnr
 
-NOISE = 1  # dB
+NOISE, SOUND = 1, 20  # dB
 LARGE = 40_000  # values in a sample
 
 # The manual's table is the floor, so that neither can change without the other.
@@ -42,7 +42,12 @@ def test_the_manual_has_its_table():
 
 @pytest.mark.models(*PUBLISHED)
 def test_published_accuracy_holds(qtool, model, tmp_path):
-    assert decibels(qtool, model, judge_of(model), tmp_path) >= PUBLISHED[model.name] - NOISE
+    assert decibels(qtool, model, judge_of(model), tmp_path, "--scheme", "int8") >= PUBLISHED[model.name] - NOISE
+
+
+@pytest.mark.models("face-blendshapes", "lyra-quantizer")
+def test_default_mends_what_int8_damages(qtool, model, tmp_path):
+    assert PUBLISHED[model.name] < SOUND - NOISE <= decibels(qtool, model, judge_of(model), tmp_path)
 
 
 @pytest.mark.models(where=lambda model: model.has_samples and model.name not in PUBLISHED)

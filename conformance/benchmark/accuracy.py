@@ -78,7 +78,7 @@ def _measure(qtool: Qtool, model: models.Model, folder: Path) -> tuple[list[Scor
     signed, plain, ours = folder / "signed.tflite", folder / "plain.tflite", folder / "qtool.tflite"
     peers.add_signature(model.path, signed)
     qtool("opt", signed, "--pass", "fold-constants,remove-dead", "-o", plain)
-    verdict = json.loads(qtool("quantize", model.path, "--data", data, "-o", ours, "--json").stdout)
+    verdict = json.loads(qtool("quantize", model.path, "--data", data, "--scheme", "int8", "-o", ours, "--json").stdout)
     files = [
         _peer(TENSORFLOW, peers.tensorflow, plain, data, folder / "tensorflow.tflite"),
         _peer(PEERS, peers.ai_edge_quantizer, plain, data, folder / "ai_edge_quantizer.tflite"),

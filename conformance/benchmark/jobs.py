@@ -67,7 +67,7 @@ def _jobs(qtool: Qtool, model: Model, folder: Path) -> dict[str, Job]:
         jobs[f"xnnpack {kind}"] = _peer(MAIN, "xnnpack", file, inference, outputs)
     return jobs | {
         "fast": quantize(calibration, "--effort", "fast"),
-        "default": quantize(calibration),
+        "default": quantize(calibration, "--scheme", "int8"),
         "tensorflow": _peer(TENSORFLOW, "tensorflow", plain, calibration, output),
         "ai edge quantizer": _peer(PEERS, "ai_edge_quantizer", plain, calibration, output),
         "one thread": quantize(calibration, "--effort", "fast", "--threads", 1),
