@@ -164,9 +164,26 @@ func TestInputIsNotRoundedAheadOfALogarithm(t *testing.T) {
 	}
 }
 
-func TestAFloatOpCanStoreHalves(t *testing.T) {
-	m, _ := storedBy(t, quantize.Recipe{Scheme: "dynamic", Rules: []quantize.Rule{{Name: "y", Precision: "float", WeightBits: 16}}}, denseLayer(32, 64, ""))
-	if ops := m.Funcs[0].Ops; kindsOf(ops) != "DEQUANTIZE FULLY_CONNECTED" || ops[0].Inputs[0].DType != ir.Float16 {
-		t.Errorf("got\n%s", ir.Format(m))
+func TestAFloatOpCanStoreNarrowWeights(t *testing.T) {
+	for bits, want := range map[int]ir.DType{8: ir.Int8, 16: ir.Float16} {
+		m, _ := storedBy(t, quantize.Recipe{Scheme: "dynamic", Rules: []quantize.Rule{{Name: "y", Precision: "float", WeightBits: bits}}}, denseLayer(32, 64, ""))
+		if ops := m.Funcs[0].Ops; kindsOf(ops) != "DEQUANTIZE FULLY_CONNECTED" || ops[0].Inputs[0].DType != want {
+			t.Errorf("with %d bits, got\n%s", bits, ir.Format(m))
+		}
+	}
+}
+
+func TestASmallStemTakesItsInputInFloat(t *testing.T) {
+	for outputs, want := range map[int]string{16: "CONV_2D FULLY_CONNECTED", 512: "DEQUANTIZE CONV_2D FULLY_CONNECTED"} {
+		m, _ := storedBy(t, quantize.Recipe{Scheme: "dynamic"}, fmt.Sprintf(`func main(x: float32[1,2,2,16]) {
+			v: float32[16,1,1,16] = {0}
+			w: float32[%d,16] = {0}
+			stem: float32[1,2,2,16] = CONV_2D(x, v, float32[16]{0}, stride_w=1, stride_h=1)
+			y: float32[4,%[1]d] = FULLY_CONNECTED(stem, w, _)
+			return y
+		}`, outputs))
+		if got := kindsOf(m.Funcs[0].Ops); got != want {
+			t.Errorf("ahead of %d outputs, got %s", outputs, got)
+		}
 	}
 }

@@ -29,10 +29,10 @@ func (r Recipe) AsksForIntegers() bool {
 
 // Choices applies the recipe's scheme and rules to the ops of m.
 func (r Recipe) Choices(m *ir.Module) map[*ir.Op]plan.Choice {
-	choices := map[*ir.Op]plan.Choice{}
+	choices, spared := map[*ir.Op]plan.Choice{}, r.Dynamic && convolvesLittle(m)
 	for _, op := range graph.Ops(m) {
 		choices[op] = plan.Choice{
-			Activations: r.Activations, Weights: r.Weights, Dynamic: r.Dynamic, BlockSize: r.BlockSize,
+			Activations: r.Activations, Weights: r.Weights, Dynamic: r.Dynamic && (op.Kind != "CONV_2D" || !spared), BlockSize: r.BlockSize,
 			Ranges: r.estimator(r.Ranges), PerTensor: op.Kind == "FULLY_CONNECTED" && r.Target.PerTensorDense,
 		}
 	}
@@ -50,6 +50,19 @@ func (r Recipe) Choices(m *ir.Module) map[*ir.Op]plan.Choice {
 	return choices
 }
 
+// convolvesLittle is true of a model such as a transformer with a stem. A dynamic convolution rounds its whole input with one
+// scale, where a dense layer has one a row, and there that loses much to save next to nothing.
+func convolvesLittle(m *ir.Module) bool {
+	const share = 0.05
+	var convolved, all float64
+	for _, op := range graph.Ops(m) {
+		if all += float64(graph.MultiplyAdds(op)); op.Kind == "CONV_2D" {
+			convolved += float64(graph.MultiplyAdds(op))
+		}
+	}
+	return convolved < share*all
+}
+
 // PrecisionOf is a choice as a target sees it.
 func PrecisionOf(c plan.Choice) target.Precision {
 	return target.Precision{Activations: c.Activations, Weights: c.Weights, Expanded: !c.Dynamic, PerTensor: c.PerTensor}
@@ -61,7 +74,7 @@ func (r Recipe) Apply(rule Rule, c plan.Choice) plan.Choice {
 		if c.Activations = precision; c.Weights == ir.Float32 {
 			c.Weights = r.Weights
 		}
-		c.Reason, c.Dynamic = cmp.Or(rule.Reason, "a rule asks for it"), rule.Precision == "dynamic" || r.Dynamic
+		c.Reason, c.Dynamic = cmp.Or(rule.Reason, "a rule asks for it"), rule.Precision == "dynamic" || r.Dynamic && precision != ir.Float32
 		switch {
 		case rule.Precision != "dynamic" && precision == ir.Float32:
 			c.Weights = ir.Float32
