@@ -5,11 +5,21 @@ import (
 	"strconv"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-func (s speller) tile() {
-	x, multiples := s.x, graph.ConstantInts(s.op.Inputs[1])
+func (s speller) tile() { s.repeat(graph.ConstantInts(s.op.Inputs[1])) }
+
+// broadcast serves attention in which several heads share their keys and values.
+func (s speller) broadcast() {
+	if s.x.Quant != nil && len(s.x.Shape) == len(s.y.Shape) {
+		s.repeat(lists.Map(lists.Below(len(s.x.Shape)), func(axis int) int { return s.y.Shape[axis] / s.x.Shape[axis] }))
+	}
+}
+
+func (s speller) repeat(multiples []int) {
+	x := s.x
 	if len(multiples) != len(x.Shape) || !s.Fixed(x) || slices.ContainsFunc(multiples, func(n int) bool { return n < 1 || n > longestList }) {
 		return
 	}
