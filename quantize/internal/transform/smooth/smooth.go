@@ -60,7 +60,9 @@ func Propose(m *ir.Module, _ *calibrate.Stats, opts transform.Options) transform
 	for _, x := range read {
 		if c := seen[x.ID]; c.Mean != nil {
 			scale, shift, gain := s.balance(x, c)
-			sites = append(sites, transform.Site{At: x, Pays: gain > leastGain, Apply: func(*transform.Result) { s.before(x, scale, shift) }})
+			// The estimate leaves the mean to fitting, which a layer that shares a table does not get.
+			tied := s.lookups(s.readers(x)[0]) != nil
+			sites = append(sites, transform.Site{At: x, Pays: gain > leastGain || tied, Apply: func(*transform.Result) { s.before(x, scale, shift) }})
 		}
 	}
 	for _, y := range written {
@@ -140,10 +142,11 @@ func (s smoother) balance(x *ir.Value, c transform.Channels) (scale, shift []flo
 		}
 	}
 	const usualReach = 3.5 // deviations
+	wide := s.Inputs != ir.Int8 || s.narrow != nil && !s.narrow[readers[0].Op]
 	reach, plain, leastColumn := make([]float64, len(columns)), 0.0, lists.Median(columns)/widestRatio+1e-12
 	for i := range reach {
 		lo, hi := float64(c.Min[i]), float64(c.Max[i])
-		if s.Stream == ir.Float32 { // Each row has a range of its own, which a rare extreme seldom sets.
+		if s.Stream == ir.Float32 || wide { // A rare extreme seldom sets the range of a row, and harms no wide type.
 			far := usualReach * float64(c.Deviation[i])
 			lo, hi = float64(c.Mean[i])-far, float64(c.Mean[i])+far
 		}
@@ -157,7 +160,7 @@ func (s smoother) balance(x *ir.Value, c transform.Channels) (scale, shift []flo
 			widest, weights, inputs = max(widest, usualReach*column*by), weights+column*by*column*by, inputs+math.Pow(float64(c.Deviation[i])/by, 2)
 			peak = max(peak, reach[i]/by)
 		}
-		if s.Inputs != ir.Int8 || s.narrow != nil && !s.narrow[readers[0].Op] {
+		if wide {
 			peak = 0
 		}
 		return peak*peak*weights + widest*widest*inputs
