@@ -144,6 +144,13 @@ func (s *searcher) promote(ctx context.Context, start, rival *Candidate) (*Candi
 
 	// The number of promotions doubles until the budget holds, and then the gap is halved.
 	closest, tooFew, enough := start, 0, len(promotions)+1
+	var firstMet *Candidate
+	noteMet := func(c *Candidate) {
+		if firstMet == nil && c.Report.Shortfall(s.Budget) == "" && c.Report.Damage == "" {
+			firstMet = c
+		}
+	}
+	noteMet(start)
 	for tooFew < len(promotions) && (enough > len(promotions) || enough-tooFew > 1+tooFew/16) {
 		count := (tooFew + enough) / 2
 		if enough > len(promotions) {
@@ -154,6 +161,7 @@ func (s *searcher) promote(ctx context.Context, start, rival *Candidate) (*Candi
 		if err != nil {
 			return nil, err
 		}
+		noteMet(tried)
 		if s.settles(tried.Report) {
 			closest, enough = tried, count
 		} else if tooFew = count; enough > len(promotions) && s.closer(tried, closest) {
@@ -162,6 +170,10 @@ func (s *searcher) promote(ctx context.Context, start, rival *Candidate) (*Candi
 		if tooFew == count && rival != nil && s.cheaper(rival, tried) {
 			break
 		}
+	}
+	// A margin that not even the widest types give is not worth paying for, unless the samples show a gain.
+	if _, standardError := closest.score(); enough > len(promotions) && firstMet != nil && closest.Decibels()-firstMet.Decibels() < standardError {
+		return firstMet, nil
 	}
 	return closest, nil
 }
