@@ -9,7 +9,7 @@ from harness import embedded, litert
 from harness.environments import MAIN, MICRO, SUITE
 from harness.measures import worst_sqnr
 
-STYLES = ("bert", "gpt", "llama", "keras")
+STYLES = ("bert", "gpt", "llama", "keras", "onnx")
 CALIBRATION = 48
 
 

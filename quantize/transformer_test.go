@@ -43,6 +43,7 @@ func TestTransformsKeepWhatATransformerComputes(t *testing.T) {
 		{"llama", reshaping("int8", "wide-stream"), "balance-heads split-outliers rotate smooth"},
 		{"llama", reshaping("dynamic"), "balance-heads smooth"},
 		{"keras", reshaping("int8"), "balance-heads split-outliers rotate"},
+		{"onnx", reshaping("int8"), "respell balance-heads split-outliers rotate"},
 	} {
 		t.Run(c.style+"/"+c.recipe.Scheme, func(t *testing.T) {
 			t.Parallel()
@@ -125,7 +126,7 @@ func TestLayersAreFollowedThroughRotation(t *testing.T) {
 }
 
 func TestTheDefaultMendsOnlyWhatTheUserLeftOpen(t *testing.T) {
-	m, data := transformer(t, "bert", 16)
+	m, data := transformer(t, "gpt", 16)
 	mended := mustRun(t, m, data, quantize.Options{})
 	if mended.Scheme != "dynamic" || mended.Accuracy.WorstSQNR() < 25 || !strings.Contains(strings.Join(mended.Notes, " "), "`--scheme int8` forbids") {
 		t.Errorf("got\n%v", mended)

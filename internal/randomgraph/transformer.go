@@ -19,12 +19,16 @@ type Style struct {
 	RMS bool
 	// Keras multiplies by the gains inside a layer norm, has ReLU, and masks with a large number in place of infinity.
 	Keras bool
+	// ONNX is as onnx2tf has it: a norm that divides by a root, a polynomial for erf, and a mask that is a product.
+	ONNX bool
 	// Fused has one layer for queries, keys and values, and a head that shares the table.
 	Fused bool
 }
 
 // Styles holds the transformers that the tests use, by name.
-var Styles = map[string]Style{"bert": {PostNorm: true}, "gpt": {Fused: true}, "llama": {RMS: true}, "keras": {Keras: true}}
+var Styles = map[string]Style{
+	"bert": {PostNorm: true}, "gpt": {Fused: true}, "llama": {RMS: true}, "keras": {Keras: true}, "onnx": {PostNorm: true, ONNX: true},
+}
 
 const tokens, width, heads, neurons, vocabulary, blocks = 16, 64, 4, 256, 96, 2
 
@@ -49,9 +53,7 @@ func Transformer(style Style, count int) Graph {
 	x := t.op("GATHER", nil, ir.Shape{1, tokens, width}, table, ids)
 	if t.PostNorm {
 		x = t.norm(x, t.filled(ir.Shape{width}, func(int) float64 { return 1 + 0.1*t.NormFloat64() }), t.normal(0.1, width))
-		kept := t.op("CAST", nil, ir.Shape{1, tokens}, t.input("attention_mask"))
-		kept.DType = ir.Bool
-		mask = t.op("SELECT_V2", nil, ir.Shape{1, 1, 1, tokens}, t.reshape(kept, 1, 1, 1, tokens), t.number(0), t.number(math.Inf(-1)))
+		mask = t.paddingMask(t.reshape(t.input("attention_mask"), 1, 1, 1, tokens))
 	}
 	for block := range blocks {
 		x = t.residual(x, func(x *ir.Value) *ir.Value { return t.attention(x, mask) })

@@ -33,6 +33,11 @@ func (t *transformer) norm(x, gains, offsets *ir.Value) *ir.Value {
 		return t.like("MUL", normalized, gains)
 	}
 	m := mean(x)
+	if t.ONNX {
+		d := t.like("SUB", x, m)
+		deviation := t.like("SQRT", t.like("ADD", mean(t.like("POW", d, t.number(2))), t.number(1e-6)))
+		return t.like("ADD", t.like("MUL", t.like("DIV", d, deviation), gains), offsets)
+	}
 	r := root(t.like("SQUARED_DIFFERENCE", x, m))
 	if t.Keras {
 		factor := t.op("MUL", nil, x.Shape, r, gains)
@@ -40,6 +45,27 @@ func (t *transformer) norm(x, gains, offsets *ir.Value) *ir.Value {
 	}
 	normalized := t.like("ADD", t.like("MUL", x, r), t.like("SUB", t.number(0), t.like("MUL", r, m)))
 	return t.like("ADD", t.like("MUL", normalized, gains), offsets)
+}
+
+func (t *transformer) paddingMask(mask *ir.Value) *ir.Value {
+	kept := t.op("CAST", nil, mask.Shape, mask)
+	if t.ONNX {
+		return t.like("MUL", t.like("SUB", t.number(1), kept), t.number(-math.MaxFloat32))
+	}
+	kept.DType = ir.Bool
+	return t.like("SELECT_V2", kept, t.number(0), t.number(math.Inf(-1)))
+}
+
+// twiceGELU takes erf from formula 7.1.26 of Abramowitz and Stegun.
+func (t *transformer) twiceGELU(x *ir.Value) *ir.Value {
+	size := t.like("ABS", t.like("MUL", x, t.number(1/math.Sqrt2)))
+	u := t.like("DIV", t.number(1), t.like("ADD", t.like("MUL", size, t.number(0.3275911)), t.number(1)))
+	sum := t.like("MUL", u, t.number(1.061405429))
+	for _, a := range []float64{-1.453152027, 1.421413741, -0.284496736, 0.254829592} {
+		sum = t.like("MUL", t.like("ADD", sum, t.number(a)), u)
+	}
+	erf := t.like("SUB", t.number(1), t.like("MUL", sum, t.like("EXP", t.like("MUL", t.like("NEG", size), size))))
+	return t.like("MUL", x, t.like("ADD", t.like("MUL", t.like("SIGN", x), erf), t.number(1)))
 }
 
 func (t *transformer) causalMask() *ir.Value {
@@ -84,6 +110,8 @@ func (t *transformer) mlp(x *ir.Value, makesOutliers bool) *ir.Value {
 	case t.RMS:
 		gate := t.like("MUL", hidden, t.like("LOGISTIC", hidden))
 		hidden = t.like("MUL", gate, t.dense(x, neurons, 1, t.filled(ir.Shape{neurons}, func(i int) float64 { return map[bool]float64{true: 3}[i < outliers] })))
+	case t.ONNX:
+		hidden = t.twiceGELU(hidden)
 	case t.Keras:
 		up.Options["fused_activation_function"] = "RELU"
 	default:

@@ -113,3 +113,21 @@ func (in Insertions) Place(f *ir.Func) {
 	}
 	f.Ops = ops
 }
+
+// Gains returns the operand, factors and offsets of an op that maps each channel by itself. The operand is nil for any other.
+func Gains(op *ir.Op) (x *ir.Value, scale, shift []float32) {
+	if op == nil {
+		return nil, nil, nil
+	}
+	if x, constant, ok := graph.WithConstant(op); ok && op.Kind == "MUL" && graph.PerChannel(constant, x) != nil {
+		return x, graph.PerChannel(constant, x), nil
+	}
+	l := graph.AsLayer(op)
+	if l == nil || op.Kind != "DEPTHWISE_CONV_2D" || len(l.Weights().Floats()) != l.In || !slices.Equal(l.Data().Shape, op.Outputs[0].Shape) {
+		return nil, nil, nil
+	}
+	if bias := op.Input(2); bias != nil {
+		shift = bias.Floats()
+	}
+	return l.Data(), l.Weights().Floats(), shift
+}

@@ -9,17 +9,20 @@ import (
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/transform"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/curve"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/norms"
 )
 
 // widestDivisor bounds the ratio of a divisor's extremes, so that its least value is still some steps.
 const widestDivisor = 64
 
 // Propose proposes, at its result, each op that lacks an int16 form, each division by a positive value, each sum with
-// a mask that hides nothing, and each gain that a layer can take in although it adds axes.
+// a mask that hides nothing, each GELU that is spelled out, and each gain that layers can take in.
 func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) transform.Proposal {
 	clone := m.Clone()
 	links, shared, spellings := graph.Link(clone.Funcs...), graph.SharedWeights(clone), map[*ir.Op]graph.Replacement{}
 	var sites []transform.Site
+	traces, turnsStream := curve.Traces{}, opts.Stream == ir.Int8 && norms.HaveOutlierTokens(m, stats)
 	for _, op := range graph.Ops(clone) {
 		if len(op.Outputs) != 1 || !graph.IsFloat(op.Outputs[0]) {
 			continue
@@ -32,6 +35,10 @@ func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) trans
 		case "SQUARED_DIFFERENCE":
 			difference := s.Add(graph.Like(y, y, "difference"), "SUB", nil, op.Inputs...)
 			s.Add(y, "MUL", nil, difference, difference)
+		case "EMBEDDING_LOOKUP":
+			if table := graph.Table(op); table != nil {
+				s.Add(y, "GATHER", nil, table, graph.Operand(op, ops.Param))
+			}
 		case "SUM":
 			s = sum(op)
 		case "DIV":
@@ -48,7 +55,15 @@ func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) trans
 				}
 			}
 		}
-		if s != nil && opts.Allowed.All(s...) {
+		if trace, ok := traces.Follow(op); ok {
+			traces[y] = trace
+			if named := scaledGELU(trace, op, opts); named != nil {
+				s, pays, also = named, true, func() {}
+			}
+		}
+		if rewire := pastGains(links, shared, y); rewire != nil && s == nil {
+			sites = append(sites, transform.Site{At: y, Pays: turnsStream, Apply: func(*transform.Result) { rewire() }})
+		} else if s != nil && opts.Allowed.All(s...) {
 			sites = append(sites, transform.Site{At: y, Pays: pays, Apply: func(*transform.Result) {
 				spellings[op] = s
 				also()
@@ -71,18 +86,6 @@ func statsOf(stats *calibrate.Stats, v *ir.Value) *calibrate.ValueStats {
 	return stats.Of(v)
 }
 
-// layerScale finds a product of a layer's result and a gain for each channel. The layer is nil for any other op.
-func layerScale(links graph.Links, op *ir.Op) (x *ir.Value, layer *graph.Layer, gains []float32) {
-	x, constant, ok := graph.WithConstant(op)
-	if y := op.Outputs[0]; !ok || graph.Activation(op) != "" || len(x.Shape) >= len(y.Shape) || x.Shape.Elements() != y.Shape.Elements() || y.Dynamic != nil {
-		return nil, nil, nil
-	}
-	if gains = graph.PerChannel(constant, op.Outputs[0]); gains == nil || len(gains) != graph.Channels(x) || !graph.Finite(gains...) {
-		return nil, nil, nil
-	}
-	return x, graph.AsLayer(links.PrivateSource(x, "FULLY_CONNECTED")), gains
-}
-
 // GELU uses the tanh form, as x·σ(x·(a + b·x²)). The sigmoid is flat long before b·x² is 1, so that is clamped, and keeps its steps.
 func GELU(x, y *ir.Value) (s graph.Replacement) {
 	const a = 1.5957691216 // 2·√(2/π)
@@ -92,6 +95,21 @@ func GELU(x, y *ir.Value) (s graph.Replacement) {
 	curve := step("curve", "MUL", "RELU_N1_TO_1", x, step("scaled", "MUL", "", x, graph.Constant[float32](y, "b", nil, a*0.044715)))
 	logit := step("logit", "MUL", "", x, step("slope", "ADD", "", curve, graph.Constant[float32](y, "a", nil, a)))
 	s.Add(y, "MUL", nil, x, step("gate", "LOGISTIC", "", logit))
+	return s
+}
+
+// scaledGELU spells op anew if it ends a long way to a multiple of GELU, such as onnx2tf's polynomial for erf.
+func scaledGELU(trace curve.Trace, op *ir.Op, opts transform.Options) (s graph.Replacement) {
+	y, gain := op.Outputs[0], trace.Slope()
+	at := slices.IndexFunc(curve.Known, func(c curve.Curve) bool { return c.Kind == "GELU" && trace.Is(c, gain) })
+	if at < 0 || op.Kind != "MUL" || slices.ContainsFunc(op.Inputs, (*ir.Value).Const) {
+		return nil
+	}
+	plain := graph.Like(y, y, "gelu")
+	if s.Add(plain, "GELU", curve.Known[at].Options, trace.Root); opts.Inputs == ir.Int16 || !opts.Allowed.All(s...) {
+		s = GELU(trace.Root, plain)
+	}
+	s.Add(y, "MUL", nil, plain, graph.Constant(y, "gain", nil, float32(gain)))
 	return s
 }
 

@@ -102,7 +102,7 @@ func bridge(x, y *ir.Value, scale, shift []float32) *ir.Op {
 
 // densify makes an op that maps each channel by itself a dense layer, and returns the op as a layer if it is one.
 func (t turner) densify(op *ir.Op) *graph.Layer {
-	if x, scale, shift := gains(op); x != nil {
+	if x, scale, shift := transform.Gains(op); x != nil {
 		activation := graph.Activation(op)
 		*op = *bridge(x, op.Outputs[0], scale, shift)
 		op.Options = graph.Activated(op.Options, activation)

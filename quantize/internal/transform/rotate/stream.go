@@ -7,6 +7,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/hadamard"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/transform"
 )
 
 // stream is a residual stream: values that are joined by ops which commute with a rotation of the last axis.
@@ -153,28 +154,10 @@ func (f finder) layer(op *ir.Op) *graph.Layer {
 	return nil
 }
 
-// gains returns the operand, factors and offsets of an op that maps each channel by itself. The operand is nil for any other.
-func gains(op *ir.Op) (x *ir.Value, scale, shift []float32) {
-	if op == nil {
-		return nil, nil, nil
-	}
-	if x, constant, ok := graph.WithConstant(op); ok && op.Kind == "MUL" && graph.PerChannel(constant, x) != nil {
-		return x, graph.PerChannel(constant, x), nil
-	}
-	l := graph.AsLayer(op)
-	if l == nil || op.Kind != "DEPTHWISE_CONV_2D" || len(l.Weights().Floats()) != l.In || !slices.Equal(l.Data().Shape, op.Outputs[0].Shape) {
-		return nil, nil, nil
-	}
-	if bias := op.Input(2); bias != nil {
-		shift = bias.Floats()
-	}
-	return l.Data(), l.Weights().Floats(), shift
-}
-
 // enters reports whether the op that makes v cannot turn it, so that a layer must be added for that.
 func (f finder) enters(v *ir.Value) bool {
 	op := f.Producer[v]
-	x, _, _ := gains(op)
+	x, _, _ := transform.Gains(op)
 	table := graph.Table(op)
 	return f.carried(op) == nil && (table == nil || f.shared(table)) && (f.layer(op) == nil && x == nil || graph.Activation(op) != "")
 }

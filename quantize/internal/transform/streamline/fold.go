@@ -7,6 +7,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/curve"
 )
 
 type folder struct {
@@ -132,7 +133,7 @@ func mergeConstants(e *graph.Editor, op *ir.Op) {
 	}
 	merged := slices.Clone(first.Floats())
 	for i := range merged {
-		merged[i] = float32(elementwise[op.Kind](float64(merged[i]), float64(numbers[i%len(numbers)])))
+		merged[i] = float32(curve.Elementwise[op.Kind](float64(merged[i]), float64(numbers[i%len(numbers)])))
 	}
 	if graph.Finite(merged...) {
 		e.Become(op, op.Kind, op.Options, x, graph.Constant(op.Outputs[0], "constant", first.Shape, merged...))
