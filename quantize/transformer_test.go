@@ -126,7 +126,7 @@ func TestLayersAreFollowedThroughRotation(t *testing.T) {
 }
 
 func TestTheDefaultMendsOnlyWhatTheUserLeftOpen(t *testing.T) {
-	m, data := transformer(t, "gpt", 16)
+	m, data := transformer(t, "llama", 16)
 	mended := mustRun(t, m, data, quantize.Options{})
 	if mended.Scheme != "dynamic" || mended.Accuracy.WorstSQNR() < 25 || !strings.Contains(strings.Join(mended.Notes, " "), "`--scheme int8` forbids") {
 		t.Errorf("got\n%v", mended)
