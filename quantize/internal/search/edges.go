@@ -93,7 +93,7 @@ func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Re
 
 // halve stores the constants of a recipe's newest edge as half floats, if they are much of the file and that loses next to nothing.
 func (s *searcher) halve(ctx context.Context, c *Candidate, r recipe.Recipe) (recipe.Recipe, error) {
-	const leastShare, mostLoss = 0.2, 0.5
+	const leastShare = 0.2
 	bytes := 0
 	for _, op := range r.Rules[0].Match(c.Float) {
 		if layer := graph.AsLayer(op); layer != nil {
@@ -107,7 +107,7 @@ func (s *searcher) halve(ctx context.Context, c *Candidate, r recipe.Recipe) (re
 	halved.Rules = slices.Clone(r.Rules)
 	halved.Rules[0].WeightBits = 16
 	other, err := s.tryOne(ctx, c.With(halved.Only(c.Recipe.Methods)))
-	if err != nil || other.Decibels() < c.Decibels()-mostLoss {
+	if err != nil || other.Decibels() < c.Decibels()-leastGain {
 		return r, err
 	}
 	return halved, nil
