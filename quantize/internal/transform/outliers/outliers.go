@@ -140,9 +140,10 @@ func (b *mlp) branch(added transform.Insertions, name string, neurons []int, bia
 		y := op.Outputs[0]
 		inputs := lists.Map(op.Inputs, func(v *ir.Value) *ir.Value { return cmp.Or(twins[v], v) })
 		options := op.Options
-		if op.Kind == "RESHAPE" {
+		switch op.Kind {
+		case "RESHAPE":
 			inputs[1], options = graph.Indices(y, name+"/shape", narrowed(graph.ConstantInts(inputs[1]))...), nil
-		} else if op.Kind == "FULLY_CONNECTED" {
+		case "FULLY_CONNECTED":
 			for i, constant := range inputs[1:] {
 				inputs[1+i] = pick(constant, name, 0, neurons)
 			}
