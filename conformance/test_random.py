@@ -47,8 +47,10 @@ def is_exact(graph):
 def test_graph_runs_and_matches_the_reference(qtool, graphs, seed, tmp_path):
     graph = graphs[seed]
     path, samples = graph["stem"].with_suffix(".tflite"), samples_of(graph)
+    native_blocks = graph["scheme"] == "dynamic" and "block=" in qtool("inspect", path, "--ir").stdout
     for kernels in litert.KERNEL_SETS:
-        MAIN.call(litert.run, path, samples, kernels)
+        if kernels != "reference" or not native_blocks:  # LiteRT has no reference kernel for them.
+            MAIN.call(litert.run, path, samples, kernels)
     if is_exact(graph):
         assert_same(qtool, path, samples, "float", tmp_path)
     if graph["target"] == "micro" and not graph["missed"]:

@@ -184,7 +184,7 @@ def test_a_function_is_the_budget_of_a_regression():
     def rise(result):
         return rmse(qtool.run(result.model, x)["y"][:, 0], data["labels"]) / rmse(x, data["labels"]) - 1
 
-    assert rise(qtool.quantize(model, data, metric=rmse)) > 0.5
+    assert rise(qtool.quantize(model, data, metric=rmse, scheme="int8")) > 0.5
     bounded = qtool.quantize(model, data, metric=rmse, max_drop=2)
     assert rise(bounded) < 0.02
     assert "rmse goes from" in bounded.accuracy.verdict
