@@ -159,8 +159,12 @@ func (r *Result) wideningText() string {
 	} else if len(w.Ops) == 0 {
 		return "No op was widened for the budget."
 	}
-	text := fmt.Sprintf("The budget widened %s, with %s of the multiply-adds; the file grew by %s.\n",
-		display.Count(len(w.Ops), "op"), display.Percent(w.MultiplyAdds), display.Bytes(max(w.Bytes, 0)))
+	growth := "did not grow"
+	if w.Bytes > 0 {
+		growth = "grew by " + display.Bytes(w.Bytes)
+	}
+	text := fmt.Sprintf("The budget widened %s, with %s of the multiply-adds; the file %s.\n",
+		display.Count(len(w.Ops), "op"), display.Percent(w.MultiplyAdds), growth)
 	if len(r.widerWeights) > 0 {
 		text += display.Wrap("Wider weights: ", verdict.Names(r.widerWeights)+".")
 	}
