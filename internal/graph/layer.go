@@ -142,6 +142,14 @@ func (l *Layer) editBias(edit func(out int, bias float32) float32) {
 	}
 }
 
+// AsDense returns op as a dense layer that reads whole rows of its input, or nil.
+func AsDense(op *ir.Op) *Layer {
+	if l := AsLayer(op); l != nil && op.Kind == "FULLY_CONNECTED" && l.In == Channels(l.Weights()) {
+		return l
+	}
+	return nil
+}
+
 // SharedWeights returns a test for whether several ops of m share some weights,
 // so that changing them would make the file larger.
 func SharedWeights(m *ir.Module) func(weights *ir.Value) bool {

@@ -43,15 +43,15 @@ func (t *Target) Mend(m *ir.Module) error {
 	}
 	open := func(v *ir.Value) bool { return v != nil && (v.Dynamic != nil || v.Unranked || v.Shape.Elements() == 0) }
 	mend := func(e *graph.Editor, op *ir.Op) {
-		spell, mend := t.respellings[op.Kind], mends[op.Kind]
-		if spell == nil && (mend == nil || !t.Embedded) || slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), open) {
+		spell, own := t.respellings[op.Kind]
+		if !own && t.Embedded {
+			spell = mends[op.Kind]
+		}
+		if spell == nil || slices.ContainsFunc(slices.Concat(op.Inputs, op.Outputs), open) {
 			return
 		}
-		switch broken, refused := t.judge(cmp.Or(seen[op], op)); {
-		case spell != nil && (broken != nil || t == litert):
+		if broken, refused := t.judge(cmp.Or(seen[op], op)); refused || own && (broken != nil || t == litert) {
 			spell(speller{e, op, data(op), op.Outputs[0]})
-		case spell == nil && refused:
-			mend(speller{e, op, data(op), op.Outputs[0]})
 		}
 	}
 	return rewrite.Run(m, []rewrite.Pass{{Name: "mend-for-target", Run: rewrite.Rules(mend)}}, nil)

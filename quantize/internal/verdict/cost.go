@@ -86,8 +86,8 @@ func (v *Verdict) trade(run Run) {
 }
 
 func (v *Verdict) mended(run Run) {
-	subject, what := "Int8", "widened the ops that lost most"
-	if !run.Damaged.Recipe.Uses(recipe.Fitting) {
+	subject, what, fitted := "Int8", "widened the ops that lost most", run.Damaged.Recipe.Uses(recipe.Fitting)
+	if !fitted {
 		subject = "Plain int8"
 	}
 	if !run.Final.Recipe.Calibrated() {
@@ -95,7 +95,7 @@ func (v *Verdict) mended(run Run) {
 	}
 	v.note("%s damaged this model, with %s on held-out samples. So qtool %s. `--scheme int8` forbids that.",
 		subject, display.Decibels(run.Damaged.Report.WorstSQNR()), what)
-	if subject == "Int8" {
+	if fitted {
 		v.noteOther("In int8", run.Damaged.Score, run.Winner.Score)
 	}
 }

@@ -44,7 +44,7 @@ type finder struct {
 }
 
 func (f finder) dense(op *ir.Op) *graph.Layer {
-	if l := graph.AsLayer(op); l != nil && op.Kind == "FULLY_CONNECTED" && l.In == graph.Channels(l.Weights()) && !f.shared(l.Weights()) {
+	if l := graph.AsDense(op); l != nil && !f.shared(l.Weights()) {
 		return l
 	}
 	return nil

@@ -76,7 +76,7 @@ func feedsNorm(links graph.Links, v *ir.Value, most int) bool {
 
 func match(links graph.Links, shared func(*ir.Value) bool, op *ir.Op) *mlp {
 	dense := func(op *ir.Op) *graph.Layer {
-		if l := graph.AsLayer(op); l != nil && op.Kind == "FULLY_CONNECTED" && l.In == graph.Channels(l.Weights()) && !shared(l.Weights()) {
+		if l := graph.AsDense(op); l != nil && !shared(l.Weights()) {
 			return l
 		}
 		return nil

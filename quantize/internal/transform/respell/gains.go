@@ -25,9 +25,12 @@ func layerScale(links graph.Links, op *ir.Op) (x *ir.Value, layer *graph.Layer, 
 func pastGains(links graph.Links, shared func(*ir.Value) bool, y *ir.Value) func() {
 	var readers []*graph.Layer
 	for _, use := range links.Uses[y] {
-		if l := graph.AsLayer(use.Op); l != nil && l.Kind == "FULLY_CONNECTED" && l.Data() == y && l.In == graph.Channels(y) && !shared(l.Weights()) {
+		if l := graph.AsDense(use.Op); l != nil && l.Data() == y && !shared(l.Weights()) {
 			readers = append(readers, l)
 		}
+	}
+	if readers == nil {
+		return nil
 	}
 	var maps [][2][]float32
 	x := y
@@ -44,7 +47,7 @@ func pastGains(links graph.Links, shared func(*ir.Value) bool, y *ir.Value) func
 		x, maps = before, append(maps, [2][]float32{scale, shift})
 	}
 	norm := links.Source(x, "MUL")
-	if readers == nil || norm == nil || x == y || !slices.Equal(x.Shape, y.Shape) ||
+	if norm == nil || x == y || !slices.Equal(x.Shape, y.Shape) ||
 		!slices.ContainsFunc(norm.Inputs, func(v *ir.Value) bool { return links.Source(v, "RSQRT") != nil }) {
 		return nil
 	}

@@ -76,8 +76,8 @@ func Propose(m *ir.Module, _ *calibrate.Stats, opts transform.Options) transform
 
 // dense returns op as a dense layer whose weights are its own, or are a table too.
 func (s smoother) dense(op *ir.Op) *graph.Layer {
-	l := graph.AsLayer(op)
-	if l == nil || op.Kind != "FULLY_CONNECTED" || l.In != graph.Channels(l.Weights()) || len(s.usersOf(l)) > 1 && s.lookups(l) == nil {
+	l := graph.AsDense(op)
+	if l == nil || len(s.usersOf(l)) > 1 && s.lookups(l) == nil {
 		return nil
 	}
 	return l
