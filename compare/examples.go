@@ -43,7 +43,7 @@ func (t *tally) addExamples(ctx context.Context, a *attempt, float, quantized *r
 			waves[0], waves[1] = append(waves[0], answers[0].Wave...), append(waves[1], answers[1].Wave...)
 			if stretch[r.Index] == change.position {
 				example.Answers = [2]page.Answer{shown(answers[0]), shown(answers[1])}
-				example.Text, example.Tokens = textOf(r.Sample, vocabulary(float.Module(), t.set, a.task.Name), answers)
+				example.Text, example.Tokens = textOf(t.set, r.Sample, vocabulary(float.Module(), t.set, a.task.Name), answers)
 			}
 			return nil
 		}}
@@ -104,10 +104,12 @@ func vocabulary(m *ir.Module, set *dataset.Set, task string) []string {
 }
 
 // textOf gives a language model's text with the tokens that it expects, and any other model's text as it is.
-func textOf(sample *dataset.Sample, words []string, answers []metric.Answer) (text string, tokens []page.Token) {
+func textOf(set *dataset.Set, sample *dataset.Sample, words []string, answers []metric.Answer) (text string, tokens []page.Token) {
 	const mostTokens = 256
 	word := func(id int) string {
-		if id >= 0 && id < len(words) {
+		if spelled, ok := set.Spell([]int{id}); ok {
+			return spelled
+		} else if id >= 0 && id < len(words) {
 			return words[id]
 		}
 		return fmt.Sprint(id)

@@ -35,7 +35,7 @@ func (d Data) Warnings() []string {
 }
 
 func (s *Set) warnings() (warnings []string) {
-	if s.Random() {
+	if s.Random() || s.madeUp {
 		return nil
 	}
 	if s.Len() < fewSamples {

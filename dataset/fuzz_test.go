@@ -15,12 +15,13 @@ import (
 // FuzzOpen covers every format but images, whose decoder has a target of its own.
 func FuzzOpen(f *testing.F) {
 	const classes = "classes.txt"
-	paths := []string{"d.csv", "d.jsonl", "d.wav", "d.npz", "d.npy", "d.bin", classes}
+	paths := []string{"d.csv", "d.jsonl", "d.wav", "d.npz", "d.npy", "d.bin", classes, "d.txt"}
 	models := []*ir.Module{
 		model("x: float32[?,2]"), model("x: uint8[1,?,?,1]"), model("x: int16[1,?]"), model("x: int8[1,2]<0.5>, s: string[1]"), model(stateful),
+		model(encoder), model(decoder),
 	}
 	options := []dataset.Options{
-		{}, {Split: "test", Limit: 2}, {LabelColumn: "1", LabelOffset: -1}, {Columns: []string{"2-3"}, SequenceLength: 2},
+		{}, {Split: "test", Limit: 2}, {LabelColumn: "1", LabelOffset: -1}, {Columns: []string{"2-3"}, SequenceLength: 2}, withWords,
 	}
 	for name, text := range spellings {
 		f.Add(text, uint8(strings.Count(name, ".jsonl")), uint8(0), uint8(0))
@@ -35,6 +36,10 @@ func FuzzOpen(f *testing.F) {
 	f.Add(archive[strings.LastIndex(archive, "\x93NUMPY"):], uint8(4), uint8(4), uint8(3))
 	f.Add("12345678", uint8(5), uint8(0), uint8(0))
 	f.Add("0 Dog\r\n1 cat\r\n", uint8(6), uint8(1), uint8(0))
+	f.Add("label,text\n1,\"a\nb\"\n", uint8(0), uint8(5), uint8(4))
+	f.Add(`{"text": "a b c d e"}`, uint8(1), uint8(6), uint8(4))
+	f.Add(`{"input_ids": [3, 4], "attention_mask": [1, 0]}`, uint8(1), uint8(6), uint8(0))
+	f.Add("a b\nc d e", uint8(7), uint8(6), uint8(4))
 
 	folder := f.TempDir()
 	writeFiles(folder, files{"m/cat/a.png": solid(1, 1, 1), "m/dog/b.png": solid(2, 2, 2), "m/a.wav": wave(1, 8, 1, 8000, []uint8{1, 2})})

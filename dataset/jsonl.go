@@ -20,32 +20,51 @@ const maxLineBytes = 64 << 20
 
 // readRecords reads JSON Lines. A line is an object with a key for each input, or the value of the only input.
 func (l *loader) readRecords(t *table, file *io.SectionReader, inputs []input) error {
-	lines := bufio.NewScanner(sheet.Text(file))
-	lines.Buffer(nil, maxLineBytes)
 	r := recordReader{loader: l, records: l.newRecords(t), inputs: inputs}
 	t.whole = map[string]bool{}
+	err := l.eachLine(t.path, file, func(number int, line []byte) error {
+		r.records.begin(number)
+		return r.read(line)
+	})
+	if r.keys == nil {
+		return cmp.Or(err, errNoSamples)
+	}
+	return err
+}
+
+// errEnough ends the reading of a file, and is no fault.
+var errEnough = errors.New("enough was read")
+
+// eachLine visits the lines that are not blank, and gathers their faults.
+func (l *loader) eachLine(path string, file io.Reader, visit func(number int, line []byte) error) error {
+	lines := bufio.NewScanner(sheet.Text(file))
+	lines.Buffer(nil, maxLineBytes)
 	garbled := false
 	var bad badRows
 	for line := 1; lines.Scan(); line++ {
 		if len(bytes.TrimSpace(lines.Bytes())) == 0 {
 			continue
 		}
-		r.records.begin(line)
-		if err := r.read(lines.Bytes()); err != nil && !bad.add(fmt.Sprint("line ", line), fmt.Errorf("line %d: %w", line, err)) {
+		err := visit(line, lines.Bytes())
+		if errors.Is(err, errEnough) || err != nil && !bad.add(fmt.Sprint("line ", line), fmt.Errorf("line %d: %w", line, err)) {
 			break
 		}
-		if !garbled && bytes.ContainsRune(lines.Bytes(), utf8.RuneError) {
-			garbled = true
-			l.notef("%s: line %d has a character that was lost in decoding; if the file is not UTF-8, save it as that", t.path, line)
-		}
+		garbled = garbled || l.noteGarbled(path, line, lines.Bytes())
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("a line is over %d bytes; write one sample a line, and save samples so large as arrays", maxLineBytes)
 	}
-	if r.keys == nil {
-		return cmp.Or(lines.Err(), bad.err(), errNoSamples)
-	}
 	return cmp.Or(lines.Err(), bad.err())
+}
+
+// noteGarbled reports whether a text that starts on a line lost a character in decoding.
+func (l *loader) noteGarbled(path string, line int, text []byte) bool {
+	before, _, garbled := bytes.Cut(text, []byte(string(utf8.RuneError)))
+	if garbled {
+		line += bytes.Count(before, []byte("\n"))
+		l.notef("%s: line %d has a character that was lost in decoding; if the file is not UTF-8, save it as that", path, line)
+	}
+	return garbled
 }
 
 // recordReader reads lines by the keys of the first.

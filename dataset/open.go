@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/npy"
@@ -18,6 +19,9 @@ import (
 // Open binds sources to the signatures of m. A source is PATH, which feeds every signature whose inputs it holds,
 // or SIGNATURE=PATH. A PATH is a file, a folder, a glob, or the word "random". The samples of several sources
 // follow each other. The error names every bad file that is found. A file that changes afterwards fails to read.
+//
+// Text and token ids for a language model with prefill and decode signatures make a set of their own. Its signature is not
+// in the model: it has the key "text", and one input, "tokens", of any length.
 func Open(m *ir.Module, sources []string, opts Options) (Data, error) {
 	return load(m, opts, func(l *loader) {
 		for _, source := range sources {
@@ -47,7 +51,7 @@ func FromTensors(m *ir.Module, arrays map[string]ir.Tensor, opts Options) (Data,
 		t.columns[name] = func() (column, error) { return npy.FromTensor(tensor) }
 	}
 	return load(m, opts, func(l *loader) {
-		l.faults = append(l.faults, l.feed(l.sets, func([]input) []table { return []table{t} }))
+		l.faults = append(l.faults, l.feed(l.sets, func(*Set) []table { return []table{t} }))
 	})
 }
 
@@ -56,17 +60,19 @@ type loader struct {
 	Options
 	*store
 	module *ir.Module
-	sets   []*Set
+	// sets ends with that for the text of decoder, unless that is nil.
+	sets    []*Set
+	decoder *graph.Decoder
 	// samples counts those of all sets so far.
 	samples int
 	// faults holds what is wrong so far, and may hold nil.
 	faults []error
 	// These say which options found a use.
-	usedSplit, usedSubfolder, usedImages, usedColumns bool
+	usedSplit, usedSubfolder, usedImages, usedColumns, usedText bool
 }
 
-// reader reads a source for the inputs of one signature.
-type reader func([]input) []table
+// reader reads a source for the signature of one set.
+type reader func(*Set) []table
 
 // unfit marks the error of a source that is not meant for a signature, and so may be for another.
 type unfit struct{ error }
@@ -84,6 +90,10 @@ func load(m *ir.Module, opts Options, fill func(*loader)) (Data, error) {
 			return nil, err
 		}
 	}
+	if l.decoder = graph.AsDecoder(m); l.decoder != nil {
+		l.sets = append(l.sets, &Set{Signature: l.decoder.Text(), module: m, store: l.store, madeUp: true})
+	}
+	l.tokenizer = newLazyTokenizer(opts.Text, opts.Like.shared().tokenizer)
 	fill(l)
 	data := l.finish()
 	err := inputfile.Join(l.faults...)
@@ -104,9 +114,12 @@ func load(m *ir.Module, opts Options, fill func(*loader)) (Data, error) {
 // feed adds a source to each set that it fits. Its first fault says whether it may be meant for another.
 func (l *loader) feed(sets []*Set, read reader) error {
 	var misfits, faults []error
-	for _, s := range sets {
-		parts, errs := l.bindAll(s.inputs(), read)
-		if _, mayFitAnother := errors.AsType[unfit](cmp.Or(errs...)); mayFitAnother && len(sets) > 1 {
+	for i, s := range sets {
+		if s.madeUp && len(misfits) < i { // It takes only what no real signature does.
+			return inputfile.Join(faults...)
+		}
+		parts, errs := l.bindAll(s, read)
+		if _, mayFitAnother := errors.AsType[unfit](cmp.Or(errs...)); mayFitAnother && len(sets) > 1 && !s.madeUp {
 			misfits = append(misfits, fmt.Errorf("for signature %q: %w", s.Signature.Key, inputfile.Join(errs...)))
 			continue
 		}
@@ -118,11 +131,12 @@ func (l *loader) feed(sets []*Set, read reader) error {
 	return errors.Join(misfits...)
 }
 
-func (l *loader) bindAll(inputs []input, read reader) (parts []*part, faults []error) {
+func (l *loader) bindAll(s *Set, read reader) (parts []*part, faults []error) {
+	inputs := s.inputs()
 	if i := slices.IndexFunc(inputs, func(in input) bool { return in.Bytes() > npy.MaxRowBytes }); i >= 0 {
 		return nil, []error{unfit{fmt.Errorf("input %s takes %d bytes, but a sample may have at most %d", inputs[i], inputs[i].Bytes(), npy.MaxRowBytes)}}
 	}
-	tables := read(inputs)
+	tables := read(s)
 	if err := l.spool.Flush(); err != nil {
 		culprit := slices.IndexFunc(tables, func(t table) bool { return errors.Is(t.err, err) })
 		return nil, []error{inFile(tables[max(culprit, 0)].path, withLimitFlag(err))}
@@ -130,6 +144,9 @@ func (l *loader) bindAll(inputs []input, read reader) (parts []*part, faults []e
 	for _, t := range tables {
 		var p *part
 		err := t.err
+		if err == nil && s.madeUp && !t.tokenized && !t.random {
+			t, err = l.idTable(t, s)
+		}
 		if err == nil {
 			p, err = l.bind(t, inputs)
 		}
@@ -175,6 +192,9 @@ func (l *loader) checkUnused(path string) error {
 	}
 	if !l.usedColumns && len(l.Columns) > 0 {
 		l.notef("%s is used whole: --columns applies only to CSV and TSV files", path)
+	}
+	if !l.usedText && l.Text.Column != "" {
+		l.notef("%s is not read as text: --text-column applies only to tables and JSON Lines, for a model that takes tokens", path)
 	}
 	return nil
 }

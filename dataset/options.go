@@ -28,6 +28,8 @@ type Options struct {
 
 	// Images says how image files become samples.
 	Images ImageOptions
+	// Text says how text becomes samples.
+	Text TextOptions
 
 	// Like, if not nil, is other data of the same module, such as its calibration samples. Files must agree with
 	// those in the order of their named columns and in their sample rate, as they must with each other.
@@ -56,6 +58,19 @@ type ImageOptions struct {
 	BGR bool
 	// MaxPixels bounds the size of an image. If it is 0, [DefaultMaxPixels] does.
 	MaxPixels int
+}
+
+// TextOptions say how text becomes samples.
+type TextOptions struct {
+	// Tokenizer is the contents of a tokenizer.json or of a SentencePiece model. It is parsed only when it is needed.
+	Tokenizer []byte
+	// TokenizerName is what messages call it.
+	TokenizerName string
+	// Start, if not nil, holds the tokens that begin each window of running text, in place of the tokenizer's own.
+	Start []int
+	// Column is the column or key that holds the text. A column may be given by its number, from 1.
+	// The default is one named "text", or else the only one with text.
+	Column string
 }
 
 // The limits that apply where [Options] set none.

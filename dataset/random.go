@@ -14,9 +14,9 @@ func (s *Set) Random() bool {
 	return slices.ContainsFunc(s.parts, func(p *part) bool { return p.random })
 }
 
-func randomTables(inputs []input) []table {
+func randomTables(s *Set) []table {
 	t := table{path: "random", columns: columns{}, random: true}
-	for stream, in := range needed(inputs) {
+	for stream, in := range needed(s.inputs()) {
 		t.columns[in.port] = ready(computed{randomSamples, func(i int, _ []byte) (ir.Tensor, error) {
 			return in.random(rand.New(rand.NewPCG(uint64(stream), uint64(i)))), nil
 		}})

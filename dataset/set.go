@@ -50,6 +50,7 @@ type Set struct {
 	picks   []int // for each sample, its index among those of all parts
 	ordered bool
 	bgr     bool
+	madeUp  bool  // The signature is a decoder's text.
 	starts  []int // the samples that begin a sequence, in an ordered set
 }
 

@@ -36,10 +36,10 @@ var kindByExtension = map[string]kind{
 	".jsonl": recordFiles, ".ndjson": recordFiles, ".json": recordFiles, ".csv": tableFiles, ".tsv": tableFiles, ".txt": tableFiles,
 }
 
-// sidecars are read when they are named, but in a folder they are annotations.
+// sidecars are read when they are named, but in a folder they are annotations, unless it holds only text.
 var sidecars = []string{".txt", ".json"}
 
-const wantedFiles = "qtool reads .npz, .npy, .jpg, .png, .webp, .bmp, .wav, .csv, .tsv, .jsonl and .bin"
+const wantedFiles = "qtool reads .npz, .npy, .jpg, .png, .webp, .bmp, .wav, .csv, .tsv, .jsonl, .txt, .md and .bin"
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
@@ -78,17 +78,17 @@ func (l *loader) locate(source string) (reader, error) {
 	if err := l.addYOLOLabels(entries); err != nil {
 		return nil, err
 	}
-	return func(inputs []input) []table { return l.readEntries(source, entries, inputs) }, nil
+	return func(s *Set) []table { return l.readSource(source, entries, s) }, nil
 }
 
 func (l *loader) listFolder(folder string) ([]entry, error) {
 	if l.Split == "" {
-		return walk(folder, label{}, nil)
+		return listSamples(folder)
 	}
 	for _, subfolder := range []string{filepath.Join(folder, l.Split), filepath.Join(folder, yoloImages, l.Split)} {
 		if isFolder(subfolder) {
 			l.usedSplit, l.usedSubfolder = true, true
-			return walk(subfolder, label{}, nil)
+			return listSamples(subfolder)
 		}
 	}
 	children, err := os.ReadDir(folder)
@@ -104,8 +104,18 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func stray(name string) bool {
-	return strings.HasPrefix(name, ".") || name == "__MACOSX" || slices.Contains(sidecars, extension(name))
+func hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
+
+func stray(name string) bool { return hidden(name) || slices.Contains(sidecars, extension(name)) }
+
+// listSamples lists a folder's files but for the sidecars. If that leaves no samples, it lists those of plain text.
+func listSamples(folder string) ([]entry, error) {
+	all, err := walk(folder, label{}, nil)
+	entries := slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return stray(filepath.Base(e.path)) })
+	if slices.ContainsFunc(entries, func(e entry) bool { return kindOf(e.path) != unknownFiles }) {
+		return entries, err
+	}
+	return slices.DeleteFunc(all, func(e entry) bool { return !isPlain(e.path) }), err
 }
 
 // walk lists the files in and below a folder, in sorted order. Each subfolder of the first is a class.
@@ -122,7 +132,7 @@ func walk(folder string, class label, above []fs.FileInfo) ([]entry, error) {
 	var entries []entry
 	for _, child := range children {
 		path := filepath.Join(folder, child.Name())
-		if stray(child.Name()) {
+		if hidden(child.Name()) || stray(child.Name()) && isFolder(path) {
 			continue
 		}
 		if !isFolder(path) {
@@ -167,6 +177,9 @@ func (l *loader) commonest(source string, entries []entry) ([]entry, error) {
 		byKind[kindOf(e.path)] = append(byKind[kindOf(e.path)], e)
 	}
 	kept := slices.MaxFunc(byKind[unknownFiles+1:], func(a, b []entry) int { return len(a) - len(b) })
+	if len(kept) == 0 || isPlain(kept[0].path) && l.tokenizer != nil { // Markdown beside other samples is a README.
+		kept = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !isPlain(e.path) && (len(kept) == 0 || kindOf(e.path) != tableFiles) })
+	}
 	if len(kept) == 0 {
 		return nil, errors.New("found no samples; " + wantedFiles)
 	}
@@ -207,7 +220,7 @@ func (l *loader) readEntry(e entry, inputs []input) ([]table, error) {
 	if e.label != (label{}) {
 		t.label = func(int) label { return e.label }
 	}
-	if kindOf(e.path) == tableFiles {
+	if kindOf(e.path) == tableFiles || isPlain(e.path) {
 		return l.readSheet(t, file, inputs)
 	} else if extension(e.path) == ".json" && isCOCO(file) {
 		return l.readCOCO(e.path, file, inputs)

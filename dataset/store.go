@@ -23,6 +23,8 @@ type store struct {
 	files  []string
 	notes  []string
 	closed bool
+	// tokenizer is nil if the options give none.
+	tokenizer *lazyTokenizer
 	// These are of the files so far, which later ones must agree with.
 	sound       precedent[int] // the sample rate
 	columnNames map[*ir.Value]precedent[[]string]

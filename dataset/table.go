@@ -23,6 +23,8 @@ type table struct {
 	rate int
 	// images says that each row is a file.
 	random, images bool
+	// tokenized says that the rows were made from text.
+	tokenized bool
 	// whole says, by port, that JSON gave only integers. They are kept in the input's type.
 	whole map[string]bool
 	// err is why the file could not be read. The others are read all the same, so that one error can name every bad one.

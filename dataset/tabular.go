@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -22,6 +23,20 @@ type sheetReader struct {
 	labelColumn, splitColumn int
 }
 
+func (l *loader) newSheetReader(s *sheet.Sheet, path string) (r sheetReader, err error) {
+	r = sheetReader{l, s, path, max(s.Column("label"), s.Column(labelsName)), s.Column("split")}
+	if l.LabelColumn != "" {
+		r.labelColumn, err = r.find("--label-column", l.LabelColumn)
+	}
+	return r, err
+}
+
+func (r sheetReader) noteSplits() {
+	if r.splitColumn >= 0 && r.Split == "" {
+		r.notef("%s: using the rows of every split; choose one with --split", r.path)
+	}
+}
+
 // readSheet reads a table of numbers, with a sample in each row, or a manifest of files.
 func (l *loader) readSheet(t table, file io.Reader, inputs []input) ([]table, error) {
 	s, err := sheet.Open(file, namesSamples)
@@ -31,15 +46,11 @@ func (l *loader) readSheet(t table, file io.Reader, inputs []input) ([]table, er
 	if s.GuessedHeader {
 		l.notef("%s: took line %d (0, 1, 2...) for a header; if it is a sample, put a header above it", t.path, s.Header.Line)
 	}
-	r := sheetReader{l, s, t.path, max(s.Column("label"), s.Column(labelsName)), s.Column("split")}
-	if l.LabelColumn != "" {
-		if r.labelColumn, err = r.find("--label-column", l.LabelColumn); err != nil {
-			return nil, err
-		}
+	r, err := l.newSheetReader(s, t.path)
+	if err != nil {
+		return nil, err
 	}
-	if r.splitColumn >= 0 && l.Split == "" {
-		l.notef("%s: using the rows of every split; choose one with --split", t.path)
-	}
+	r.noteSplits()
 	if paths := slices.IndexFunc(s.First.Cells, namesSamples); paths >= 0 && len(l.Columns) == 0 {
 		if _, columns := r.boxColumns(); columns != nil && kindOf(s.First.Cell(paths)) == imageFiles && !l.givesOneRow() {
 			return r.readBoxes(paths, inputs)
@@ -110,12 +121,19 @@ func (r sheetReader) readNumbers(t *table, inputs []input) error {
 		return err
 	}
 	records := r.newRecords(t)
+	return r.eachRow(func(row sheet.Row) error { return r.addRow(records, row, fields) })
+}
+
+// eachRow visits the rows of the chosen split, and gathers their faults.
+func (r sheetReader) eachRow(visit func(sheet.Row) error) error {
 	var bad badRows
 	for row, err := range r.rows() {
 		if err == nil {
-			err = r.addRow(records, row, fields)
+			err = visit(row)
 		}
-		if err != nil && row.Line == 0 { // It is about the whole table.
+		if errors.Is(err, errEnough) {
+			break
+		} else if err != nil && row.Line == 0 { // It is about the whole table.
 			return cmp.Or(bad.err(), err)
 		} else if err != nil && !bad.add(fmt.Sprint("line ", row.Line), err) {
 			break

@@ -15,6 +15,7 @@ type rowReader struct {
 	text       *bufio.Reader
 	separator  rune
 	lazyQuotes bool
+	plain      bool // Quotes are characters like any other.
 	line       int
 }
 
@@ -49,7 +50,7 @@ func (r *rowReader) cells() ([]string, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case strings.Contains(record, `"`):
+	case strings.Contains(record, `"`) && !r.plain:
 	case r.separator == ' ':
 		return slices.DeleteFunc(strings.Split(record, " "), func(cell string) bool { return strings.TrimSpace(cell) == "" }), nil
 	default:
@@ -68,7 +69,7 @@ func (r *rowReader) cells() ([]string, error) {
 // record reads a line, and those that follow while a quote is open.
 func (r *rowReader) record() (string, error) {
 	var lines []string
-	for quotes := 0; lines == nil || quotes%2 == 1; {
+	for quotes := 0; lines == nil || quotes%2 == 1 && !r.plain; {
 		line, err := r.text.ReadString('\n')
 		if err == io.EOF && line == "" && lines != nil {
 			break

@@ -51,10 +51,9 @@ type Sheet struct {
 
 // Open finds the table in a file, below any title. A row of data has a number, or a cell that isValue accepts.
 func Open(file io.Reader, isValue func(cell string) bool) (*Sheet, error) {
-	text := bufio.NewReaderSize(Text(file), sampleBytes)
-	sample, _ := text.Peek(sampleBytes) // A failure to read comes again below.
-	if bytes.IndexByte(sample, 0) >= 0 {
-		return nil, errors.New("not text in UTF-8, or in UTF-16 with a byte-order mark; save it as CSV UTF-8")
+	text, sample, err := peek(file)
+	if err != nil {
+		return nil, err
 	}
 	s := &Sheet{reader: rowReader{text: text, separator: separatorOf(sample)}}
 	rows, err := s.reader.take(sampleRows)
@@ -62,10 +61,19 @@ func Open(file io.Reader, isValue func(cell string) bool) (*Sheet, error) {
 		return nil, err
 	}
 	if s.findData(rows, func(cell string) bool { return isNumber(cell) || isTruth(cell) || isValue(cell) }); len(s.pending) == 0 {
-		return nil, errors.New("found no rows of numbers or file names; give one sample a row (text inputs go in JSON Lines)")
+		return nil, errors.New("found no rows of numbers or file names; give one sample a row (text needs --tokenizer, or JSON Lines for an input of strings)")
 	}
 	s.First = s.pending[0]
 	return s, nil
+}
+
+func peek(file io.Reader) (text *bufio.Reader, sample []byte, err error) {
+	text = bufio.NewReaderSize(Text(file), sampleBytes)
+	sample, _ = text.Peek(sampleBytes) // A failure to read comes again later.
+	if bytes.IndexByte(sample, 0) >= 0 {
+		err = errors.New("not text in UTF-8, or in UTF-16 with a byte-order mark; save it as CSV UTF-8")
+	}
+	return text, sample, err
 }
 
 // Rows yields the rows of data, once. It ends with an error if their numbers could be read in two ways.
