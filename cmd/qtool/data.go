@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,6 +35,9 @@ var dataFlags = []cli.Flag{
 	&cli.StringFlag{Name: "classes", Usage: "read the names of the model's classes, in order, from `FILE`", TakesFile: true},
 	&cli.IntFlag{Name: "label-offset", Usage: "add `N` to each label", Base: 10},
 
+	&cli.StringFlag{Name: "tokenizer", Usage: "turn text into tokens with `FILE`: a tokenizer.json, a SentencePiece model, or their folder", TakesFile: true},
+	&cli.StringFlag{Name: "text-column", Usage: "take text from the column or key `NAME`", DefaultText: "text"},
+
 	choiceFlag("resize", "fit images to the model by this `METHOD` (stretch by default)", "", "stretch", "crop", "pad"),
 	&cli.IntFlag{Name: "pad-value", Usage: "pad images with this `GREY`, from 0 to 255", Base: 10},
 	choiceFlag("normalize", "scale pixels by this `CONVENTION`", "", "0..1", "-1..1", "0..255", "imagenet", "caffe"),
@@ -59,18 +64,22 @@ func (c *call) openData(m *ir.Module, flag string) (dataset.Data, error) {
 	if flag == "eval" {
 		return c.eval, nil
 	}
+	text, err := c.textOptions()
+	if err != nil {
+		return nil, err
+	}
 	// Calibration begins by reading every sample, and these have little else to do. bench reads only a few.
 	trusting := c.String("effort") == "fast" || slices.Contains([]string{"calibrate", "bench"}, c.name)
-	data, err := c.openSamples(m, "data", nil, !trusting)
+	data, err := c.openSamples(m, "data", text, nil, !trusting)
 	if statusOf(err) == exitUsage {
 		return nil, err
 	}
-	eval, evalErr := c.openSamples(m, "eval", data, true)
+	eval, evalErr := c.openSamples(m, "eval", text, data, true)
 	checkData := func() error {
 		if !trusting {
 			return err
 		}
-		checked, err := c.openSamples(m, "data", nil, true)
+		checked, err := c.openSamples(m, "data", text, nil, true)
 		checked.Close()
 		return err
 	}
@@ -85,7 +94,7 @@ func (c *call) openData(m *ir.Module, flag string) (dataset.Data, error) {
 	return data, nil
 }
 
-func (c *call) openSamples(m *ir.Module, flag string, like dataset.Data, check bool) (dataset.Data, error) {
+func (c *call) openSamples(m *ir.Module, flag string, text dataset.TextOptions, like dataset.Data, check bool) (dataset.Data, error) {
 	sources := c.StringSlice(flag)
 	if len(sources) == 0 {
 		return nil, nil
@@ -94,13 +103,13 @@ func (c *call) openSamples(m *ir.Module, flag string, like dataset.Data, check b
 	if err != nil {
 		return nil, err
 	}
-	opts.Like, opts.Check, opts.Progress = like, check, c.progress()
+	opts.Text, opts.Like, opts.Check, opts.Progress = text, like, check, c.progress()
 	data, err := dataset.Open(m, sources, opts)
 	if err != nil {
 		return nil, err
 	}
 	for _, output := range c.outputFlags {
-		if err := c.checkApart(output, data.Files()); err != nil {
+		if err := c.checkApart(output, append(data.Files(), opts.Text.TokenizerName)); err != nil {
 			data.Close()
 			return nil, err
 		}
@@ -134,6 +143,25 @@ func (c *call) dataOptions(flag string) (opts dataset.Options, err error) {
 		c.classes, err = inputfile.Decode(c.String("classes"), func(text []byte) ([]string, error) { return dataset.ReadClasses(bytes.NewReader(text)) })
 	}
 	opts.Classes = c.classes
+	return opts, err
+}
+
+func (c *call) textOptions() (opts dataset.TextOptions, err error) {
+	opts.Column = c.String("text-column")
+	path := c.String("tokenizer")
+	if !c.IsSet("tokenizer") {
+		return opts, nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		files := []string{filepath.Join(path, "tokenizer.json"), filepath.Join(path, "tokenizer.model")}
+		at := slices.IndexFunc(files, func(file string) bool { _, err := os.Stat(file); return err == nil })
+		if at < 0 {
+			return opts, usageError("--tokenizer %s holds no tokenizer.json or tokenizer.model; name the file itself", path)
+		}
+		path = files[at]
+	}
+	opts.TokenizerName = path
+	opts.Tokenizer, err = inputfile.Read(path)
 	return opts, err
 }
 

@@ -28,6 +28,8 @@ class CalibrateOptions(TypedDict, total=False):
     columns: Text
     classes: File
     label_offset: int
+    tokenizer: File
+    text_column: Text
     resize: Literal["stretch", "crop", "pad"]
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
@@ -63,6 +65,8 @@ class CompareOptions(TypedDict, total=False):
     columns: Text
     classes: File
     label_offset: int
+    tokenizer: File
+    text_column: Text
     resize: Literal["stretch", "crop", "pad"]
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
@@ -137,6 +141,8 @@ class QuantizeOptions(TypedDict, total=False):
     columns: Text
     classes: File
     label_offset: int
+    tokenizer: File
+    text_column: Text
     resize: Literal["stretch", "crop", "pad"]
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
@@ -171,6 +177,8 @@ class RunOptions(TypedDict, total=False):
     columns: Text
     classes: File
     label_offset: int
+    tokenizer: File
+    text_column: Text
     resize: Literal["stretch", "crop", "pad"]
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
@@ -207,6 +215,8 @@ class SweepOptions(TypedDict, total=False):
     columns: Text
     classes: File
     label_offset: int
+    tokenizer: File
+    text_column: Text
     resize: Literal["stretch", "crop", "pad"]
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]

@@ -1,8 +1,10 @@
 """Samples in any form, written one at a time to files that the program reads."""
 
+import json
 import os
+import re
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,9 @@ from numpy.typing import NDArray
 
 from ._errors import UsageError
 
+# The word random, a word with a slash or an equals sign, or a name with an extension or a final star.
+_SOURCE = re.compile(r"random|[^\s/\\=]*[/\\=]\S*|.*[\w*?\]]\.[A-Za-z]{2,6}|.*[/\\]\*")
+
 
 def to_sources(samples: Any, folder: Path) -> list[str]:
     """Returns the values of --data or --eval for the samples, and writes any files that they need in the folder."""
@@ -19,6 +24,10 @@ def to_sources(samples: Any, folder: Path) -> list[str]:
         samples = samples()
     if _is_path(samples):
         return [os.fspath(samples)]
+    if isinstance(samples, list | tuple) and _are_texts(samples):
+        path = folder / "0.jsonl"
+        path.write_text("".join(f"{json.dumps(text)}\n" for text in samples))
+        return [str(path)]
     if isinstance(samples, list | tuple) and samples and all(map(_is_path, samples)):
         return [os.fspath(path) for path in samples]
     if isinstance(samples, Mapping) and samples and all(map(_is_path, samples.values())):
@@ -35,6 +44,13 @@ def to_sources(samples: Any, folder: Path) -> list[str]:
 
 def _is_path(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
+
+
+def _are_texts(items: Sequence[object]) -> bool:
+    """Tells texts from paths. A path that is misspelled must still count as one, so that it is reported."""
+    strings = [item for item in items if isinstance(item, str)]
+    sources = sum(bool(_SOURCE.fullmatch(item)) or os.path.exists(item) for item in strings)
+    return len(strings) == len(items) and 2 * sources < len(items)
 
 
 class _Stream:

@@ -1,6 +1,7 @@
 """Tests of the installed package. .ci/python installs it and runs them."""
 
 import inspect
+import json
 import os
 import pickle
 import re
@@ -83,6 +84,18 @@ def test_every_flag_has_a_keyword(name):
     keywords = {*inspect.signature(getattr(qtool, name)).parameters}
     keywords |= {*getattr(_options, f"{name.capitalize()}Options").__annotations__}
     assert {flag.replace("-", "_") for flag in flags} - keywords == {"json"}
+
+
+def test_a_list_of_texts():
+    vocab = {"[UNK]": 0, "good": 1, "film": 2, "##s": 3}
+    model = {"type": "WordPiece", "vocab": vocab, "unk_token": "[UNK]", "max_input_chars_per_word": 9}
+    tokenizer = {"model": model | {"continuing_subword_prefix": "##"}, "pre_tokenizer": {"type": "BertPreTokenizer"}}
+    Path("tokenizer.json").write_text(json.dumps(tokenizer))
+    echo = assemble("func main(ids: int32[1,3], mask: int32[1,3]) { return ids }")
+    outputs = qtool.run(echo, ["good films", "film"], tokenizer="tokenizer.json").outputs
+    assert outputs["ids"].reshape(2, 3).tolist() == [[1, 2, 3], [2, 0, 0]]
+    with pytest.raises(qtool.Error, match="no such file"):
+        qtool.run(echo, ["my texts.txt"], tokenizer="tokenizer.json")
 
 
 def test_public_names():
