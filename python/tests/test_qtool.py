@@ -92,7 +92,7 @@ def test_a_list_of_texts():
     tokenizer = {"model": model | {"continuing_subword_prefix": "##"}, "pre_tokenizer": {"type": "BertPreTokenizer"}}
     Path("tokenizer.json").write_text(json.dumps(tokenizer))
     echo = assemble("func main(ids: int32[1,3], mask: int32[1,3]) { return ids }")
-    outputs = qtool.run(echo, ["good films", "film"], tokenizer="tokenizer.json").outputs
+    outputs = qtool.run(echo, ["good films", "film"], tokenizer="tokenizer.json")
     assert outputs["ids"].reshape(2, 3).tolist() == [[1, 2, 3], [2, 0, 0]]
     with pytest.raises(qtool.Error, match="no such file"):
         qtool.run(echo, ["my texts.txt"], tokenizer="tokenizer.json")
