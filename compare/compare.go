@@ -9,6 +9,7 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/language"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/rewrite"
@@ -32,6 +33,7 @@ type Options struct {
 
 // Run compares two models on the data, which was opened for the float one.
 // Where a model ends in custom ops that cannot run, their inputs are compared in place of their outputs.
+// A language model with a cache is compared by its logits, on texts.
 // Outputs that qtool split in the quantized model are compared part by part.
 func Run(ctx context.Context, float, quantized *ir.Module, data dataset.Data, opts Options) (*Report, error) {
 	reports, err := RunAll(ctx, float, []*ir.Module{quantized}, data, opts)
@@ -52,7 +54,7 @@ func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data
 	}
 	var programs []*runtime.Program
 	for i, m := range append([]*ir.Module{splitLike(float, candidates)}, candidates...) {
-		p, err := runtime.Compile(rewrite.CutUnknownTail(m, opts.Runtime.CanRun), opts.Runtime)
+		p, err := language.Compile(ctx, rewrite.CutUnknownTail(m, opts.Runtime.CanRun), data, opts.Runtime)
 		if err != nil {
 			return nil, fmt.Errorf("%s model: %w", []string{"float", "quantized"}[min(i, 1)], err)
 		}

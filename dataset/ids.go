@@ -2,10 +2,12 @@ package dataset
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -89,11 +91,8 @@ func (l *loader) idTable(t table, s *Set) (table, error) {
 		for _, text := range texts {
 			total += len(text)
 			windows, bad := [][]int{text}, ports.checkIDs(text)
-			if start := l.Text.Start; flat || len(text) > l.decoder.Context {
-				if len(text) >= len(start) && slices.Equal(text[:len(start)], start) {
-					text = text[len(start):]
-				}
-				windows, bad = ports.windows(text, start)
+			if flat || len(text) > l.decoder.Context {
+				windows, bad = ports.windows(l.afterStart(text), l.Text.Start)
 			}
 			rows, err = append(rows, windows...), cmp.Or(err, bad)
 		}
@@ -109,6 +108,40 @@ func (l *loader) idTable(t table, s *Set) (table, error) {
 	t = table{path: t.path, columns: columns{}}
 	ports.fillRows(&t, rows)
 	return t, nil
+}
+
+// evenOut joins a decoder's texts and cuts them anew, unless they have one length that suits it.
+func (l *loader) evenOut(s *Set, besideCalls bool) error {
+	var texts [][]int
+	for _, p := range s.parts {
+		texts = append(texts, p.texts...)
+	}
+	ports, t := l.textPorts(s), table{path: s.parts[0].path, columns: columns{}}
+	if besideCalls {
+		return inFile(t.path, errors.New("this is text, and other sources hold the inputs of signatures; give only one of the two kinds"))
+	}
+	if length := len(texts[0]); length > 1 && length <= 2*ports.length && !slices.ContainsFunc(texts, func(text []int) bool { return len(text) != length }) {
+		return nil
+	}
+	rows, err := ports.windows(slices.Concat(lists.Map(texts, l.afterStart)...), l.Text.Start)
+	if err == nil {
+		ports.fillRows(&t, rows)
+		s.parts = make([]*part, 1)
+		s.parts[0], err = l.bind(t, s.inputs())
+	}
+	if err != nil {
+		s.parts = nil
+		return inFile(t.path, err)
+	}
+	return nil
+}
+
+// afterStart returns a text without the start tokens, if it has them.
+func (l *loader) afterStart(text []int) []int {
+	if start := l.Text.Start; len(text) >= len(start) && slices.Equal(text[:len(start)], start) {
+		return text[len(start):]
+	}
+	return text
 }
 
 // openIDs takes as much of a flat array as is needed for its one row.

@@ -21,7 +21,7 @@ import (
 // follow each other. The error names every bad file that is found. A file that changes afterwards fails to read.
 //
 // Text and token ids for a language model with prefill and decode signatures make a set of their own. Its signature is not
-// in the model: it has the key "text", and one input, "tokens", of any length.
+// in the model: it has the key "text", and one input, "tokens", which is equally long in all samples.
 func Open(m *ir.Module, sources []string, opts Options) (Data, error) {
 	return load(m, opts, func(l *loader) {
 		for _, source := range sources {
@@ -161,6 +161,9 @@ func (l *loader) bindAll(s *Set, read reader) (parts []*part, faults []error) {
 
 func (l *loader) finish() (data Data) {
 	for _, s := range l.sets {
+		if s.madeUp && s.parts != nil {
+			l.faults = append(l.faults, l.evenOut(s, len(data) > 0))
+		}
 		total := 0
 		for _, p := range s.parts {
 			p.first, total = total, total+p.rows

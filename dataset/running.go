@@ -94,6 +94,7 @@ func (p *textPorts) windows(ids, start []int) (rows [][]int, err error) {
 }
 
 func (p *textPorts) fillRows(t *table, rows [][]int) {
+	t.texts = rows
 	p.fill(t, len(rows), func(row int) (tokenizer.Frame, error) {
 		return tokenizer.Frame{IDs: rows[row], Positions: lists.Below(len(rows[row]))}, nil
 	})

@@ -19,6 +19,8 @@ type table struct {
 	label func(row int) label
 	// annotate, if not nil, adds boxes or a mask to the sample of a row that has been read.
 	annotate func(row int, into *Sample) error
+	// texts holds the rows, if they are token ids.
+	texts [][]int
 	// rate is that of a WAV file.
 	rate int
 	// images says that each row is a file.

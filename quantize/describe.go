@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/qtool-dev/qtool/internal/executor"
+	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
 	"github.com/qtool-dev/qtool/quantize/internal/search"
@@ -52,12 +53,17 @@ func (r *Result) refuseFloat() error {
 		strings.TrimRight(tableOfOps(floats), "\n"))
 }
 
-// countWeights tallies the real-valued constants of two or more axes, from the narrowest type up.
+// countWeights tallies the real-valued constants of two or more axes, from the narrowest type up, and shared ones once.
 func countWeights(m *ir.Module) (tally []Weights) {
 	for _, dtype := range []ir.DType{ir.Int4, ir.Int8, ir.Int16, ir.Float16, ir.Float32} {
 		tally = append(tally, Weights{Type: dtype})
 	}
+	counted := map[memory.Region]bool{}
 	for _, v := range m.Values() {
+		if counted[memory.RegionOf(v.Data)] {
+			continue
+		}
+		counted[memory.RegionOf(v.Data)] = true
 		at := slices.IndexFunc(tally, func(w Weights) bool { return w.Type == v.DType })
 		if at >= 0 && v.Const() && len(v.Shape) > 1 && (v.Quant != nil || v.DType == ir.Float16 || v.DType == ir.Float32) {
 			tally[at].Count += v.Shape.Elements()

@@ -1,13 +1,17 @@
 package quantize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/language"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/decoder"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/search"
@@ -18,12 +22,15 @@ import (
 // A missed budget or target rule is no error: see [Result.Missed].
 func Run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options) (*Result, error) {
 	result, err := run(ctx, model, data, opts)
+	if err == nil {
+		return result, nil
+	}
 	for cause, remedy := range remedies {
 		if errors.Is(err, cause) {
 			return nil, fmt.Errorf("%w; %s", err, remedy)
 		}
 	}
-	return result, err
+	return nil, err
 }
 
 // remedies holds the ways out of the errors of the stages and the search.
@@ -34,8 +41,17 @@ var remedies = map[error]string{
 }
 
 func run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options) (*Result, error) {
+	opts.Recipe = opts.withDefaultScheme(model)
 	if err := opts.check(model, data); err != nil {
 		return nil, err
+	}
+	texts, heldOut := language.Texts(model, data), false
+	if opts.Eval = fewTexts(model, opts.Eval); texts != nil && !opts.Recipe.resolve().Dynamic {
+		var err error
+		if data, heldOut, err = opts.callsFor(ctx, model, texts); err != nil {
+			return nil, err
+		}
+		defer data.Close()
 	}
 	facts := verdict.Run{Model: model, Data: data, Asked: opts.Recipe.resolve(), Options: opts.search()}
 	reference, err := opts.startingState(model)
@@ -53,7 +69,14 @@ func run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options)
 	if facts.Float = reference; facts.Asked.Target.Embedded { // That one has the shapes which the file will have.
 		facts.Float = prepared.Float
 	}
-	if facts.Outcome, err = search.Run(ctx, prepared, facts.Options); err != nil {
+	if facts.Asked.Dynamic && graph.AsDecoder(model) != nil && (texts != nil || len(data) == 0) {
+		facts.Decoder = &decoder.Outcome{}
+		*facts.Decoder, err = decoder.Run(ctx, prepared, texts, facts.Options, len(opts.Eval) == 0)
+		facts.Outcome = facts.Decoder.Outcome
+	} else {
+		facts.Outcome, err = search.Run(ctx, prepared, facts.Options)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if facts.Final, err = facts.Final.Until(ctx, pipeline.Finish); err != nil {
@@ -69,7 +92,13 @@ func run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options)
 	if err := result.score(ctx, facts, opts); err != nil {
 		return nil, err
 	}
-	return result, nil
+	if heldOut {
+		result.ScoredOn = "held-out"
+	}
+	if graph.AsDecoder(model) != nil {
+		err = result.describeDecoder(ctx, facts, cmp.Or(language.Texts(model, opts.Eval), language.Texts(model, facts.HeldOut), texts), opts)
+	}
+	return result, err
 }
 
 // Passes lists, in order, the passes that [Options.AfterPass] may be told of. The recipe decides which of them run.

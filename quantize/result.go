@@ -8,7 +8,7 @@ import (
 
 // Result is a quantized model, and what is known of it. It prints as the verdict.
 type Result struct {
-	// Model holds the bytes of the .tflite file.
+	// Model holds the bytes of the .tflite file. Those of a large one are mapped from a temporary file, until the program ends.
 	Model []byte
 	// Recipe is what the run decided. With the same model and samples it gives the same bytes.
 	Recipe Recipe
@@ -34,12 +34,23 @@ type Result struct {
 	Notes      []string        `json:"notes" doc:"what else a user of the model should know"`
 	Warnings   []string        `json:"warnings" doc:"doubts about the model, the data or the options"`
 
+	Tokens        int           `json:"calibration_tokens,omitempty" doc:"for a language model: how many tokens its weights were fitted on"`
+	BitsPerWeight float64       `json:"bits_per_weight,omitempty" doc:"for a language model: the bits of the file over the number of weights"`
+	Continuation  *Continuation `json:"continuation,omitempty" doc:"for a language model: how both models go on from the start of a text"`
+
 	// dropsIn says that the accuracy gave no cause for doubt, and that an app need do nothing differently.
 	dropsIn bool
 	// widened says that ops were made wider after the recipes were compared.
 	widened bool
 	// widerWeights names the ops of which a budget widened only the weights. The others are among the exceptions.
 	widerWeights []string
+}
+
+// Continuation is what two language models make of a prompt, if each always takes its likeliest token.
+type Continuation struct {
+	Prompt    string `json:"prompt" doc:"the prompt; with no tokenizer, this and the others are ids"`
+	Float     string `json:"float" doc:"what the float model writes"`
+	Quantized string `json:"quantized" doc:"what the quantized model writes"`
 }
 
 // Exception is an op that does not compute in the scheme's type.

@@ -9,6 +9,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/language"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/verdict"
@@ -57,6 +58,10 @@ func (r *Result) score(ctx context.Context, facts verdict.Run, opts Options) (er
 	facts.Advise = func() string {
 		if opts.sweep != nil {
 			return "`qtool quantize` gives advice"
+		} else if facts.Decoder != nil {
+			return verdict.AdviseDecoder(facts)
+		} else if language.Texts(facts.Model, scored) != nil {
+			return "a language model suits the scheme dynamic best, so run again with `--scheme dynamic`"
 		}
 		return adviser{opts, facts, scored}.advise(ctx)
 	}

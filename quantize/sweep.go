@@ -12,9 +12,11 @@ import (
 	"github.com/qtool-dev/qtool/cost"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/language"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
+	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/search"
 )
 
@@ -66,7 +68,9 @@ func Sweep(ctx context.Context, model *ir.Module, data dataset.Data, opts Option
 	}
 	opts.sweep = pipeline.Memo{}
 	var results []*Result
-	for i, w := range ways {
+	// Runtimes for language models take no integer activations, and calibrating those token by token is slow.
+	tried := slices.DeleteFunc(slices.Clone(ways), func(w way) bool { return language.Texts(model, data) != nil && recipe.Schemes[w.scheme].Calibrated() })
+	for i, w := range tried {
 		o := w.options(opts)
 		idle := w.without != nil && !slices.Contains(results[0].Methods, w.without[0]) || w.effort != "" && w.effort == opts.Effort
 		if i > 0 && (idle || o.Recipe.check() != nil) {

@@ -16,7 +16,7 @@ import (
 // String gives the verdict, which fits one screen. It leaves out the size, the warnings and what was missed.
 func (r *Result) String() string {
 	sections := []string{
-		r.statement(), r.opsText() + r.weightsText(), r.accuracyText(), r.guardText() + r.methodsText(), r.wideningText(),
+		r.statement(), r.opsText() + r.weightsText() + r.languageText(), r.accuracyText(), r.Continuation.text(), r.guardText() + r.methodsText(), r.wideningText(),
 		r.Cost.String(), r.portsText(), r.notesText(),
 	}
 	for i, section := range sections {
@@ -112,10 +112,12 @@ func (r *Result) accuracyText() string {
 		return ""
 	}
 	heading := scoredOn[r.ScoredOn]
-	if r.Samples == 0 && r.ScoredOn != "evaluation" && recipe.MethodsNamed(r.Methods)&^recipe.FloatEdges == 0 {
+	if r.Continuation != nil && r.ScoredOn == "held-out" {
+		heading = "Against float, on %s held out of calibration:"
+	} else if r.Samples == 0 && r.ScoredOn != "evaluation" && recipe.MethodsNamed(r.Methods)&^recipe.FloatEdges == 0 {
 		heading = "Against float, on %s:" // Nothing was fitted to them.
 	}
-	text := fmt.Sprintf(heading+"\n%v", display.Count(r.Accuracy.Samples, "sample"), r.Accuracy)
+	text := fmt.Sprintf(heading+"\n%v", display.Count(r.Accuracy.Samples, map[bool]string{false: "sample", true: "text"}[r.Continuation != nil]), r.Accuracy)
 	if r.ScoredOn == "evaluation" && len(r.Inputs) > 0 {
 		text += display.Wrap("", "In the calibration samples, "+display.List(r.Inputs, verdict.MostNamed)+".")
 	}

@@ -46,29 +46,19 @@ func readMember(member *zip.File) ([]byte, error) {
 	return io.ReadAll(contents) // It fails past the declared size.
 }
 
-func archiveBound(files []ir.Blob) int {
-	size := 0
-	for _, file := range files {
-		size += 128 + 2*len(file.Name) + len(file.Data)
-	}
-	return size
-}
-
-// appendArchive stores files uncompressed, at offsets from the start of the model, because apps map them in place.
-func appendArchive(model []byte, files []ir.Blob) ([]byte, error) {
+// writeArchive stores files uncompressed, at offsets from the start of the model, because apps map them in place.
+func writeArchive(out io.Writer, modelBytes int, files []ir.Blob) error {
 	if len(files) == 0 {
-		return model, nil
+		return nil
 	}
-	out := bytes.NewBuffer(model)
 	archive := zip.NewWriter(out)
-	archive.SetOffset(int64(len(model)))
+	archive.SetOffset(int64(modelBytes))
 	for _, file := range files {
 		if err := writeMember(archive, file); err != nil {
-			return nil, fmt.Errorf("appending the file %q: %w", file.Name, err)
+			return fmt.Errorf("appending the file %q: %w", file.Name, err)
 		}
 	}
-	err := archive.Close()
-	return out.Bytes(), err
+	return archive.Close()
 }
 
 func writeMember(archive *zip.Writer, file ir.Blob) error {

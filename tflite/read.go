@@ -15,6 +15,9 @@ type reader struct {
 	codes   []table
 	buffers [][]byte
 	paid    map[memory.Region]bool
+	// blocks and zeros are shared, since the parameters of blocks would otherwise take more memory than their weights.
+	blocks map[[3]any]*ir.Quant
+	zeros  []int64
 }
 
 func (r *reader) model(root table) {
@@ -22,7 +25,7 @@ func (r *reader) model(root table) {
 		r.fail("the model has format version %d, and this qtool reads version %d", version, schemaVersion)
 	}
 	r.m.Description, r.codes = root.text(modelDescription), root.children(modelCodes)
-	r.paid = map[memory.Region]bool{}
+	r.paid, r.blocks = map[memory.Region]bool{}, map[[3]any]*ir.Quant{}
 	for _, buffer := range root.children(modelBuffers) {
 		r.buffers = append(r.buffers, r.payOnce(buffer.inlineOrOutside(bufferData, bufferOffset)))
 	}

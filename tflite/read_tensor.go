@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -91,10 +92,18 @@ func (r *reader) blockwise(t table, siblings []table) *ir.Quant {
 		}
 		return tensor
 	}
-	scales := parameters(blockScales, ir.Float16, ir.Float32)
-	q := &ir.Quant{Scales: slices.Clone(scales.Floats()), BlockSize: t.int(blockSize), WideScales: scales.DType == ir.Float32}
-	q.ZeroPoints = make([]int64, len(q.Scales))
-	if t.int(blockZeroPoints) != -1 {
+	scales, symmetric := parameters(blockScales, ir.Float16, ir.Float32), t.int(blockZeroPoints) == -1
+	key := [...]any{memory.RegionOf(scales.Data), scales.DType, t.int(blockSize)}
+	q := r.blocks[key]
+	if q == nil || !symmetric {
+		q = &ir.Quant{Scales: slices.Clone(scales.Floats()), BlockSize: t.int(blockSize), WideScales: scales.DType == ir.Float32}
+	}
+	if symmetric {
+		if len(r.zeros) < len(q.Scales) {
+			r.zeros = make([]int64, len(q.Scales))
+		}
+		q.ZeroPoints, r.blocks[key] = r.zeros[:len(q.Scales):len(q.Scales)], q
+	} else {
 		q.ZeroPoints = convert[int64](parameters(blockZeroPoints, ir.Int32).Ints())
 	}
 	if shape := t.ints(blockShape); q.BlockSize <= 0 || shape != nil {

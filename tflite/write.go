@@ -1,45 +1,61 @@
 package tflite
 
 import (
+	"bytes"
 	"fmt"
+	"io"
 	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// Encode verifies a module and returns it as a .tflite file. The same module gives the same bytes.
+// Encode returns what [Write] writes.
 func Encode(m *ir.Module) ([]byte, error) {
+	var file bytes.Buffer
+	err := Write(&file, m)
+	return file.Bytes(), err
+}
+
+// Write verifies a module and writes it as a .tflite file. The same module gives the same bytes.
+// The weights of a large model are not copied on their way.
+func Write(out io.Writer, m *ir.Module) error {
 	if err := ir.Verify(m); err != nil {
-		return nil, err
+		return err
 	}
 	if err := checkCompiled(m); err != nil {
-		return nil, err
+		return err
 	}
-	size := sizeBound(m)
-	if size > math.MaxInt32 {
-		return nil, fmt.Errorf("the model would take about %d MB, and qtool writes at most 2 GB", size>>20)
-	}
-	w := writer{
-		builder: newBuilder(size, archiveBound(m.Files)),
-		funcs:   map[*ir.Func]int{}, indices: map[*ir.Value]int{}, blocks: map[*ir.Value][]*ir.Value{},
-		stored: map[memory.Region]int32{},
-	}
+	w := writer{funcs: map[*ir.Func]int{}, indices: map[*ir.Value]int{}, blocks: map[*ir.Value][]*ir.Value{}, stored: map[memory.Region]int32{}}
 	for i, f := range m.Funcs {
 		w.funcs[f] = i
 	}
-	w.FinishWithFileIdentifier(w.model(m), []byte(identifier))
-	file, err := appendBytecode(w.FinishedBytes(), w.dispatches)
-	if err != nil {
-		return nil, err
+	values := w.withBlockParameters(m.Values())
+	whole := sizeBound(m, values, math.MaxInt)
+	w.trail = newTrail(whole)
+	size := sizeBound(m, values, w.trail.least)
+	if size > math.MaxInt32 {
+		return fmt.Errorf("the model would take about %d MB apart from its large weights, and the format allows 2 GB", size>>20)
 	}
-	return appendArchive(file, m.Files)
+	w.builder = newBuilder(size)
+	w.FinishWithFileIdentifier(w.model(m), []byte(identifier))
+	head, err := appendBytecode(w.FinishedBytes(), w.dispatches)
+	if err != nil {
+		return err
+	}
+	written, err := w.trail.write(out, head)
+	if err != nil {
+		return err
+	}
+	return writeArchive(out, written, m.Files)
 }
 
-// sizeBound is generous, because the builder copies all that it holds when it runs out of room.
-func sizeBound(m *ir.Module) int {
+// sizeBound leaves out the constants of so many bytes or more. It is generous, because the builder copies all that it
+// holds when it runs out of room.
+func sizeBound(m *ir.Module, values []*ir.Value, leftOut int) int {
 	const perItem = 256
 	size, counted := 1<<16+len(m.Description), map[memory.Region]bool{}
 	for _, blob := range m.Metadata {
@@ -51,12 +67,12 @@ func sizeBound(m *ir.Module) int {
 			size += perItem + 4*len(op.Inputs) + len(op.CustomOptions)
 		}
 	}
-	for _, v := range m.Values() {
+	for _, v := range values {
 		size += perItem + len(v.Name)
-		if span := memory.RegionOf(v.Data); !counted[span] {
+		if span := memory.RegionOf(v.Data); !counted[span] && len(v.Data) < leftOut {
 			size, counted[span] = size+len(v.Data), true
 		}
-		if v.Quant != nil {
+		if v.Quant != nil && v.Quant.BlockSize == 0 {
 			size += 12 * len(v.Quant.Scales)
 		}
 		if v.Origin != nil {
@@ -82,10 +98,17 @@ type writer struct {
 	// tensors lists the tensors of all subgraphs, in order.
 	tensors []*ir.Value
 	codes   numbering[opCode]
-	buffers numbering[offset]
+	buffers numbering[buffer]
+	trail   *trail
 	// stored holds the buffer of each span that has one, so that shared bytes are compared with others only once.
 	stored     map[memory.Region]int32
 	dispatches []dispatch
+}
+
+// buffer is a vector of the FlatBuffer, or else bytes that follow it.
+type buffer struct {
+	vector   offset
+	trailing string
 }
 
 type opCode struct {
@@ -112,14 +135,28 @@ func (n *numbering[T]) of(item T) int32 {
 
 // buffer returns the index of a buffer that holds data. Buffer 0 is the empty one.
 func (w *writer) buffer(data []byte) int32 {
-	if len(data) == 0 {
-		return w.buffers.of(0)
-	}
 	span := memory.RegionOf(data)
-	if w.stored[span] == 0 {
-		w.stored[span] = w.buffers.of(w.vector(data, 1, bufferAlignment))
+	switch {
+	case len(data) == 0:
+		return w.buffers.of(buffer{})
+	case w.stored[span] != 0:
+	case len(data) >= w.trail.least:
+		w.stored[span] = w.buffers.of(buffer{trailing: unsafe.String(&data[0], len(data))})
+		w.trail.buffers[int(w.stored[span])] = data
+	default:
+		w.stored[span] = w.buffers.of(buffer{vector: w.vector(data, 1, bufferAlignment)})
 	}
 	return w.stored[span]
+}
+
+func (w *writer) bufferTable(b buffer) offset {
+	switch {
+	case b.trailing == "":
+		return w.table(lean(fields{bufferData: b.vector}))
+	case w.trail.outside:
+		return w.table(fields{bufferOffset: int64(0), bufferOffset + 1: int64(len(b.trailing))})
+	}
+	return w.table(fields{bufferData: w.vector(nil, 1, 4)})
 }
 
 func (w *writer) model(m *ir.Module) offset {
@@ -132,7 +169,7 @@ func (w *writer) model(m *ir.Module) offset {
 	root[modelSignatures] = tablesOf(w.builder, m.Signatures, w.signature)
 	w.metadata(m, root)
 	root[modelCodes] = tablesOf(w.builder, w.codes.items, w.code)
-	root[modelBuffers] = tablesOf(w.builder, w.buffers.items, func(data offset) offset { return w.table(lean(fields{bufferData: data})) })
+	root[modelBuffers] = tablesOf(w.builder, w.buffers.items, w.bufferTable)
 	return w.table(root)
 }
 
@@ -154,7 +191,7 @@ func (w *writer) code(c opCode) offset {
 func (w *writer) subgraph(f *ir.Func) offset {
 	values := f.Values()
 	for _, v := range values {
-		values = append(values, w.addBlockParameters(v)...)
+		values = append(values, w.blocks[v]...)
 	}
 	for i, v := range values {
 		w.indices[v] = i

@@ -6,6 +6,7 @@ import (
 
 	"github.com/x448/float16"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -48,28 +49,37 @@ func (w *writer) quantization(v *ir.Value) offset {
 	return w.table(fields{quantDetails: uint8(detailsBlockwise), quantDetails + 1: w.table(details)})
 }
 
-// addBlockParameters returns the further tensors that a value needs if it is quantized in blocks:
-// its scales, and its zero points unless all are 0.
-func (w *writer) addBlockParameters(v *ir.Value) []*ir.Value {
-	if v.Quant == nil || v.Quant.BlockSize == 0 {
-		return nil
-	}
-	shape := slices.Clone(v.Shape)
-	shape[len(shape)-1] /= v.Quant.BlockSize
-	scales := &ir.Value{Name: v.Name + "/scales", Tensor: ir.NewTensor(shape, v.Quant.Scales)}
-	if !v.Quant.WideScales {
-		halves := make([]uint16, len(v.Quant.Scales))
-		for i, scale := range v.Quant.Scales {
-			halves[i] = float16.Fromfloat32(scale).Bits()
+// withBlockParameters adds the further tensors that values need if they are quantized in blocks: their scales, and their
+// zero points unless all are 0.
+func (w *writer) withBlockParameters(values []*ir.Value) []*ir.Value {
+	made := map[*ir.Quant][]ir.Tensor{}
+	for _, v := range values {
+		if v.Quant == nil || v.Quant.BlockSize == 0 {
+			continue
 		}
-		scales.DType, scales.Data = ir.Float16, ir.NewTensor(shape, halves).Data
+		if made[v.Quant] == nil {
+			made[v.Quant] = blockParameters(v.Quant)
+		}
+		for i, t := range made[v.Quant] {
+			t.Shape = slices.Clone(v.Shape)
+			t.Shape[len(t.Shape)-1] /= v.Quant.BlockSize
+			w.blocks[v] = append(w.blocks[v], &ir.Value{Name: v.Name + []string{"/scales", "/zero_points"}[i], Tensor: t})
+		}
+		values = append(values, w.blocks[v]...)
 	}
-	w.blocks[v] = []*ir.Value{scales}
-	if slices.ContainsFunc(v.Quant.ZeroPoints, func(zero int64) bool { return zero != 0 }) {
-		zeros := ir.NewTensor(shape, convert[int32](v.Quant.ZeroPoints))
-		w.blocks[v] = append(w.blocks[v], &ir.Value{Name: v.Name + "/zero_points", Tensor: zeros})
+	return values
+}
+
+func blockParameters(q *ir.Quant) []ir.Tensor {
+	scales := ir.NewTensor(nil, q.Scales)
+	if !q.WideScales {
+		scales = ir.NewTensor(nil, lists.Map(q.Scales, func(scale float32) uint16 { return float16.Fromfloat32(scale).Bits() }))
+		scales.DType = ir.Float16
 	}
-	return w.blocks[v]
+	if slices.ContainsFunc(q.ZeroPoints, func(zero int64) bool { return zero != 0 }) {
+		return []ir.Tensor{scales, ir.NewTensor(nil, convert[int32](q.ZeroPoints))}
+	}
+	return []ir.Tensor{scales}
 }
 
 func (w *writer) sparseLevel(level ir.SparseLevel) offset {

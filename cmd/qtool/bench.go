@@ -46,7 +46,7 @@ func runBench(c *call) error {
 			return err
 		}
 	}
-	data, err := c.openData(program.Module(), "data")
+	data, err := c.openCalls(program.Module())
 	if err != nil {
 		return err
 	}

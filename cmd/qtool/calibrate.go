@@ -41,17 +41,17 @@ func runCalibrate(c *call) (err error) {
 			return err
 		}
 	}
-	m, err := readModel(c.Args().First())
+	m, err := c.readModel(c.Args().First())
 	if err != nil {
 		return err
 	}
-	data, err := c.openData(m, "data")
+	data, err := c.openCalls(m.Module)
 	if err != nil {
 		return err
 	}
 	defer data.Close()
 	c.warn(data.Warnings()...)
-	stats, err := calibrate.Run(c.ctx, m, data, opts)
+	stats, err := calibrate.Run(c.ctx, m.Module, data, opts)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/target"
-	"github.com/qtool-dev/qtool/ir"
 	"github.com/urfave/cli/v2"
 )
 
@@ -89,13 +88,14 @@ func runCompare(c *call) error {
 }
 
 func (c *call) compareFiles(floatPath, quantizedPath string) (result comparison, err error) {
-	var float, quantized *ir.Module
-	if float, result.FloatBytes, err = readSized(floatPath); err != nil {
-		return result, err
+	var files [2]*modelFile
+	for i, path := range []string{floatPath, quantizedPath} {
+		if files[i], err = c.readModel(path); err != nil {
+			return result, err
+		}
 	}
-	if quantized, result.QuantizedBytes, err = readSized(quantizedPath); err != nil {
-		return result, err
-	}
+	float, quantized := files[0].Module, files[1].Module
+	result.FloatBytes, result.QuantizedBytes = files[0].fileBytes, files[1].fileBytes
 	data, err := c.openData(float, "data")
 	if err != nil {
 		return result, err

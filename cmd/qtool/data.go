@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -143,25 +141,6 @@ func (c *call) dataOptions(flag string) (opts dataset.Options, err error) {
 		c.classes, err = inputfile.Decode(c.String("classes"), func(text []byte) ([]string, error) { return dataset.ReadClasses(bytes.NewReader(text)) })
 	}
 	opts.Classes = c.classes
-	return opts, err
-}
-
-func (c *call) textOptions() (opts dataset.TextOptions, err error) {
-	opts.Column = c.String("text-column")
-	path := c.String("tokenizer")
-	if !c.IsSet("tokenizer") {
-		return opts, nil
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		files := []string{filepath.Join(path, "tokenizer.json"), filepath.Join(path, "tokenizer.model")}
-		at := slices.IndexFunc(files, func(file string) bool { _, err := os.Stat(file); return err == nil })
-		if at < 0 {
-			return opts, usageError("--tokenizer %s holds no tokenizer.json or tokenizer.model; name the file itself", path)
-		}
-		path = files[at]
-	}
-	opts.TokenizerName = path
-	opts.Tokenizer, err = inputfile.Read(path)
 	return opts, err
 }
 

@@ -48,15 +48,15 @@ func runExtract(c *call) error {
 	if len(from)+len(to) == 0 {
 		return usageError("say where the slice starts with --from, where it ends with --to, or both")
 	}
-	m, err := readModelOrText(c.Args().Get(0))
+	m, err := c.readModelOrText(c.Args().Get(0))
 	if err != nil {
 		return err
 	}
-	slice, err := rewrite.Extract(c.ctx, m, from, to)
+	slice, err := rewrite.Extract(c.ctx, m.Module, from, to)
 	if err != nil {
 		return fmt.Errorf("%s: %w", c.Args().Get(0), err)
 	}
-	if err := c.writeModelOrText(c.String("output"), slice); err != nil {
+	if err := c.writeModel(c.String("output"), &modelFile{Module: slice}); err != nil {
 		return err
 	}
 	inputs, outputs := graph.PortNames(slice.Signatures[0].Inputs), graph.PortNames(slice.Signatures[0].Outputs)

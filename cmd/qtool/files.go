@@ -20,6 +20,8 @@ type files struct {
 	// eval is the samples of --eval, once those of --data are open. checkData finds the faults in the latter.
 	eval      dataset.Data
 	checkData func() error
+	// model is the first that was read, whose bundle may have a tokenizer for the samples.
+	model *modelFile
 	// classes is read once, since its file may be a pipe.
 	classes []string
 }
@@ -91,13 +93,5 @@ func (c *call) writeFile(path string, fill func(io.Writer) error) error {
 			return err
 		}
 		return c.ctx.Err()
-	})
-}
-
-// writeBytes is writeFile for contents that are at hand.
-func (c *call) writeBytes(path string, data []byte) error {
-	return c.writeFile(path, func(w io.Writer) error {
-		_, err := w.Write(data)
-		return err
 	})
 }

@@ -32,14 +32,17 @@ func runInspect(c *call) error {
 	if c.Bool("ir") && (c.Bool("json") || c.IsSet("target")) {
 		return usageError("--ir prints the graph alone; leave out --json and --target")
 	}
-	m, bytes, err := readSized(c.Args().First())
+	m, err := c.readModel(c.Args().First())
 	if err != nil {
 		return err
 	}
 	if c.Bool("ir") {
-		return printText(ir.FormatBrief(m))
+		return printText(ir.FormatBrief(m.Module))
 	}
-	summary := inspect.Summarize(m, bytes, target.Named(c.String("target")))
+	summary := inspect.Summarize(m.Module, m.bytes, target.Named(c.String("target")))
+	if m.bundle != nil {
+		summary.Section, summary.Sections = m.section.Name, m.bundle.Names()
+	}
 	if err := c.print(summary); err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 // modelFlags belong to every command that reads a model.
 var modelFlags = []cli.Flag{
+	&cli.StringFlag{Name: "section", Usage: "of a .litertlm or .task file, take the model `NAME`", DefaultText: "its language model, or its only one"},
 	limitFlag("max-ops", "refuse a function of more than `N` ops, with those that it calls", &ir.MaxOps),
 	limitFlag("max-nesting", "refuse functions nested more than `N` deep", &ir.MaxCallDepth),
 	countFlag("max-appended-bytes", "refuse a model whose appended files inflate to more than `N` bytes", "256 MiB"+orLess),

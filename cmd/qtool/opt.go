@@ -55,16 +55,16 @@ func runOpt(c *call) error {
 	if err != nil {
 		return err
 	}
-	m, err := readModelOrText(c.Args().Get(0))
+	m, err := c.readModelOrText(c.Args().Get(0))
 	if err != nil {
 		return err
 	}
-	result := optResult{Output: c.String("output"), OpsBefore: len(graph.Ops(m))}
-	if err := rewrite.Run(m, passes, nil); err != nil {
+	result := optResult{Output: c.String("output"), OpsBefore: len(graph.Ops(m.Module))}
+	if err := rewrite.Run(m.Module, passes, nil); err != nil {
 		return fmt.Errorf("%s: %w", c.Args().Get(0), err)
 	}
-	result.OpsAfter = len(graph.Ops(m))
-	if err := c.writeModelOrText(result.Output, m); err != nil {
+	result.OpsAfter = len(graph.Ops(m.Module))
+	if err := c.writeModel(result.Output, m); err != nil {
 		return err
 	}
 	result.Warnings = m.Lost

@@ -18,6 +18,9 @@ type progressBar struct {
 	mutex   sync.Mutex
 	stage   string
 	printed time.Time
+	// begun is when the stage was first shown, and first how far it had then come.
+	begun time.Time
+	first int
 	// drawn is the length of the line on the terminal.
 	drawn int
 }
@@ -54,9 +57,22 @@ func (p *progressBar) show(stage string, done, total int) {
 	case done >= total:
 		p.draw("")
 	case stage != p.stage || p.drawn == 0 || time.Since(p.printed) >= redrawAfter:
-		p.draw(fmt.Sprintf("%s %3d%% |%-*s| %d/%d", display.Short(stage, 30), 100*done/total, width, strings.Repeat("█", width*done/total), done, total))
+		if stage != p.stage || done < p.first || p.drawn == 0 {
+			p.begun, p.first = time.Now(), done
+		}
+		p.draw(fmt.Sprintf("%s %3d%% |%-*s| %d/%d%s", display.Short(stage, 30), 100*done/total, width, strings.Repeat("█", width*done/total),
+			done, total, timeLeft(time.Since(p.begun), done-p.first, total-done)))
 		p.stage, p.printed = stage, time.Now()
 	}
+}
+
+// timeLeft says nothing until the pace is known, or of a short wait.
+func timeLeft(took time.Duration, done, left int) string {
+	const least = 2 * time.Second
+	if took < least || done < 1 {
+		return ""
+	}
+	return fmt.Sprintf(", %v left", (took / time.Duration(done) * time.Duration(left)).Round(time.Second))
 }
 
 func (p *progressBar) clear() {

@@ -13,6 +13,7 @@ import (
 	"github.com/qtool-dev/qtool/cmd/qtool/internal/checkpoint"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize"
 	"github.com/qtool-dev/qtool/tflite"
@@ -54,15 +55,16 @@ func init() {
 }
 
 type verdict struct {
-	Output     string `json:"output" doc:"the file that was written"`
-	FloatBytes int    `json:"float_bytes" doc:"the size of the float file"`
-	Passed     bool   `json:"passed" doc:"whether missed is empty, so that the exit status is 0"`
+	Output     string          `json:"output" doc:"the file that was written"`
+	FloatBytes int             `json:"float_bytes" doc:"the size of the float file"`
+	Passed     bool            `json:"passed" doc:"whether missed is empty, so that the exit status is 0"`
+	Sections   []sectionResult `json:"sections,omitempty" doc:"for a bundle: what became of each model in it"`
 	*quantize.Result
 }
 
 func (v verdict) String() string {
-	return fmt.Sprintf("Wrote %s: %s -> %s (%.0f%%)\n%v",
-		display.Name(v.Output), display.Bytes(v.FloatBytes), display.Bytes(v.Bytes), 100*float64(v.Bytes)/float64(v.FloatBytes), v.Result)
+	return fmt.Sprintf("Wrote %s: %s -> %s (%.0f%%)\n%v%s",
+		display.Name(v.Output), display.Bytes(v.FloatBytes), display.Bytes(v.Bytes), 100*float64(v.Bytes)/float64(v.FloatBytes), v.Result, tableOfSections(v.Sections))
 }
 
 func runQuantize(c *call) error {
@@ -78,34 +80,46 @@ func runQuantize(c *call) error {
 			fmt.Fprint(os.Stderr, display.Text(ir.FormatBrief(m)))
 		}
 	}
-	return c.withInputs(&opts, func(model *ir.Module, floatBytes int, data dataset.Data) error {
-		result, err := quantize.Run(c.ctx, model, data, opts)
+	return c.withInputs(&opts, func(model *modelFile, data dataset.Data) error {
+		v := verdict{Output: c.String("output"), FloatBytes: model.bytes}
+		bundled, err := model.goesInBundle(v.Output)
+		if bundled {
+			v.FloatBytes = model.fileBytes
+			v.Sections, err = c.quantizeOthers(model, &opts)
+		}
 		if err != nil {
+			return err
+		}
+		if v.Result, err = quantize.Run(c.ctx, model.Module, data, opts); err != nil {
 			return c.blameOptions(err)
 		}
 		if c.IsSet("dump-after") && !dumped {
 			c.warn("--dump-after printed nothing: the recipe had no use for the pass " + c.String("dump-after"))
 		}
-		return c.deliver(verdict{c.String("output"), floatBytes, len(result.Missed) == 0, result}, data)
+		write, err := v.settle(model, parseSize(c.String("max-flash")))
+		if err != nil {
+			return err
+		}
+		return c.deliver(v, write, data)
 	})
 }
 
 // withInputs holds the model and the samples open while work runs. Those for evaluation go into the options.
-func (c *call) withInputs(opts *quantize.Options, work func(model *ir.Module, floatBytes int, data dataset.Data) error) error {
-	model, floatBytes, err := readSized(c.Args().First())
+func (c *call) withInputs(opts *quantize.Options, work func(model *modelFile, data dataset.Data) error) error {
+	model, err := c.readModel(c.Args().First())
 	if err != nil {
 		return err
 	}
-	data, err := c.openData(model, "data")
+	data, err := c.openData(model.Module, "data")
 	if err != nil {
 		return err
 	}
 	defer data.Close()
-	if opts.Eval, err = c.openData(model, "eval"); err != nil {
+	if opts.Eval, err = c.openData(model.Module, "eval"); err != nil {
 		return err
 	}
 	defer opts.Eval.Close()
-	return work(model, floatBytes, data)
+	return work(model, data)
 }
 
 // blameOptions makes a usage error of one in the options, and names the model in any other.
@@ -133,8 +147,33 @@ func (c *call) quantizeOptions() (opts quantize.Options, err error) {
 	return opts, err
 }
 
+// settle returns what writes the output, and gives the verdict the sizes that it will have.
+func (v *verdict) settle(model *modelFile, maxFlash int) (write func(io.Writer) error, err error) {
+	alone, err := model.replaceModel(v.Model)
+	if err != nil {
+		return nil, err
+	}
+	write = func(w io.Writer) error {
+		_, err := w.Write(alone)
+		return err
+	}
+	if v.Sections != nil {
+		write = model.bundle.Write
+	} else if model.bundle != nil {
+		v.Warnings = append(v.Warnings, fmt.Sprintf("%s holds only the model %s; for the whole bundle, give it the bundle's extension", v.Output, model.section.Name))
+	}
+	for i, s := range v.Sections {
+		v.Sections[i].Bytes = len(model.bundle.Model(s.Name).Data)
+	}
+	if v.Bytes, err = inputfile.Size(write); maxFlash > 0 && v.Bytes > maxFlash && len(v.Missed) == 0 {
+		v.Missed = []string{fmt.Sprintf("--max-flash allows %d bytes, and the bundle takes %d; give it a lower limit to aim for", maxFlash, v.Bytes)}
+	}
+	v.Passed = len(v.Missed) == 0
+	return write, err
+}
+
 // deliver writes the model last, so that a failure leaves an earlier one in place.
-func (c *call) deliver(v verdict, data dataset.Data) error {
+func (c *call) deliver(v verdict, write func(io.Writer) error, data dataset.Data) error {
 	for _, file := range []struct {
 		flag string
 		fill func(io.Writer) error
@@ -162,7 +201,7 @@ func (c *call) deliver(v verdict, data dataset.Data) error {
 			}
 		}
 	}
-	if err := c.writeBytes(v.Output, v.Model); err != nil {
+	if err := c.writeFile(v.Output, write); err != nil {
 		return err
 	}
 	c.warn(v.Warnings...)

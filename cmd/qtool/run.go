@@ -14,6 +14,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/language"
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
@@ -77,6 +78,9 @@ func runRun(c *call) error {
 		return err
 	}
 	defer data.Close()
+	if program, err = language.Compile(c.ctx, program.Module(), data, program.Options()); err != nil {
+		return fmt.Errorf("%s: %w", c.Args().First(), err)
+	}
 	job := drive.Job{Stage: "running"}
 	if job.State, err = c.restoredState(program); err != nil {
 		return err
@@ -134,11 +138,11 @@ func arrayName(data dataset.Data, set *dataset.Set, output ir.Port) string {
 }
 
 func (c *call) compile(path string) (*runtime.Program, error) {
-	m, err := readModel(path)
+	m, err := c.readModel(path)
 	if err != nil {
 		return nil, err
 	}
-	program, err := runtime.Compile(m, c.runtimeOptions())
+	program, err := runtime.Compile(m.Module, c.runtimeOptions())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/language"
+	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 	"github.com/urfave/cli/v2"
 )
@@ -27,4 +30,15 @@ func (c *call) runtimeOptions() runtime.Options {
 			LoopSteps:   c.Int("max-loop-steps"),
 		},
 	}
+}
+
+// openCalls is openData for the commands that need a language model's own signatures to be called.
+func (c *call) openCalls(m *ir.Module) (dataset.Data, error) {
+	data, err := c.openData(m, "data")
+	texts := language.Texts(m, data)
+	if texts == nil {
+		return data, err
+	}
+	defer data.Close()
+	return language.Calls(c.ctx, m, texts, c.runtimeOptions())
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/qtool-dev/qtool/cmd/qtool/internal/sweep"
 	"github.com/qtool-dev/qtool/dataset"
-	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize"
 	"github.com/urfave/cli/v2"
 )
@@ -43,8 +42,8 @@ func runSweep(c *call) error {
 		return err
 	}
 	opts.Layers = false
-	return c.withInputs(&opts, func(model *ir.Module, floatBytes int, data dataset.Data) error {
-		points, err := quantize.Sweep(c.ctx, model, data, opts)
+	return c.withInputs(&opts, func(model *modelFile, data dataset.Data) error {
+		points, err := quantize.Sweep(c.ctx, model.Module, data, opts)
 		if err != nil {
 			return c.blameOptions(err)
 		}
@@ -55,7 +54,7 @@ func runSweep(c *call) error {
 				}
 			}
 		}
-		result := sweep.Result{FloatBytes: floatBytes, ScoredOn: map[bool]string{true: "evaluation", false: "held-out"}[c.IsSet("eval")], Points: points}
+		result := sweep.Result{FloatBytes: model.bytes, ScoredOn: map[bool]string{true: "evaluation", false: "held-out"}[c.IsSet("eval")], Points: points}
 		if c.IsSet("html") {
 			err = c.writeFile(c.String("html"), func(w io.Writer) error { return result.WriteHTML(w, filepath.Base(c.Args().First())) })
 		}

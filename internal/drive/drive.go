@@ -94,22 +94,25 @@ type run struct {
 	done     int
 }
 
-// LeastBacklog is how many samples each worker holds at the least.
+// LeastBacklog is how many samples each worker holds at the least, unless they are vast.
 const LeastBacklog = 4
 
 // backlog is how many samples a worker may hold: enough to load, compute and deliver at once and,
 // within a budget, to finish a sequence while an earlier one is being delivered.
 func (r *run) backlog(programs int) int {
-	const most, budget = 1 << 12, 32 << 20
-	if r.Ordered == nil || !r.set.Ordered() {
-		return LeastBacklog
-	}
+	const most, budget, vast = 1 << 12, 32 << 20, 64 << 20
 	bytes := 1
 	for _, v := range r.set.Signature.Func.Inputs {
 		bytes += v.Bytes()
 	}
 	for _, v := range r.set.Signature.Func.Outputs {
 		bytes += programs * v.Bytes()
+	}
+	switch {
+	case r.Ordered != nil && bytes > vast: // A language model's logits take long to compute, and nothing to load.
+		return 1
+	case r.Ordered == nil || !r.set.Ordered():
+		return LeastBacklog
 	}
 	return min(max(budget/bytes, LeastBacklog), most)
 }

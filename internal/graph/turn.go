@@ -21,9 +21,9 @@ func (l *Layer) TurnInput(size int) {
 // TurnOutput makes a layer that mixes turn each run of its results, after it takes off their mean if that is asked for.
 func (l *Layer) TurnOutput(size int, centered bool) {
 	w := l.Weights()
-	columns := transposed(w.Floats(), l.Out)
+	columns := lists.Transposed(w.Floats(), l.Out)
 	turn(columns, size, centered)
-	l.Inputs[l.weightsAt] = &ir.Value{Name: w.Name, Tensor: ir.NewTensor(w.Shape, transposed(columns, len(columns)/l.Out))}
+	l.Inputs[l.weightsAt] = &ir.Value{Name: w.Name, Tensor: ir.NewTensor(w.Shape, lists.Transposed(columns, len(columns)/l.Out))}
 	if bias := l.Input(l.biasAt); bias != nil {
 		l.Inputs[l.biasAt] = Turned(bias, size, centered)
 	}
@@ -34,19 +34,6 @@ func Turned(constant *ir.Value, size int, centered bool) *ir.Value {
 	turned := &ir.Value{Name: constant.Name, Tensor: constant.Clone()}
 	turn(turned.Floats(), size, centered)
 	return turned
-}
-
-func transposed(matrix []float32, rows int) []float32 {
-	const strip = 16
-	result, columns := make([]float32, len(matrix)), len(matrix)/rows
-	for top := 0; top < rows; top += strip {
-		for j := range columns {
-			for i := top; i < min(top+strip, rows); i++ {
-				result[j*rows+i] = matrix[i*columns+j]
-			}
-		}
-	}
-	return result
 }
 
 // InputSizes gives the root of the summed squares of the weights that read each channel.

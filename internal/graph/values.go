@@ -162,12 +162,20 @@ func KeepsChannels(op *ir.Op) bool {
 	return true
 }
 
-// Table returns the float matrix that op looks rows up in, or nil.
-func Table(op *ir.Op) *ir.Value {
+// Rows returns the constant matrix that op looks rows up in, or nil.
+func Rows(op *ir.Op) *ir.Value {
 	if op == nil || op.Kind != "EMBEDDING_LOOKUP" && (op.Kind != "GATHER" || op.Int("axis") != 0 || op.Int("batch_dims") != 0) {
 		return nil
 	}
-	if table := Operand(op, ops.Data); IsFloatConstant(table) && len(table.Shape) == 2 {
+	if table := Operand(op, ops.Data); table.Const() && len(table.Shape) == 2 {
+		return table
+	}
+	return nil
+}
+
+// Table is [Rows] for a float matrix.
+func Table(op *ir.Op) *ir.Value {
+	if table := Rows(op); IsFloatConstant(table) {
 		return table
 	}
 	return nil

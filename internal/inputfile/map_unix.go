@@ -3,6 +3,8 @@
 package inputfile
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -38,4 +40,20 @@ func Map(path string) ([]byte, error) {
 		}
 		return data, nil
 	})
+}
+
+func spill(fill func(io.Writer) error) (data []byte, evict func(), err error) {
+	file, err := atomicfile.Scratch()
+	if err == nil {
+		defer file.Close()
+		err = fill(file)
+	}
+	if err == nil {
+		size, _ := file.Seek(0, io.SeekCurrent)
+		data, err = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if _, failed := errors.AsType[*os.PathError](err); failed {
+		err = fmt.Errorf("%w; a large model needs room in the temporary folder, which TMPDIR can move", err)
+	}
+	return data, func() { _ = unix.Madvise(data, unix.MADV_DONTNEED) }, err
 }

@@ -46,3 +46,17 @@ func Below(n int) []int {
 
 // Median returns the middle of some items, or the greater of the two in the middle.
 func Median[T cmp.Ordered](items []T) T { return slices.Sorted(slices.Values(items))[len(items)/2] }
+
+// Transposed returns the columns of a matrix that has so many rows.
+func Transposed[T any](matrix []T, rows int) []T {
+	const strip = 16
+	result, columns := make([]T, len(matrix)), len(matrix)/rows
+	for top := 0; top < rows; top += strip {
+		for j := range columns {
+			for i := top; i < min(top+strip, rows); i++ {
+				result[j*rows+i] = matrix[i*columns+j]
+			}
+		}
+	}
+	return result
+}

@@ -72,14 +72,7 @@ func (l *language) Add(p Pair) (float64, bool) {
 			continue
 		}
 		rows := [2][]float32{l.logits(want, i), l.logits(got, i)}
-		probabilities, normalizer := softmax(rows[0])
-		_, otherNormalizer := softmax(rows[1])
-		divergence := otherNormalizer - normalizer
-		for k, probability := range probabilities {
-			if probability > 0 {
-				divergence += float64(probability) * float64(rows[0][k]-rows[1][k])
-			}
-		}
+		divergence, normalizers := Divergence(rows[0], rows[1])
 		l.centered[p.Fold].Add(Between(lessMean(rows[0]), lessMean(rows[1])))
 		loss += divergence
 		l.positions[p.Fold]++
@@ -87,11 +80,25 @@ func (l *language) Add(p Pair) (float64, bool) {
 		l.same[p.Fold] += Agreement(rows[0], rows[1])
 		if predicts {
 			l.predictions[p.Fold]++
-			l.surprise[0][p.Fold] += normalizer - float64(rows[0][tokens[i+1]])
-			l.surprise[1][p.Fold] += otherNormalizer - float64(rows[1][tokens[i+1]])
+			l.surprise[0][p.Fold] += normalizers[0] - float64(rows[0][tokens[i+1]])
+			l.surprise[1][p.Fold] += normalizers[1] - float64(rows[1][tokens[i+1]])
 		}
 	}
 	return loss, true
+}
+
+// Divergence is the KL divergence of one row of logits from another. It also returns what softmax divides each by, as logarithms.
+func Divergence(want, got []float32) (divergence float64, normalizers [2]float64) {
+	var probabilities []float32
+	probabilities, normalizers[0] = softmax(want)
+	_, normalizers[1] = softmax(got)
+	divergence = normalizers[1] - normalizers[0]
+	for k, probability := range probabilities {
+		if probability > 0 {
+			divergence += float64(probability) * float64(want[k]-got[k])
+		}
+	}
+	return divergence, normalizers
 }
 
 func (l *language) logits(r Result, position int) []float32 {

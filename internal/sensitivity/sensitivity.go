@@ -18,15 +18,25 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Site is one source of error: an activation that Disturb changes, or else a constant operand.
+// Site is one source of error: an activation that Disturb changes, or else a change of some ops.
 type Site struct {
-	// ID is that of the activation, or of the first result of the op that has the constant.
+	// ID is that of the activation, or of the first result of the first op that changes.
 	ID int
 	// Disturb gets the activation each time that it is made. round counts those times within the sample.
 	Disturb func(sample, round int, values []float32)
-	// Constant makes what takes the place of the op's Operand.
-	Operand  int
-	Constant func() ir.Tensor
+	// Edit changes a clone of the ops that are still to run, in which values have their IDs.
+	Edit func(*ir.Module)
+}
+
+// WithConstant is the site of the op that makes a value, if one of its operands is what constant makes.
+func WithConstant(id, operand int, constant func() ir.Tensor) Site {
+	return Site{ID: id, Edit: func(m *ir.Module) {
+		for _, op := range graph.Ops(m) {
+			if len(op.Outputs) > 0 && op.Outputs[0].ID == id {
+				op.Inputs[operand] = &ir.Value{Tensor: constant()}
+			}
+		}
+	}}
 }
 
 // Samples is how many samples the budgets of work and memory allow for so many sites.
@@ -46,11 +56,45 @@ func Measure(ctx context.Context, m *ir.Module, task string, set *dataset.Set, s
 	if faithful := metric.Faithful(m, task); faithful != m {
 		m, set = faithful, drive.Rebind(dataset.Data{set}, faithful)[0]
 	}
+	outputs := make([][]metric.Output, len(sites))
+	sqnrs := slices.Repeat([]float64{metric.MaxSQNR}, len(sites))
+	return sqnrs, each(ctx, m, set, sites, opts, func(site int, want, got []ir.Tensor, last bool) {
+		if outputs[site] == nil {
+			outputs[site] = make([]metric.Output, len(want))
+		}
+		for i := range want {
+			if metric.IsReal(want[i].Type) {
+				outputs[site][i].Add(want[i].Shape, metric.Reals(want[i]), metric.Reals(got[i]))
+			}
+		}
+		if last {
+			for i := range want {
+				sqnrs[site] = min(sqnrs[site], outputs[site][i].WorstSQNR())
+			}
+			outputs[site] = nil
+		}
+	})
+}
+
+// Divergences gives, for each site, the mean KL divergence of a language model's logits if it alone errs.
+func Divergences(ctx context.Context, m *ir.Module, set *dataset.Set, sites []Site, opts runtime.Options) ([]float64, error) {
+	means := make([]float64, len(sites))
+	return means, each(ctx, m, set, sites, opts, func(site int, want, got []ir.Tensor, _ bool) {
+		float, other, size := want[0].Floats(), got[0].Floats(), metric.Result{Tensor: want[0]}.Width()
+		for start := 0; start < len(float); start += size {
+			divergence, _ := metric.Divergence(float[start:][:size], other[start:][:size])
+			means[site] += divergence / float64(set.Len()*len(float)/size)
+		}
+	})
+}
+
+// each shows see the outputs of every sample in turn, without a site's error and with it. Sites run side by side.
+func each(ctx context.Context, m *ir.Module, set *dataset.Set, sites []Site, opts runtime.Options, see func(site int, want, got []ir.Tensor, last bool)) error {
 	cursor, err := executor.Start(ctx, m, set, opts)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	sqnrs, positions := slices.Repeat([]float64{metric.MaxSQNR}, len(sites)), cursor.Positions()
+	positions := cursor.Positions()
 	var order []int
 	for i, site := range sites {
 		if _, reached := positions[site.ID]; reached {
@@ -64,7 +108,7 @@ func Measure(ctx context.Context, m *ir.Module, task string, set *dataset.Set, s
 	done := 0
 	for stretch := range slices.Chunk(order, len(order)/stretches+1) {
 		if err := cursor.Advance(ctx, positions[sites[stretch[0]].ID]); err != nil {
-			return nil, err
+			return err
 		}
 		shared := sync.OnceValues(func() (executor.Rest, error) { return cursor.Rest(func(*ir.Module) {}) })
 		group, ctx := errgroup.WithContext(ctx)
@@ -73,51 +117,38 @@ func Measure(ctx context.Context, m *ir.Module, task string, set *dataset.Set, s
 			if done++; opts.Progress != nil {
 				opts.Progress("measuring sensitivity", done, len(order))
 			}
-			group.Go(func() (err error) {
-				sqnrs[i], err = sites[i].measure(ctx, cursor, shared)
-				return err
+			group.Go(func() error {
+				return sites[i].run(ctx, cursor, shared, func(sample int, got []ir.Tensor) {
+					see(i, cursor.Outputs[sample], got, sample == set.Len()-1)
+				})
 			})
 		}
 		if err := group.Wait(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return sqnrs, ctx.Err()
+	return ctx.Err()
 }
 
-func (s Site) measure(ctx context.Context, cursor *executor.Cursor, compile func() (executor.Rest, error)) (float64, error) {
+func (s Site) run(ctx context.Context, cursor *executor.Cursor, compile func() (executor.Rest, error), done func(sample int, got []ir.Tensor)) error {
+	var change func(*ir.Value, ir.Tensor)
+	sample, round := 0, 0
 	if s.Disturb == nil {
-		compile = func() (executor.Rest, error) { return cursor.Rest(s.replaceConstant) }
+		compile = func() (executor.Rest, error) { return cursor.Rest(s.Edit) }
+	} else {
+		change = func(v *ir.Value, t ir.Tensor) {
+			if v.ID == s.ID {
+				s.Disturb(sample, round, t.Floats())
+				round++
+			}
+		}
 	}
 	rest, err := compile()
 	if err != nil {
-		return 0, err
+		return err
 	}
-	outputs, sample, round := make([]metric.Output, len(cursor.Outputs[0])), 0, 0
-	err = rest(ctx, func(v *ir.Value, t ir.Tensor) {
-		if v.ID == s.ID && s.Disturb != nil {
-			s.Disturb(sample, round, t.Floats())
-			round++
-		}
-	}, func(got []ir.Tensor) {
-		for i, want := range cursor.Outputs[sample] {
-			if metric.IsReal(want.Type) {
-				outputs[i].Add(want.Shape, metric.Reals(want), metric.Reals(got[i]))
-			}
-		}
+	return rest(ctx, change, func(got []ir.Tensor) {
+		done(sample, got)
 		sample, round = sample+1, 0
 	})
-	worst := float64(metric.MaxSQNR)
-	for i := range outputs {
-		worst = min(worst, outputs[i].WorstSQNR())
-	}
-	return worst, err
-}
-
-func (s Site) replaceConstant(m *ir.Module) {
-	for _, op := range graph.Ops(m) {
-		if len(op.Outputs) > 0 && op.Outputs[0].ID == s.ID {
-			op.Inputs[s.Operand] = &ir.Value{Tensor: s.Constant()}
-		}
-	}
 }

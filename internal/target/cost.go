@@ -43,6 +43,9 @@ func (t *Target) Cost(m *ir.Module, fileBytes int, float *ir.Module) cost.Estima
 	}
 	c := t.work(m)
 	c.Target, c.Device, c.Accelerator, c.TimeUnit, c.FlashBytes = t.Name, d.name, d.accelerator, d.timeUnit, fileBytes
+	if graph.AsDecoder(m) != nil && !t.Embedded {
+		c.Device += " and one token"
+	}
 	if float == nil {
 		float = inFloat(m)
 	}
@@ -74,7 +77,9 @@ func (t *Target) asSized(m *ir.Module) *ir.Module {
 // work adds up the ops of each signature that the target runs, and of the functions that these call.
 func (t *Target) work(m *ir.Module) (c cost.Estimate) {
 	roots := m.Funcs[:1]
-	if !t.Embedded {
+	if d := graph.AsDecoder(m); d != nil && !t.Embedded { // Users wait for the tokens of the answer.
+		roots = []*ir.Func{d.Step.Func}
+	} else if !t.Embedded {
 		roots = nil
 		for _, entry := range m.Entries() {
 			roots = append(roots, entry.Func)

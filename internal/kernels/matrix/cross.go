@@ -15,11 +15,21 @@ const (
 )
 
 // Cross adds the transpose of a [n, aWidth] times b [n, bWidth] to sums [aWidth, bWidth]. All are row-major.
-func Cross(sums, a, b []float32, aWidth, bWidth int) { cross(sums, a, b, aWidth, bWidth, false) }
+func Cross(sums, a, b []float32, aWidth, bWidth int) { cross(sums, a, b, aWidth, bWidth, 0, 0) }
 
 // Gram is Cross of a with itself, in less time. The sums must be symmetric, and stay so.
 func Gram(sums, a []float32, width int) {
-	cross(sums, a, a, width, width, true)
+	LowerGram(sums, a, width, 0, 1)
+	Mirror(sums, width)
+}
+
+// LowerGram is one of some parts of Gram, which may run side by side. All of them leave the sums for [Mirror].
+func LowerGram(sums, a []float32, width, part, parts int) {
+	cross(sums, a, a, width, width, part, parts)
+}
+
+// Mirror copies what lies below the diagonal of a square matrix to above it.
+func Mirror(sums []float32, width int) {
 	for corner := 0; corner < width; corner += simd.WidePanel {
 		for i := corner; i < width; i++ {
 			for j, sum := range sums[i*width+corner:][:min(simd.WidePanel, i-corner)] {
@@ -29,8 +39,8 @@ func Gram(sums, a []float32, width int) {
 	}
 }
 
-// cross leaves out most of what lies above the diagonal, if lower is set.
-func cross(sums, a, b []float32, aWidth, bWidth int, lower bool) {
+// cross leaves out most of what lies above the diagonal, and the bands of rows of the other parts, unless parts is 0.
+func cross(sums, a, b []float32, aWidth, bWidth, part, parts int) {
 	if len(a) == 0 || len(b) == 0 {
 		return
 	}
@@ -52,7 +62,11 @@ func cross(sums, a, b []float32, aWidth, bWidth int, lower bool) {
 		t.Taps = simd.Strided(depth, strip)
 		for top := 0; top < aWidth; top += crossRows {
 			rows, columns := min(aWidth-top, crossRows), bWidth
-			if lower {
+			if parts > 0 {
+				// Bands are dealt from the longest on, back and forth, which gives the parts about equal work.
+				if turn := (aWidth - 1 - top) / crossRows % (2 * parts); min(turn, 2*parts-1-turn) != part {
+					continue
+				}
 				columns = top + rows
 			}
 			starts := spread(spread([]int32{0}, (rows+strip-1)/strip, depth*strip), strip, 1)

@@ -14,9 +14,17 @@ type floatForm struct {
 }
 
 func prepareFloat(l *layer) (kernels.Eval, error) {
-	biases, err := l.floatBias()
+	f, panels, err := newFloatForm(l)
 	if err != nil {
 		return nil, err
+	}
+	return newRunner(l, panels, f)
+}
+
+func newFloatForm(l *layer) (*floatForm, []panel, error) {
+	biases, err := l.floatBias()
+	if err != nil {
+		return nil, nil, err
 	}
 	panels := planPanels(l)
 	f := &floatForm{l, biases, make([]simd.FloatFinish, len(panels))}
@@ -25,7 +33,7 @@ func prepareFloat(l *layer) (kernels.Eval, error) {
 		f.finishes[i].Lo, f.finishes[i].Hi = lo, hi
 		copy(f.finishes[i].Bias[:p.count], biases[p.channel:])
 	}
-	return newRunner(l, panels, f)
+	return f, panels, nil
 }
 
 func (f *floatForm) Abilities() (dots, sums bool) { return true, false }

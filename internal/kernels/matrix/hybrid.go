@@ -1,7 +1,6 @@
 package matrix
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -24,6 +23,9 @@ type hybridForm struct {
 type item struct{ scale, inverse, zero float32 }
 
 func prepareHybrid(l *layer) (kernels.Eval, error) {
+	if l.Kind == "FULLY_CONNECTED" && (l.weights.DType.Bits() < 8 || l.weights.Quant != nil && l.weights.Quant.BlockSize > 0) {
+		return prepareExpanding(l)
+	}
 	s, err := newSummer(l)
 	if err != nil {
 		return nil, err
@@ -54,7 +56,7 @@ func prepareHybrid(l *layer) (kernels.Eval, error) {
 	return func() error {
 		f.items = items()
 		for i := range f.items {
-			f.items[i] = f.measure(ir.View[float32](l.x.Data)[i*f.itemSize:][:f.itemSize])
+			f.items[i] = measure(ir.View[float32](l.x.Data)[i*f.itemSize:][:f.itemSize], f.asymmetric)
 		}
 		return multiply()
 	}, nil
@@ -62,14 +64,6 @@ func prepareHybrid(l *layer) (kernels.Eval, error) {
 
 // planScales reads the weights' scales, and follows LiteRT in which layers give their input a zero point.
 func (f *hybridForm) planScales() (err error) {
-	if q := f.weights.Quant; q != nil && q.BlockSize > 0 && f.Kind == "FULLY_CONNECTED" {
-		if q.BlockSize%2 != 0 || f.depth%q.BlockSize != 0 || len(q.Scales) != f.weightsBatch/q.BlockSize {
-			return fmt.Errorf("weights of shape %v have %d scales for blocks of %d; want an even size that divides each row, "+
-				"and a scale for each block", f.weights.Shape, len(q.Scales), q.BlockSize)
-		}
-		f.piece, f.pieceScales, f.scales, f.asymmetric = q.BlockSize, q.Scales, slices.Repeat([]float32{1}, f.width), true
-		return nil
-	}
 	if f.scales, err = f.channelScales(); err != nil {
 		return err
 	}
@@ -84,12 +78,12 @@ func (f *hybridForm) planScales() (err error) {
 	return nil
 }
 
-func (f *hybridForm) measure(values []float32) item {
+func measure(values []float32, asymmetric bool) item {
 	lo, hi, _ := vec.FiniteRange(values)
 	if lo, hi = min(lo, 0), max(hi, 0); lo == hi {
 		return item{scale: 1}
 	}
-	if !f.asymmetric {
+	if !asymmetric {
 		return item{scale: max(-lo, hi) / 127, inverse: 127 / max(-lo, hi)}
 	}
 	scale := (float64(hi) - float64(lo)) / 255
@@ -101,12 +95,17 @@ func (f *hybridForm) measure(values []float32) item {
 	return item{float32(scale), 1 / float32(scale), float32(min(max(math.Round(zero), -128), 127))}
 }
 
+// round gives the stored integer, less the zero point.
+func (it item) round(x float32) int16 {
+	steps := float64(it.zero + float32(x*it.inverse))
+	return int16(min(max(int32(steps+math.Copysign(0.5, steps)), -128), 127)) - int16(it.zero)
+}
+
 func (f *hybridForm) ReadInput(dst []int16, start int) {
 	for len(dst) > 0 {
 		it, count := f.items[start/f.itemSize], min(len(dst), f.itemSize-start%f.itemSize)
 		for i, x := range ir.View[float32](f.x.Data)[start:][:count] {
-			steps := float64(it.zero + float32(x*it.inverse))
-			dst[i] = int16(min(max(int32(steps+math.Copysign(0.5, steps)), -128), 127)) - int16(it.zero)
+			dst[i] = it.round(x)
 		}
 		dst, start = dst[count:], start+count
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// summer is what the forms with integer weights share. It makes sums in pieces that fit 32 bits or share a scale,
+// summer is what the forms with integer weights share. It makes sums in pieces that fit 32 bits,
 // adds those up in float64, which is exact for whole numbers of this size, and leaves the rest to finish.
 type summer struct {
 	*layer
@@ -19,8 +19,6 @@ type summer struct {
 	zero     int16
 	// piece is how many lanes a piece has, or 0 for all of them.
 	piece int
-	// pieceScales, for blockwise weights, has a scale for each piece of each channel.
-	pieceScales []float32
 	// finish stores the results of one row, for the channels from the given one on.
 	finish func(out []byte, totals []float64, channel, start int)
 	part   simd.Tile[int16]
@@ -104,7 +102,7 @@ func (s *summer) Dot(out []byte, x []int16, start, weights int, w *workspace) {
 	clear(totals)
 	for lane := 0; lane < len(x); lane += piece {
 		simd.DotInts(sums, x[lane:min(lane+piece, len(x))], ir.View[int8](s.storedWeights())[weights+lane:], s.widthStride)
-		s.add(totals, sums, 0, lane, 1)
+		addSums(totals, sums, 1)
 	}
 	s.finish(out, totals, 0, start)
 }
@@ -118,9 +116,9 @@ func (s *summer) Multiply(out []byte, t *simd.Tile[int16], index, start int, w *
 		end := min(lane+piece, depth)
 		s.part.Taps, s.part.Panel = t.Taps.Slice(lane/perTap, end/perTap), t.Panel[lane*t.Width:end*t.Width]
 		if s.weights.DType == ir.Int16 {
-			s.addSplitPiece(p, lane, w)
+			s.addSplitPiece(p, w)
 		} else {
-			s.addPiece(p, lane, 1, w)
+			s.addPiece(p, 1, w)
 		}
 	}
 	for row := range t.Rows.Len() {
@@ -128,39 +126,30 @@ func (s *summer) Multiply(out []byte, t *simd.Tile[int16], index, start int, w *
 	}
 }
 
-func (s *summer) addPiece(p panel, lane int, factor float64, w *workspace) {
+func (s *summer) addPiece(p panel, factor float64, w *workspace) {
 	simd.MultiplySums(w.sums, &s.part)
 	for row := range w.spill.Len() {
 		at := w.spill.At(row)
-		s.add(w.totals[at:][:p.count], w.sums[at:], p.channel, lane, factor)
+		addSums(w.totals[at:][:p.count], w.sums[at:], factor)
 	}
 }
 
 // addSplitPiece takes 16-bit weights a byte at a time, since two of their products would fill 32 bits.
-func (s *summer) addSplitPiece(p panel, lane int, w *workspace) {
+func (s *summer) addSplitPiece(p panel, w *workspace) {
 	whole, half := s.part.Panel, w.half[:len(s.part.Panel)]
 	s.part.Panel = half
 	for i, weight := range whole {
 		half[i] = weight >> 8
 	}
-	s.addPiece(p, lane, 256, w)
+	s.addPiece(p, 256, w)
 	for i, weight := range whole {
 		half[i] = weight & 0xff
 	}
-	s.addPiece(p, lane, 1, w)
+	s.addPiece(p, 1, w)
 }
 
-// add adds the sums of the piece that starts at the given lane, for the channels from the given one on.
-func (s *summer) add(totals []float64, sums []int32, channel, lane int, factor float64) {
-	sums = sums[:len(totals)]
-	if s.pieceScales != nil {
-		scales, blocks := s.pieceScales[(channel*s.depth+lane)/s.piece:], s.depth/s.piece
-		for c, sum := range sums {
-			totals[c] += float64(sum) * float64(scales[c*blocks])
-		}
-		return
-	}
-	for c, sum := range sums {
+func addSums(totals []float64, sums []int32, factor float64) {
+	for c, sum := range sums[:len(totals)] {
 		totals[c] += float64(sum) * factor
 	}
 }

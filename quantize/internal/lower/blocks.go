@@ -16,15 +16,15 @@ func suitBlockKernel(e *graph.Editor, op *ir.Op) {
 	}
 	switch y, activation := op.Outputs[0], graph.Activation(op); {
 	case op.Kind == "GATHER":
-		gatherToLookup(e, op)
+		GatherToLookup(e, op)
 	case activation != "": // The builtin kernel of LiteRT 2.3 ignores it.
 		linear := e.Add(graph.Like(y, y, "linear"), op.Kind, graph.Activated(op.Options, ""), op.Inputs...)
 		e.Become(op, activation, nil, linear)
 	}
 }
 
-// gatherToLookup spells a GATHER of rows with EMBEDDING_LOOKUP, which takes a flat list of int32.
-func gatherToLookup(e *graph.Editor, op *ir.Op) {
+// GatherToLookup spells a GATHER of rows with EMBEDDING_LOOKUP, which takes a flat list of int32.
+func GatherToLookup(e *graph.Editor, op *ir.Op) {
 	table, ids, y := op.Inputs[0], op.Inputs[1], op.Outputs[0]
 	if ids.DType != ir.Int32 {
 		narrow := graph.Like(ids, y, "int32")

@@ -5,8 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/qtool-dev/qtool/cost"
+	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/tflite"
 )
@@ -15,8 +18,12 @@ import (
 var ErrFaulty = errors.New("the quantized model would be faulty, so it is not written")
 
 // finish encodes the module, and checks what a runtime would read.
-func finish(_ context.Context, b *Build) (err error) {
-	if _, b.File, err = b.encode(); err != nil {
+func finish(_ context.Context, b *Build) error {
+	m, err := b.mended()
+	if err != nil {
+		return err
+	}
+	if b.File, _, err = inputfile.Spill(graph.ConstantBytes(m), func(w io.Writer) error { return tflite.Write(w, m) }); err != nil {
 		return err
 	}
 	if b.Written, err = tflite.Read(b.File); err == nil {
@@ -28,20 +35,17 @@ func finish(_ context.Context, b *Build) (err error) {
 	return nil
 }
 
-func (b Build) encode() (*ir.Module, []byte, error) {
+func (b Build) mended() (*ir.Module, error) {
 	m := b.Quantized.Clone()
-	if err := cmp.Or(b.Recipe.Target.Mend(m), b.addSaveRestore(m)); err != nil {
-		return nil, nil, err
-	}
-	file, err := tflite.Encode(m)
-	return m, file, err
+	return m, cmp.Or(b.Recipe.Target.Mend(m), b.addSaveRestore(m))
 }
 
 // Estimate gives the cost of the file, for a build that has only to finish.
 func (b Build) Estimate() (cost.Estimate, error) {
-	m, file, err := b.encode()
+	m, err := b.mended()
 	if err != nil {
 		return cost.Estimate{}, err
 	}
-	return b.Recipe.Target.Cost(m, len(file), b.Float), nil
+	size, err := inputfile.Size(func(w io.Writer) error { return tflite.Write(w, m) })
+	return b.Recipe.Target.Cost(m, size, b.Float), err
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/grid"
 )
 
 // worthStoring is the least number of elements for which a narrow constant and its scales save anything.
@@ -24,7 +25,7 @@ func (p *planner) storeConstants(s *step) {
 	op := s.ops[0]
 	if matrices := s.hybridRecurrentWeights(); matrices != nil {
 		for _, i := range matrices {
-			p.Consumed[Use{Op: op, Index: i}] = p.storedAs(op.Inputs[i], grid{dtype: ir.Int8}, op.Inputs[i].Shape.Elements(), 1, 0)
+			p.Consumed[Use{Op: op, Index: i}] = p.storedAs(op.Inputs[i], grid.Grid{DType: ir.Int8}, op.Inputs[i].Shape.Elements(), 1, 0)
 		}
 		return
 	}
@@ -141,13 +142,13 @@ func (p *planner) storedWeights(s *step, i int) Format {
 	if !s.choice.PerTensor && w.Shape[axis] > 1 {
 		run, count = w.Shape[axis+1:].Elements(), w.Shape[axis]
 	}
-	steps, obstacle := grid{dtype: s.choice.Weights}, Obstacle(0)
+	steps, obstacle := grid.Grid{DType: s.choice.Weights}, Obstacle(0)
 	blockwise, direct := block > 0 && axis == 0 && run%block == 0 && run > block, s.multipliesBy(i)
 	switch {
 	case blockwise:
 		obstacle = s.blockObstacle(w)
 		run, count, direct = block, w.Shape.Elements()/block, obstacle == 0
-		steps.halfScales = direct
+		steps.HalfScales = direct
 	case block > 0 && run > block:
 		obstacle = Indivisible
 	}
@@ -158,7 +159,7 @@ func (p *planner) storedWeights(s *step, i int) Format {
 		run, count = w.Shape.Elements(), 1
 	}
 	// All ops of the scheme keep to one grid, so that those which share weights share their stored form too.
-	steps.narrow = s.choice.Dynamic && steps.dtype == ir.Int4 && !blockwise
+	steps.Narrow = s.choice.Dynamic && steps.DType == ir.Int4 && !blockwise
 	format := p.storedAs(w, steps, run, count, axis)
 	format.Expanded, format.Obstacle, format.Reason = !direct, obstacle, obstacle.String()
 	if blockwise {
@@ -168,18 +169,18 @@ func (p *planner) storedWeights(s *step, i int) Format {
 }
 
 // storedAs searches once for the scales of weights that several ops or signatures share.
-func (p *planner) storedAs(w *ir.Value, steps grid, run, count, axis int) Format {
+func (p *planner) storedAs(w *ir.Value, steps grid.Grid, run, count, axis int) Format {
 	key := [...]any{memory.RegionOf(w.Data), steps, run, count}
 	scales := p.peaks[key]
 	if scales == nil {
-		scales = steps.scales(w, run, count)
+		scales = scalesOn(steps, w, run, count)
 		for c := range scales {
-			scales[c] = steps.held(max(scales[c], leastScale))
+			scales[c] = steps.Held(max(scales[c], leastScale))
 		}
 		p.peaks[key] = scales
 	}
-	format := symmetric(steps.dtype, scales, axis, "weights")
-	format.Narrow = steps.narrow
+	format := symmetric(steps.DType, scales, axis, "weights")
+	format.Narrow = steps.Narrow
 	return format
 }
 

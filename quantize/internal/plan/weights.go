@@ -4,12 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/x448/float16"
-
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
-	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/grid"
 )
 
 // accumulators holds, by precision, the bias type, the most steps that a bias may have (half of what kernels and
@@ -102,29 +100,12 @@ func widenForBias(natural []float32, bias *ir.Value, precision ir.DType, x, y fl
 	return scales
 }
 
-// grid is the set of values that stored weights may take.
-type grid struct {
-	dtype ir.DType
-	// narrow leaves out the least integer. halfScales allows only the scales that both kinds of half float hold:
-	// a file stores those of blocks as float16, and XNNPACK turns them into bfloat16.
-	narrow, halfScales bool
-}
-
-// held returns the allowed scale that is nearest to a positive one.
-func (g grid) held(scale float32) float32 {
-	if !g.halfScales {
-		return scale
-	}
-	brain := math.Float32frombits((math.Float32bits(scale) + 0x8000) &^ 0xffff)
-	return max(float16.Fromfloat32(brain).Float32(), 0x1p-24)
-}
-
 func weightScales(w *ir.Value, dtype ir.DType, run, count int) []float32 {
-	return grid{dtype: dtype}.scales(w, run, count)
+	return scalesOn(grid.Grid{DType: dtype}, w, run, count)
 }
 
-// scales gives count scales to the runs of w in turn. That of an all-zero channel is 0.
-func (g grid) scales(w *ir.Value, run, count int) []float32 {
+// scalesOn gives count scales to the runs of w in turn. That of an all-zero channel is 0.
+func scalesOn(g grid.Grid, w *ir.Value, run, count int) []float32 {
 	channels := make([][]float32, count)
 	for i, values := 0, w.Floats(); len(values) > 0; i, values = (i+1)%count, values[run:] {
 		if channels[i] == nil {
@@ -133,41 +114,5 @@ func (g grid) scales(w *ir.Value, run, count int) []float32 {
 			channels[i] = append(channels[i], values[:run]...)
 		}
 	}
-	_, most := g.dtype.Limits()
-	scales := make([]float32, count)
-	for c, values := range channels {
-		lo, hi, _ := vec.FiniteRange(values)
-		scales[c] = max(-lo, hi, 0) / float32(most)
-		if g.dtype == ir.Int4 && scales[c] > 0 {
-			scales[c] = g.leastErrorScale(values, scales[c])
-		}
-	}
-	return scales
-}
-
-// leastErrorScale tries clipping the largest weights, which pays when there are only 15 steps.
-func (g grid) leastErrorScale(values []float32, widest float32) float32 {
-	best, leastError, least := widest, infinity, int32(-8)
-	if g.narrow {
-		least = -7
-	}
-	for share := float32(1); share > 0.45; share -= 0.05 {
-		scale := g.held(widest * share)
-		if sum := float64(missesOf(values, scale, least)) * float64(scale) * float64(scale); sum < leastError {
-			best, leastError = scale, sum
-		}
-	}
-	return best
-}
-
-// missesOf sums the squares, in steps, by which values miss the 4-bit integers from least on.
-func missesOf(values []float32, scale float32, least int32) (sum float32) {
-	const lift = 32 // It makes every number positive, so that cutting off its fraction rounds it.
-	inverse := 1 / max(scale, leastScale)
-	for _, w := range values {
-		steps := float32(w * inverse)
-		miss := steps - float32(min(max(int32(steps+lift+0.5)-lift, least), 7))
-		sum += float32(miss * miss)
-	}
-	return sum
+	return lists.Map(channels, func(values []float32) float32 { return g.Scale(values, nil) })
 }

@@ -52,9 +52,9 @@ func rounding(site plan.Site, steps *stepRatio) sensitivity.Site {
 	v, stored := site.Value, ir.Type{DType: site.Format.DType, Quant: site.Format.Quant}
 	if v.Const() {
 		op := site.Ops[0]
-		return sensitivity.Site{ID: op.Outputs[0].ID, Operand: slices.Index(op.Inputs, v), Constant: func() ir.Tensor {
+		return sensitivity.WithConstant(op.Outputs[0].ID, slices.Index(op.Inputs, v), func() ir.Tensor {
 			return ir.NewTensor(v.Shape, lower.Store(v, site.Format).Floats())
-		}}
+		})
 	}
 	row := 0
 	for _, op := range site.Ops {

@@ -26,14 +26,19 @@ const (
 // ErrNoAccuracy tells of a limit to the drop in accuracy that has no figure to bound.
 var ErrNoAccuracy = errors.New("a limit to the drop in accuracy needs a task that has a figure, and the outputs fit none")
 
-// settles reports whether the search may stop. Beyond the budget it buys a margin for the interval, but no large one.
+// settles reports whether the search may stop.
 func (s *searcher) settles(report *compare.Report) bool {
+	return (s.Damaged == nil || report.Damage == "") && Holds(report, s.Budget)
+}
+
+// Holds reports whether a budget is met with a margin for the interval, but no large one.
+func Holds(report *compare.Report, b compare.Budget) bool {
 	const mostMargin = 4 // dB
 	low, _ := report.WorstInterval()
-	if s.Damaged != nil && report.Damage != "" || s.MaxDrop != nil && likelyDrop(report) > *s.MaxDrop+1e-9 {
+	if b.MaxDrop != nil && likelyDrop(report) > *b.MaxDrop+1e-9 {
 		return false
 	}
-	return report.Shortfall(s.Budget) == "" && (s.MinSQNR == nil || low >= *s.MinSQNR-Tolerance || report.WorstSQNR() >= *s.MinSQNR+mostMargin)
+	return report.Shortfall(b) == "" && (b.MinSQNR == nil || low >= *b.MinSQNR-Tolerance || report.WorstSQNR() >= *b.MinSQNR+mostMargin)
 }
 
 // likelyDrop adds a standard error to the drop, and takes a gain for luck. A count of hits is left alone, since its

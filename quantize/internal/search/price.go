@@ -16,6 +16,9 @@ import (
 // size first, and the other two are only estimates.
 const perDoubledFlash, perDoubledTime, perDoubledRAM = 6, 3, 3
 
+// PerDoubledFile is the price of twice the weights, where they are in RAM too.
+const PerDoubledFile = perDoubledFlash + perDoubledRAM
+
 // priceOf weighs a cost against accuracy. Only differences between prices mean anything.
 func priceOf(c cost.Estimate, t *target.Target) float64 {
 	return perDoubledFlash*math.Log2(float64(c.FlashBytes+1)) + perDoubledTime*math.Log2(c.Time+math.SmallestNonzeroFloat32) +

@@ -9,6 +9,7 @@ import (
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/quantize/internal/search"
 )
@@ -39,7 +40,8 @@ func (v *Verdict) accuracy(run Run) {
 	if v.doubtSamples(run); missed != "" {
 		return
 	}
-	if run.HasBudget() {
+	texts := graph.AsDecoder(run.Model) != nil // Each has a hundred tokens or more.
+	if run.HasBudget() && !texts {
 		v.doubtBudget(run)
 	}
 	doubted := len(report.Warnings)+len(run.Check.Warnings)+len(v.Missed) > 0
@@ -47,6 +49,9 @@ func (v *Verdict) accuracy(run Run) {
 	case report.Damage != "":
 		v.warn("%s; %s", run.damage(), run.Advise())
 	case doubted || run.HasBudget():
+	case texts && report.Grade != "good":
+		v.note("So little text cannot rule out damage; give more with --eval.")
+	case texts:
 	case report.Grade != "good":
 		v.note("These samples cannot rule out damage; give a few hundred with --eval.")
 	case report.Samples < leastToJudge && report != run.Check:

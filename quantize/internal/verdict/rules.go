@@ -55,6 +55,9 @@ func whyUnmatched(r recipe.Rule, m *ir.Module) string {
 
 // idleOptions tells of the user's rules and pinned ranges without which the file would be the same.
 func (v *Verdict) idleOptions(run Run) {
+	if run.Decoder != nil { // Its matrices had their integers before the plan was made.
+		return
+	}
 	b, r := run.Final, run.Final.Recipe
 	v.idlePins(b)
 	planWith := func(rules []recipe.Rule) *plan.Plan {

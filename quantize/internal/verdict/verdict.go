@@ -13,6 +13,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/decoder"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 	"github.com/qtool-dev/qtool/quantize/internal/search"
 )
@@ -26,6 +27,8 @@ type Run struct {
 	search.Options
 	// Outcome has a Final that has been through all stages.
 	search.Outcome
+	// Decoder is not nil if that package made the outcome.
+	Decoder *decoder.Outcome
 	// Float is the model that times are held against, and Cost that of the written file.
 	Float *ir.Module
 	Cost  cost.Estimate
@@ -51,7 +54,7 @@ type Verdict struct {
 // topics lists what is looked into, in the order in which it is told.
 var topics = []func(*Verdict, Run){
 	(*Verdict).inputs, (*Verdict).composites, (*Verdict).folding, (*Verdict).adaptation, (*Verdict).search,
-	(*Verdict).unmatchedRules, (*Verdict).weights, (*Verdict).unreached, (*Verdict).feedBack, (*Verdict).idleOptions,
+	(*Verdict).unmatchedRules, (*Verdict).weights, (*Verdict).matrices, (*Verdict).unreached, (*Verdict).feedBack, (*Verdict).idleOptions,
 	(*Verdict).state, (*Verdict).target, (*Verdict).mediaPipe, (*Verdict).limits, (*Verdict).trade, (*Verdict).accuracy,
 }
 

@@ -17,6 +17,8 @@ import (
 // Summary is what can be said of a model without running it.
 type Summary struct {
 	FileBytes     int            `json:"file_bytes" doc:"the size of the file"`
+	Section       string         `json:"section,omitempty" doc:"for a bundle: the model that is described, whose size file_bytes then is"`
+	Sections      []string       `json:"sections,omitempty" doc:"for a bundle: the names of all its models"`
 	ConstantBytes int            `json:"constant_bytes" doc:"the size of the weights and other constants"`
 	Quantization  string         `json:"quantization" doc:"the nearest --scheme, uint8, or none"`
 	CompiledFor   string         `json:"compiled_for,omitempty" doc:"the accelerator that a compiler has prepared the model for, if any"`

@@ -17,6 +17,9 @@ const mostFindings = 10
 
 func (s *Summary) String() string {
 	sections := []string{s.overview()}
+	if s.Section != "" {
+		sections[0] = display.Wrap("", fmt.Sprintf("The bundle holds %s. This is %s; --section shows another.", strings.Join(s.Sections, ", "), s.Section)) + sections[0]
+	}
 	for _, signature := range s.Signatures {
 		sections = append(sections, signature.String())
 	}

@@ -21,13 +21,16 @@ const deepestWhole = 8192
 func (p *Problem) roundAll(blocks []*block) {
 	depth := len(p.Weights) / p.Width
 	if p.GPTQ && len(blocks) > 1 && depth <= deepestWhole && p.WholeRows >= depth/2 {
-		p.round(0, depth, p.wholeHessian(blocks), p.WholeRows, p.Threads)
+		p.Round(0, depth, Factorize(p.wholeHessian(blocks), depth, p.WholeRows), p.Threads)
 		return
 	}
 	Parallel(p.Threads, len(blocks), func(i int) {
 		b := blocks[i]
-		vec.Add.Apply(b.hessians[0], b.hessians[0], b.hessians[1])
-		p.round(b.start, b.size, b.hessians[0], p.Rows, 1)
+		var factor Factor
+		if vec.Add.Apply(b.hessians[0], b.hessians[0], b.hessians[1]); p.GPTQ {
+			factor = Factorize(b.hessians[0], b.size, p.Rows)
+		}
+		p.Round(b.start, b.size, factor, 1)
 	})
 }
 
@@ -47,18 +50,28 @@ func (p *Problem) wholeHessian(blocks []*block) []float32 {
 	return sums[0]
 }
 
-// round rounds the weights of size inputs from start on, by GPTQ in activation order if that is asked for.
+// Factor is a Hessian as GPTQ uses it. With the zero value, each weight is rounded to nearest.
+type Factor struct {
+	order  []int
+	panels []panel
+}
+
+// Factorize takes the Hessian of so many inputs, which was summed over so many rows.
+func Factorize(hessian []float32, size, rows int) Factor {
+	// The strongest inputs are rounded first, and so have the most others to make up for them.
+	order := lists.Below(size)
+	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(hessian[i*size+i], hessian[j*size+j]) })
+	// The fewer rows there are for each input, the less their correlations are trusted.
+	return Factor{order, factorize(hessian, order, min(max(0.1*float32(size)/float32(rows), 0.01), 1))}
+}
+
+// Round rounds the weights of size inputs from start on, by GPTQ in activation order. Of the problem it needs only the
+// weights, their width, scales and bounds.
 //
 // With the Hessian xᵀx = RᵀR, the error that the outputs see is |R·miss|². R is upper triangular, so going from the last
 // input to the first, each weight can be aimed at the value that cancels its row's share of the misses made so far.
-func (p *Problem) round(start, size int, hessian []float32, rows, threads int) {
-	order, panels := lists.Below(size), []panel(nil)
-	if p.GPTQ {
-		// The strongest inputs are rounded first, and so have the most others to make up for them.
-		slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(hessian[i*size+i], hessian[j*size+j]) })
-		// The fewer rows there are for each input, the less their correlations are trusted.
-		panels = factorize(hessian, order, min(max(0.1*float32(size)/float32(rows), 0.01), 1))
-	}
+func (p *Problem) Round(start, size int, f Factor, threads int) {
+	order, panels := f.order, f.panels
 	if panels == nil {
 		for input := start; input < start+size; input++ {
 			weights := p.Weights[input*p.Width:][:p.Width]
