@@ -61,7 +61,8 @@ func (o *Options) callsFor(ctx context.Context, model *ir.Module, texts *dataset
 // describeDecoder adds what is said of a language model alone. There may be no texts.
 func (r *Result) describeDecoder(ctx context.Context, facts verdict.Run, texts *dataset.Set, opts Options) error {
 	const prompt, more = 16, 24
-	r.BitsPerWeight = 8 * float64(r.Bytes) / float64(max(lists.Sum(r.Weights, func(w Weights) int { return w.Count }), 1))
+	weights := lists.Sum(countWeights(facts.Final.Reference), func(w Weights) int { return w.Count })
+	r.BitsPerWeight = 8 * float64(r.Bytes) / float64(max(weights, 1))
 	if d := facts.Decoder; d != nil {
 		r.Tokens, r.Plan = d.Tokens, tableOfMatrices(d.Matrices)+"\n"+r.Plan
 	}

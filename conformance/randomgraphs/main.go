@@ -10,12 +10,15 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
 
+	"github.com/qtool-dev/qtool/internal/atomicfile"
 	"github.com/qtool-dev/qtool/internal/npy"
 	"github.com/qtool-dev/qtool/internal/randomgraph"
+	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/tflite"
 )
 
@@ -23,7 +26,17 @@ func main() {
 	first, count := flag.Uint64("first", 0, "the first seed"), flag.Uint64("count", 1, "how many seeds")
 	folder := flag.String("o", ".", "the folder for SEED-float.tflite, SEED.npz and SEED.tflite")
 	transformers := flag.Bool("transformers", false, "in place of those, write STYLE-float.tflite and STYLE.npz for each small transformer")
+	decoders := flag.String("decoders", "", "in place of those, write the small language models, or that of a billion weights: `small|billion`")
 	flag.Parse()
+	if *decoders != "" {
+		styles := map[string]map[string]randomgraph.DecoderStyle{"small": randomgraph.DecoderStyles, "billion": {"billion": randomgraph.Billion}}
+		for name, style := range styles[*decoders] {
+			if err := saveDecoder(style, filepath.Join(*folder, name)); err != nil {
+				log.Fatalf("%s: %v", name, err)
+			}
+		}
+		return
+	}
 	if *transformers {
 		for name, style := range randomgraph.Styles {
 			if err := save(randomgraph.Transformer(style, 96), filepath.Join(*folder, name)); err != nil {
@@ -42,12 +55,24 @@ func main() {
 func save(g randomgraph.Graph, stem string) error {
 	var samples bytes.Buffer
 	archive := npy.NewWriter(&samples)
-	float, err := tflite.Encode(g.Module)
+	err := saveModel(g.Module, stem+"-float.tflite")
 	for name, array := range g.Samples {
 		err = errors.Join(err, archive.Add(name, array))
 	}
 	err = errors.Join(err, archive.Close())
-	return errors.Join(err, os.WriteFile(stem+"-float.tflite", float, 0o644), os.WriteFile(stem+".npz", samples.Bytes(), 0o644))
+	return errors.Join(err, os.WriteFile(stem+".npz", samples.Bytes(), 0o644))
+}
+
+func saveModel(m *ir.Module, path string) error {
+	return atomicfile.Write(path, func(w io.Writer) error { return tflite.Write(w, m) })
+}
+
+func saveDecoder(style randomgraph.DecoderStyle, stem string) (err error) {
+	model, embedder := randomgraph.Decoder(style)
+	if embedder != nil {
+		err = saveModel(embedder, stem+"-embedder.tflite")
+	}
+	return errors.Join(err, save(randomgraph.Graph{Module: model, Samples: map[string]ir.Tensor{"tokens": style.Texts(72, 128)}}, stem))
 }
 
 func write(seed uint64, stem string) error {

@@ -35,8 +35,8 @@ func newStep(ctx context.Context, m *ir.Module, capacity int, opts runtime.Optio
 	if err != nil {
 		return nil, err
 	}
-	tight, roomier := whole.resized(capacity, true), whole.resized(capacity+1, true)
-	if tight.try(ctx, opts) == nil && roomier.try(ctx, opts) == nil && tight.agrees(roomier.trial) {
+	tight, tightest := whole.resized(capacity, true), whole.resized(len(trialTokens), true)
+	if tight.try(ctx, opts) == nil && tightest.try(ctx, opts) == nil && tight.agrees(tightest.trial) {
 		return tight, nil
 	}
 	whole = whole.resized(capacity, false)

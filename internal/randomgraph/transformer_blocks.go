@@ -17,7 +17,7 @@ func (t *transformer) residual(x *ir.Value, branch func(*ir.Value) *ir.Value) *i
 
 func (t *transformer) norm(x, gains, offsets *ir.Value) *ir.Value {
 	mean := func(x *ir.Value) *ir.Value {
-		return t.op("MEAN", ir.Options{"keep_dims": true}, ir.Shape{1, tokens, 1}, x, t.indices(2))
+		return t.op("MEAN", ir.Options{"keep_dims": true}, ir.Shape{1, x.Shape[1], 1}, x, t.indices(2))
 	}
 	root := func(squares *ir.Value) *ir.Value {
 		return t.like("RSQRT", t.like("ADD", mean(squares), t.number(1e-6)))
