@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -55,6 +57,10 @@ func (c *call) readModel(path string) (*modelFile, error) {
 	}
 	if commands[c.name].flag("data") != nil { // Tokens reach a decoder through its embedders.
 		err = f.joinEmbedders()
+	}
+	if graph.AsDecoder(f.Module) != nil && os.Getenv("GOGC") == "" {
+		const growth = 15 // percent. Its heap is a few large arrays, which cost nothing to collect and much to keep.
+		debug.SetGCPercent(growth)
 	}
 	c.model = cmp.Or(c.model, f)
 	return f, err

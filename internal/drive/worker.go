@@ -105,7 +105,7 @@ func (w *worker) process(ctx context.Context, t *task) error {
 			t.Outputs[i] = make([]ir.Tensor, len(outputs))
 		}
 		for port, output := range outputs {
-			if w.Ordered == nil {
+			if w.Ordered == nil || cap(w.idle) == 1 { // A lone task is delivered before the next sample runs.
 				t.Outputs[i][port] = output
 			} else {
 				keep(&t.Outputs[i][port], output)

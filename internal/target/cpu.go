@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -12,6 +13,9 @@ var oneCore = device{name: "one x86 core", accelerator: "XNNPACK", timeUnit: "se
 
 func onOneCore(_ *Target, f *ir.Func) []slot {
 	slots, outside := make([]slot, len(f.Ops)), map[*ir.Value]bool{}
+	// Weights that outgrow the caches come from memory on every call, which is most of what a language model waits for.
+	const cacheBytes, perFetchedByte = 32 << 20, 0.08e-9
+	fetches := lists.Sum(f.Ops, weightBytes) > cacheBytes
 	for i, taken := range xnnpackPlan(f) {
 		op := f.Ops[i]
 		for _, y := range op.Outputs {
@@ -22,8 +26,18 @@ func onOneCore(_ *Target, f *ir.Func) []slot {
 			r, n := ratesOf(op, taken && !copies), amountsOf(op)
 			slots[i].time = 1e-9 * (r.call + r.multiplyAdd*n.multiplyAdd + r.weight*n.weight + r.element*n.element + r.row*n.row)
 		}
+		if fetches {
+			slots[i].time = max(slots[i].time, perFetchedByte*float64(weightBytes(op)))
+		}
 	}
 	return slots
+}
+
+func weightBytes(op *ir.Op) int {
+	if w := weights(op); w != nil {
+		return w.Bytes()
+	}
+	return 0
 }
 
 // expandsConstant reports whether an op turns a constant to float, which a builtin kernel too does only once.

@@ -3,14 +3,12 @@ package decoder
 import (
 	"context"
 	"math"
-	goruntime "runtime"
 	"slices"
 
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/executor"
-	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
 	"github.com/qtool-dev/qtool/internal/language"
 	"github.com/qtool-dev/qtool/internal/lists"
@@ -71,21 +69,13 @@ func (q *quantizer) fit(ctx context.Context, inputs [][]float32, sharers []*Matr
 		b.smooth(diagonal(), sharers)
 	}
 	b.apply(hessian, b.inverse())
-	q.collect()
 	hessian = lists.Transposed(hessian, depth)
 	b.apply(hessian, b.inverse())
-	if q.collect(); q.recipe.Uses(recipe.GPTQ) {
+	if q.recipe.Uses(recipe.GPTQ) {
 		fit.factor = solve.Factorize(hessian, depth, rows)
 	}
 	fit.energies = diagonal()
 	return fit
-}
-
-// collect frees at once what a large model has done with. The collector would wait until the heap had doubled.
-func (q *quantizer) collect() {
-	if q.weights >= inputfile.MostHeld {
-		goruntime.GC()
-	}
 }
 
 // hessian returns xᵀx, and the number of rows. A text's first token can be a thousand times as large as the others, and
@@ -99,7 +89,6 @@ func (q *quantizer) hessian(ctx context.Context, inputs [][]float32, depth int) 
 	}
 	energy := func(row []float32) float32 { return blas32.Dot(vector(row), vector(row)) }
 	most := mostEnergy * lists.Median(lists.Map(rows, energy))
-	q.collect()
 	sums = make([]float32, depth*depth)
 	var x []float32
 	for some := range slices.Chunk(rows, rowsAtOnce) {
@@ -119,7 +108,7 @@ func (q *quantizer) hessian(ctx context.Context, inputs [][]float32, depth int) 
 
 func (q *quantizer) roundAll(ctx context.Context, matrices []*Matrix, fit fitting) (err error) {
 	for _, m := range matrices {
-		if q.collect(); m.rounded.Data != nil {
+		if m.rounded.Data != nil {
 			continue
 		}
 		if m.rounded, err = q.round(ctx, m, m.Format, fit, nil); err != nil {

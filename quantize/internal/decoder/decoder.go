@@ -191,7 +191,6 @@ func (q *quantizer) build(ctx context.Context, wide []*Matrix) (_ *trial, err er
 
 func (q *quantizer) score(ctx context.Context, t *trial, m *ir.Module, heldOut dataset.Data) (err error) {
 	defer q.evict()
-	q.collect()
 	t.Report, err = compare.Run(ctx, q.prepared.Reference, m, heldOut, q.Comparing)
 	return err
 }
