@@ -69,7 +69,8 @@ func (s *Set) warnings() (warnings []string) {
 				"(most models take 0..1 or -1..1), or save them as floats if the model does take raw pixels", in.port, r.stored, display.Span(r.lo, r.hi)))
 		}
 	}
-	if 100*len(repeated) >= notablePercent*checked && checked > 0 {
+	oneToken := len(sample.Inputs) == 1 && sample.Inputs[0].DType == ir.Int32 && sample.Inputs[0].Shape.Elements() == 1 // Texts repeat them.
+	if 100*len(repeated) >= notablePercent*checked && checked > 0 && !oneToken {
 		warnings = append(warnings, fmt.Sprintf("%d of %d samples checked are duplicates (%s), which add nothing to the ranges; "+
 			"check that the data was not saved from a reused buffer", len(repeated), checked, repeated[0]))
 	}

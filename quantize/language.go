@@ -105,18 +105,3 @@ func tableOfMatrices(matrices []*decoder.Matrix) string {
 	}
 	return display.Table(rows)
 }
-
-func (r *Result) languageText() (text string) {
-	if r.BitsPerWeight > 0 {
-		text = fmt.Sprintf(" The file has %.2f bits a weight.", r.BitsPerWeight)
-	}
-	return text
-}
-
-func (c *Continuation) text() string {
-	if c == nil {
-		return ""
-	}
-	return display.Wrap("After:     ", fmt.Sprintf("%q", c.Prompt)) + display.Wrap("float:     ", fmt.Sprintf("%q", c.Float)) +
-		display.Wrap("quantized: ", fmt.Sprintf("%q", c.Quantized))
-}

@@ -16,7 +16,7 @@ import (
 // String gives the verdict, which fits one screen. It leaves out the size, the warnings and what was missed.
 func (r *Result) String() string {
 	sections := []string{
-		r.statement(), r.opsText() + r.weightsText() + r.languageText(), r.accuracyText(), r.Continuation.text(), r.guardText() + r.methodsText(), r.wideningText(),
+		r.statement(), r.opsText() + r.weightsText() + r.bitsText(), r.accuracyText(), r.Continuation.text(), r.guardText() + r.methodsText(), r.wideningText(),
 		r.Cost.String(), r.portsText(), r.notesText(),
 	}
 	for i, section := range sections {
@@ -98,7 +98,7 @@ func (r *Result) weightsText() string {
 	for _, w := range r.Weights {
 		shares = append(shares, fmt.Sprint(display.Percent(float64(w.Count)/float64(total)), " in ", w.Type))
 	}
-	return "Weights: " + strings.Join(shares, ", ") + "."
+	return "Weights: " + strings.Join(shares, ", ") + ".\n"
 }
 
 var scoredOn = map[string]string{
@@ -219,4 +219,19 @@ func plus(n int) string {
 		return fmt.Sprint(" + ", n)
 	}
 	return ""
+}
+
+func (r *Result) bitsText() string {
+	if r.BitsPerWeight == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The file has %.2f bits a weight.", r.BitsPerWeight)
+}
+
+func (c *Continuation) text() string {
+	if c == nil {
+		return ""
+	}
+	return display.Wrap("After:     ", fmt.Sprintf("%q", c.Prompt)) + display.Wrap("float:     ", fmt.Sprintf("%q", c.Float)) +
+		display.Wrap("quantized: ", fmt.Sprintf("%q", c.Quantized))
 }

@@ -73,9 +73,15 @@ func TestCustomVersionsAndNamelessMetadataAreKept(t *testing.T) {
 
 func TestWhatIsLostIsTold(t *testing.T) {
 	plain := func() []byte { return build(func(draft) {}) }
-	zipped, _ := appendArchive(plain(), []ir.Blob{{Name: "labels", Data: []byte("cat")}})
+	withFile := func(model []byte, contents string) []byte {
+		file := bytes.NewBuffer(bytes.Clone(model))
+		if err := writeArchive(file, len(model), []ir.Blob{{Name: "labels", Data: []byte(contents)}}); err != nil {
+			t.Fatal(err)
+		}
+		return file.Bytes()
+	}
 	signed := append(plain(), "a signature of the file's bytes"...)
-	signedAndZipped, _ := appendArchive(bytes.Clone(signed), []ir.Blob{{Name: "labels"}})
+	zipped, signedAndZipped := withFile(plain(), "cat"), withFile(signed, "")
 	for _, c := range []struct {
 		file []byte
 		want string

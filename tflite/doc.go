@@ -8,5 +8,5 @@
 // inputs and outputs, metadata, appended files and NPU bytecode. It does not keep tensor and buffer numbers, tensors that
 // nothing mentions, or the metadata that describes one particular file, such as an offline memory plan. A module's Lost
 // lists what a user may miss. [Encode] works out operator versions anew, and stores equal buffers and vectors once.
-// It refuses a model that Vela compiled, which works only with its memory plan.
+// In a model over 2 GB, the large buffers follow the FlatBuffer. It refuses a model that Vela compiled, which works only with its memory plan.
 package tflite

@@ -32,6 +32,7 @@ const exampleDetector = `func main(image: float32[1,4]) {
 func exampleFolder(t *testing.T) string {
 	folder := t.TempDir()
 	check(t, os.CopyFS(filepath.Join(folder, "testdata"), os.DirFS("../../testdata")))
+	check(t, writeLanguageFiles(folder))
 	files := map[string][]byte{
 		"detector.qir": []byte(exampleDetector), "classes.txt": []byte("low\nhigh\n"), "photos/labels.csv": []byte("file,label,split\n"),
 	}

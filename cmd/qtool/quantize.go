@@ -29,6 +29,7 @@ func init() {
 			"qtool quantize model.tflite --data photos/train --normalize 0..1 --io uint8 -o model_int8.tflite",
 			"qtool quantize model.tflite --data calibration.npz --target micro --max-ram 64KiB --c-array model.h -o model_int8.tflite",
 			"qtool quantize model.tflite --scheme dynamic -o model_dynamic.tflite",
+			"qtool quantize model.litertlm --data text.txt --weight-bits 4 --block-size 32 -o model_int4.litertlm",
 		},
 		flags: slices.Concat([]cli.Flag{
 			samplesFlag("data", "calibrate on `SAMPLES`", false),

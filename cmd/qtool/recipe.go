@@ -15,7 +15,7 @@ var portTypes = []string{"", "float32", "int8", "uint8", "int16"}
 
 // recipeFlags are those that a recipe file can stand for. Where both are given, the flag wins.
 var recipeFlags = []cli.Flag{
-	choiceFlag("scheme", "quantize by this `SCHEME` (by default int8, and a wider one where that damages the model)", "", "int8", "int16x8", "int4", "dynamic", "weight-only", "float16"),
+	choiceFlag("scheme", "quantize by this `SCHEME` (by default int8, or a wider one where that damages the model, and dynamic for a language model)", "", "int8", "int16x8", "int4", "dynamic", "weight-only", "float16"),
 	countFlag("weight-bits", "give weights 8 or 4 `BITS`, under dynamic and weight-only", "8"),
 	countFlag("block-size", "give every `N` weights a scale, under dynamic and weight-only", "one a channel"),
 	choiceFlag("target", "write a model that suits this `TARGET`", target.Names()...),

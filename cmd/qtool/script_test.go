@@ -14,7 +14,7 @@ import (
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"qtool": main}) }
 
 // TestScripts runs testdata/script/*.txtar. In them $TESTDATA is the project's testdata folder, and
-// "exits N qtool ..." runs a command that must end with status N. UPDATE=1 rewrites the files that cmp expects.
+// "exits N qtool ..." runs a command that must end with status N. "language" writes [languageFiles]. UPDATE=1 rewrites the files that cmp expects.
 func TestScripts(t *testing.T) {
 	testdata, err := filepath.Abs("../../testdata")
 	if err != nil {
@@ -23,7 +23,10 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:           "testdata/script",
 		UpdateScripts: os.Getenv("UPDATE") != "",
-		Cmds:          map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"exits":    exits,
+			"language": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Check(writeLanguageFiles(ts.MkAbs("."))) },
+		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("TESTDATA", testdata)
 			return nil

@@ -26,13 +26,17 @@ func inputFor(name string, t ir.Type, tokens []int, start int) (ir.Tensor, error
 		return integers(t, lists.Below(end)[start:]), nil
 	case whole && name == "param_tensor" && count >= 3: // GPU kernels learn from it which part of the cache is in use.
 		return integers(t, append([]int{start, end, end}, make([]int, count-3)...)), nil
-	case strings.HasSuffix(name, "mask") && count%len(tokens) == 0 && (t.DType == ir.Bool || t.DType == ir.Float32):
+	case strings.HasSuffix(name, "mask") && count%len(tokens) == 0 && (t.DType == ir.Bool || t.DType == ir.Float32 || t.Quant != nil):
 		width := count / len(tokens)
 		allowed := lists.Map(lists.Below(count), func(i int) bool { return i%width <= start+i/width })
 		if t.DType == ir.Bool {
 			return ir.NewTensor(t.Shape, allowed), nil
 		}
-		return ir.NewTensor(t.Shape, lists.Map(allowed, func(allowed bool) float32 { return map[bool]float32{false: hidden}[allowed] })), nil
+		added := lists.Map(allowed, func(allowed bool) float32 { return map[bool]float32{false: hidden}[allowed] })
+		if t.Quant != nil {
+			return ir.Quantize(t, added), nil
+		}
+		return ir.NewTensor(t.Shape, added), nil
 	}
 	return ir.Tensor{}, fmt.Errorf("qtool cannot make the input %q (%s%v) from tokens, as it does positions, masks and caches; "+
 		"give an array for each input of the signature, in an .npz file", name, t.DType, t.Shape)

@@ -161,6 +161,7 @@ func (w *widener) batched(op *ir.Op) func() {
 	whole := func(options ir.Options, shape ...int) func() {
 		return func() {
 			inputs[at] = w.reshaped(w.stacks[x], shape...)
+			inputs[at].Origin = &ir.Origin{} // Its place says nothing of what it stands for, since a loop may have rotated it.
 			w.stacks[y] = w.ops.Add(w.stackOf(y), op.Kind, options, inputs...)
 		}
 	}
@@ -216,6 +217,6 @@ func (w *widener) closeLoop(ctx context.Context, position int, opts *runtime.Opt
 	for i, v := range results {
 		w.stacks[v] = op.Outputs[i]
 	}
-	op.Custom = fmt.Sprint("each token ", len(opts.Custom))
+	op.Custom = fmt.Sprintf("loop %d, of %d ops", len(opts.Custom), len(ops))
 	opts.Custom[op.Custom], w.ops = newLoop(ctx, body, w.length, len(carried), *opts).run, append(w.ops, op)
 }

@@ -44,7 +44,7 @@ func (t *Target) Cost(m *ir.Module, fileBytes int, float *ir.Module) cost.Estima
 	c := t.work(m)
 	c.Target, c.Device, c.Accelerator, c.TimeUnit, c.FlashBytes = t.Name, d.name, d.accelerator, d.timeUnit, fileBytes
 	if graph.AsDecoder(m) != nil && !t.Embedded {
-		c.Device += " and one token"
+		c.Device = "one token on " + c.Device
 	}
 	if float == nil {
 		float = inFloat(m)

@@ -54,7 +54,7 @@ def quantize(
         call.add_samples("data", "representative_dataset", representative_dataset)
         call.add_samples("eval", "eval", eval)
         call.add_metric(metric, lower_is_better)
-        written = call.output("output", "result.model", ".tflite")
+        written = call.output("output", "result.model", "")  # With no extension, a bundle stays one.
         page = _page(call, options)
         printed = call.run(progress, "--json")
         return call.result(Quantization, printed, model=written.read_bytes(), html=_read(page))

@@ -218,6 +218,8 @@ class InspectFit:
 @dataclass(frozen=True)
 class InspectSummary:
     file_bytes: int
+    section: str | None
+    sections: list[str]
     constant_bytes: int
     quantization: str
     compiled_for: str | None
@@ -231,6 +233,14 @@ class InspectSummary:
     findings: list[str]
     cost: CostEstimate | None
     target: InspectFit | None
+
+
+@dataclass(frozen=True)
+class SectionResult:
+    name: str
+    float_bytes: int
+    quantized_bytes: int
+    treatment: str
 
 
 @dataclass(frozen=True)
@@ -309,10 +319,18 @@ class QuantizeWidening:
 
 
 @dataclass(frozen=True)
+class QuantizeContinuation:
+    prompt: str
+    float: str
+    quantized: str
+
+
+@dataclass(frozen=True)
 class Verdict:
     output: str
     float_bytes: int
     passed: bool
+    sections: list[SectionResult]
     scheme: str
     target: str
     quantized_bytes: int
@@ -331,6 +349,9 @@ class Verdict:
     missed: list[str]
     notes: list[str]
     warnings: list[str]
+    calibration_tokens: int | None
+    bits_per_weight: Real
+    continuation: QuantizeContinuation | None
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class CalibrateOptions(TypedDict, total=False):
     max_tensor_bytes: int
     max_arena_bytes: int
     max_loop_steps: int
+    section: Text
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
@@ -80,6 +81,7 @@ class CompareOptions(TypedDict, total=False):
     max_tensor_bytes: int
     max_arena_bytes: int
     max_loop_steps: int
+    section: Text
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
@@ -88,6 +90,7 @@ class CompareOptions(TypedDict, total=False):
 
 class InspectOptions(TypedDict, total=False):
     target: Literal["litert", "gpu", "micro", "ethos-u", "ethos-u85", "edgetpu"]
+    section: Text
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
@@ -156,6 +159,7 @@ class QuantizeOptions(TypedDict, total=False):
     max_tensor_bytes: int
     max_arena_bytes: int
     max_loop_steps: int
+    section: Text
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
@@ -192,6 +196,7 @@ class RunOptions(TypedDict, total=False):
     max_tensor_bytes: int
     max_arena_bytes: int
     max_loop_steps: int
+    section: Text
     max_ops: int
     max_nesting: int
     max_appended_bytes: int
@@ -230,6 +235,7 @@ class SweepOptions(TypedDict, total=False):
     max_tensor_bytes: int
     max_arena_bytes: int
     max_loop_steps: int
+    section: Text
     max_ops: int
     max_nesting: int
     max_appended_bytes: int

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tracemalloc
 import types
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,16 @@ def test_a_list_of_texts():
     assert outputs["ids"].reshape(2, 3).tolist() == [[1, 2, 3], [2, 0, 0]]
     with pytest.raises(qtool.Error, match="no such file"):
         qtool.run(echo, ["my texts.txt"], tokenizer="tokenizer.json")
+
+
+def test_a_bundle_stays_one():
+    with zipfile.ZipFile("model.task", "w") as bundle:
+        bundle.write(ROOT / "testdata/fashion/model.tflite", "classifier.tflite")
+        bundle.writestr("notes.txt", "kept")
+    qtool.quantize("model.task", scheme="dynamic").save("int8.task")
+    with zipfile.ZipFile("int8.task") as bundle:
+        assert bundle.read("notes.txt") == b"kept"
+        assert bundle.getinfo("classifier.tflite").file_size < 40_000
 
 
 def test_public_names():

@@ -171,7 +171,7 @@ func (m *matching) matchBackward(op *ir.Op) {
 }
 
 func alike(f, q *ir.Op) bool {
-	return f != nil && f.Kind == q.Kind && graph.Activation(f) == graph.Activation(q) && len(f.Outputs) == len(q.Outputs) &&
+	return f != nil && f.Kind == q.Kind && f.Custom == q.Custom && graph.Activation(f) == graph.Activation(q) && len(f.Outputs) == len(q.Outputs) &&
 		slices.Equal(f.Outputs[0].Shape, q.Outputs[0].Shape)
 }
 

@@ -41,6 +41,13 @@ func TestCrossAndGram(t *testing.T) {
 		if Gram(got, a, aWidth); !slices.Equal(got, want) {
 			t.Errorf("Gram of sizes %v is wrong", size)
 		}
+		want = plainCross(got, a, a, n, aWidth, aWidth)
+		for part := range 3 {
+			LowerGram(got, a, aWidth, part, 3)
+		}
+		if Mirror(got, aWidth); !slices.Equal(got, want) {
+			t.Errorf("Gram of sizes %v is wrong in parts", size)
+		}
 	}
 }
 

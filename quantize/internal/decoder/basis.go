@@ -39,7 +39,7 @@ func (b *basis) smooth(energies []float32, matrices []*Matrix) {
 			vec.Mul.Apply(squares, row, row)
 			vec.Add.Apply(columns, columns, squares)
 		}
-		if m.DType == ir.Int4 {
+		if m.DType == ir.Int4 || m.widened() {
 			share = 0.25
 		}
 	}

@@ -111,10 +111,10 @@ func (q *quantizer) roundAll(ctx context.Context, matrices []*Matrix, fit fittin
 		if m.rounded.Data != nil {
 			continue
 		}
-		if m.rounded, err = q.round(ctx, m, m.Format, fit, nil); err != nil {
+		m.Fitted = fit.energies != nil && !m.widened()
+		if m.rounded, err = q.round(ctx, m, m.Format, map[bool]fitting{true: fit}[m.Fitted], nil); err != nil {
 			return err
 		}
-		m.Fitted = fit.energies != nil
 		q.report("rounding weights", lists.Sum(q.matrices, func(m *Matrix) int { return min(len(m.rounded.Data), 1) }), len(q.matrices))
 	}
 	return nil

@@ -199,7 +199,7 @@ func (q *quantizer) score(ctx context.Context, t *trial, m *ir.Module, heldOut d
 func (q *quantizer) settle(wide []*Matrix) recipe.Recipe {
 	r := q.recipe
 	for _, m := range wide {
-		m.Format = eightBits
+		m.Format, m.Fitted = eightBits, false
 	}
 	narrowed := slices.DeleteFunc(q.widenable(), func(*Matrix) bool { return r.Weights == ir.Int4 })
 	for _, rule := range []recipe.Rule{

@@ -123,6 +123,9 @@ func byWeights(matrices []*Matrix) func(*ir.Op) *Matrix {
 	}
 }
 
+// widened reports whether a rule gives it 8 bits. It is then treated as if the mix had, so that a saved recipe gives the same bytes.
+func (m *Matrix) widened() bool { return m.pinned && m.DType == ir.Int8 }
+
 func (m *Matrix) multiplies() bool {
 	return slices.ContainsFunc(m.users, func(op *ir.Op) bool { return op.Kind == "FULLY_CONNECTED" })
 }

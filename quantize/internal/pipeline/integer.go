@@ -31,7 +31,7 @@ func (b Build) PlanOptions(r recipe.Recipe) plan.Options {
 		Choose: func(op *ir.Op) plan.Choice { return choices[op] }, Runs: r.Target.RunsOp, CanRun: b.Runtime.CanRun,
 		Input: r.Input, Output: r.Output, IntegerOnly: r.IntegerOnly(), MayWiden: slices.Contains(r.Target.Activations, ir.Int16),
 		Tight: r.Uses(recipe.TightRanges), SpareInputs: r.AutoRanges(), CentresProducts: !r.Target.Embedded,
-		Pinned: pins, FeedBack: FedBack(b.Float, b.Samples),
+		Pinned: pins, FeedBack: append(FedBack(b.Float, b.Samples), sharedCaches(b.Float)...),
 	}
 }
 

@@ -46,3 +46,19 @@ func FedBack(m *ir.Module, data dataset.Data) (pairs [][2]*ir.Value) {
 	}
 	return pairs
 }
+
+// sharedCaches pairs each cache that a decoder's prefill gives with the input at which decoding takes it.
+func sharedCaches(m *ir.Module) (pairs [][2]*ir.Value) {
+	d := graph.AsDecoder(m)
+	if d == nil {
+		return nil
+	}
+	for _, prefill := range d.Prefills {
+		for _, out := range prefill.Outputs {
+			if at := slices.Index(graph.PortNames(d.Step.Inputs), out.Name); at >= 0 {
+				pairs = append(pairs, [2]*ir.Value{prefill.Func.Outputs[out.Index], d.Step.Func.Inputs[d.Step.Inputs[at].Index]})
+			}
+		}
+	}
+	return pairs
+}

@@ -12,6 +12,9 @@ import (
 	"strings"
 )
 
+// headerBytes is the size of a file's header in an archive, up to its name.
+const headerBytes = 30
+
 // member is a file of a .task, which may be a .task itself.
 type member struct {
 	zip.FileHeader
@@ -27,7 +30,7 @@ func readTask(data []byte, depth int) (*Bundle, error) {
 		return nil, nil
 	}
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
-	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // The names never become paths.
+	if err != nil && !errors.Is(err, zip.ErrInsecurePath) || !beginsWith(data, start, archive) { // The names never become paths.
 		return nil, errors.New("it begins as a zip archive, but has no sound list of its files")
 	}
 	var members []*member
@@ -59,6 +62,16 @@ func readTask(data []byte, depth int) (*Bundle, error) {
 	return b, nil
 }
 
+// beginsWith tells an archive's own list of files from that of one inside it, which is found if its end is cut off.
+func beginsWith(data []byte, start int, archive *zip.Reader) bool {
+	if len(archive.File) == 0 || len(data) < start+headerBytes {
+		return false
+	}
+	begin, err := archive.File[0].DataOffset()
+	lengths := binary.LittleEndian.Uint32(data[start+headerBytes-4:]) // of the name and the extra field
+	return err == nil && int(begin) == start+headerBytes+int(lengths>>16+lengths&0xffff)
+}
+
 func (b *Bundle) add(m *member) {
 	switch {
 	case m.inner != nil:
@@ -74,7 +87,7 @@ func (b *Bundle) add(m *member) {
 
 // writeTask pads each file's header so that its contents are aligned, since runtimes map them in place.
 func writeTask(w io.Writer, prefix []byte, members []*member) error {
-	const alignment, headerBytes, paddingField, hasDescriptor = 16, 30, 0xd935, 8
+	const alignment, paddingField, hasDescriptor = 16, 0xd935, 8
 	if _, err := w.Write(prefix); err != nil {
 		return err
 	}
