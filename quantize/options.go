@@ -86,7 +86,7 @@ func (o Options) check(model *ir.Module, data dataset.Data) error {
 		return err
 	}
 	switch r := o.Recipe.resolve(); {
-	case len(data) == 0 && o.Stats == nil && r.Calibrated():
+	case len(data) == 0 && o.Stats == nil && r.Calibrated() && !graph.FakeQuantized(model):
 		return optionError("the scheme %s needs samples: give --data or --stats, or use --scheme dynamic", r.SchemeName)
 	case len(data) == 0 && o.search().HasBudget():
 		return optionError("a budget needs calibration samples to search on: give --data")

@@ -36,6 +36,7 @@ func Run(ctx context.Context, model *ir.Module, data dataset.Data, opts Options)
 // remedies holds the ways out of the errors of the stages and the search.
 var remedies = map[error]string{
 	pipeline.ErrUnmeasured: "give --data in place of --stats",
+	pipeline.ErrUntrained:  "give --data or --stats, which leave the trained ranges as they are",
 	pipeline.ErrFaulty:     "--keep-float avoids an op",
 	search.ErrNoAccuracy:   "use --min-sqnr in place of --max-drop",
 }

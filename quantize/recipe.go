@@ -98,6 +98,8 @@ func (r Recipe) resolve() recipe.Recipe {
 		resolved.Methods = recipe.MethodsNamed(*r.Methods)
 	}
 	resolved.Rules = lists.Map(r.Rules, func(rule Rule) recipe.Rule { return recipe.Rule(rule) })
+	_, plain := r.Decisions[pipeline.PlainIdioms]
+	resolved.KeepsIdioms = r.Methods != nil && resolved.Numbered() && !plain
 	return resolved
 }
 

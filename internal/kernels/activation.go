@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"fmt"
 	"math"
 
 	"github.com/qtool-dev/qtool/ir"
@@ -29,4 +30,19 @@ func StoredClamp(op *ir.Op, t ir.Type) (lo, hi int32) {
 	}
 	low, high := Clamp(op)
 	return stored(low), stored(high)
+}
+
+// FakeSteps gives the grid that a FAKE_QUANT rounds to: that of its range, moved so that it holds zero.
+func FakeSteps(op *ir.Op) (lo, hi, step float32, err error) {
+	lo, hi, bits := op.Float("min"), op.Float("max"), op.Int("num_bits")
+	steps := float32(int(1)<<min(max(bits, 0), 16) - 1)
+	if op.Bool("narrow_range") {
+		steps--
+	}
+	if !(lo < hi) || steps < 1 || bits > 16 {
+		return 0, 0, 0, fmt.Errorf("the range is [%v, %v] in %d bits; want min below max, and from 2 values to 16 bits", lo, hi, bits)
+	}
+	step = (hi - lo) / steps
+	zero := float32(math.Round(float64(min(max(-lo/step, 0), steps))))
+	return -zero * step, (steps - zero) * step, step, nil
 }

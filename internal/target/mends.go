@@ -24,6 +24,7 @@ var mends = map[string]func(speller){
 	"MINIMUM":         func(s speller) { s.mergeAxes(0) },
 	"PAD":             speller.padByAxis,
 	"PADV2":           speller.padByAxis,
+	"SELECT_V2":       speller.selectIntegers,
 	"TRANSPOSE":       speller.transposeByRuns,
 	"TRANSPOSE_CONV":  speller.transposedConvolution,
 }
@@ -69,6 +70,34 @@ func (s speller) gatherInOrder() {
 		}
 	}
 	s.finishAsView(s.x)
+}
+
+// selectIntegers serves the int32 form that micro lacks, with which Keras wraps negative ids: else + condition·(then − else).
+func (s speller) selectIntegers() {
+	condition, then, otherwise := s.op.Inputs[0], s.op.Inputs[1], s.op.Inputs[2]
+	if s.y.DType != ir.Int32 {
+		return
+	}
+	var gap *ir.Value
+	if sum := s.Source(then, "ADD"); sum != nil && slices.Contains(sum.Inputs, otherwise) {
+		gap = sum.Inputs[1-slices.Index(sum.Inputs, otherwise)]
+	} else {
+		gap = s.Add(s.shaped(s.y, "gap", jointShape(then.Shape, otherwise.Shape)...), "SUB", nil, then, otherwise)
+	}
+	chosen := s.Add(s.shaped(s.y, "chosen", condition.Shape...), "CAST", nil, condition)
+	s.finish("ADD", otherwise, s.Add(s.shaped(s.y, "shift", jointShape(chosen.Shape, gap.Shape)...), "MUL", nil, chosen, gap))
+}
+
+// jointShape is that of the result of an elementwise op.
+func jointShape(a, b ir.Shape) ir.Shape {
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	a = slices.Clone(a)
+	for i, size := range b {
+		a[len(a)-len(b)+i] = max(a[len(a)-len(b)+i], size)
+	}
+	return a
 }
 
 // shaped returns a new value that is stored like v.

@@ -91,6 +91,9 @@ func (t *Target) PrefersL2Normalization() bool {
 	return t.Embedded && t.Has("L2_NORMALIZATION", ir.Int8)
 }
 
+// LooksUp reports whether a GATHER can apply a table to each element of a value without leaving the fast path.
+func (t *Target) LooksUp() bool { return t.host == nil }
+
 // Knows reports whether an embedded target has any kernel for a kind of op, or for a custom op by name.
 func (t *Target) Knows(kind string) bool {
 	return t.kernels[kind] != nil || slices.Contains(t.customs, kind)

@@ -80,17 +80,12 @@ func dequantizing[T vec.Stored](x *ir.Tensor) kernels.Prepare {
 	return mapping(func(dst []float32, q []T) { vec.Dequantize(dst, q, x.Scale(), x.ZeroPoint()) })
 }
 
-// fakeQuant rounds to a grid over [min, max], which is first moved so that it holds zero.
 func fakeQuant(n *kernels.Node) (kernels.Eval, error) {
-	low, high, bits := n.Float("min"), n.Float("max"), n.Int("num_bits")
-	if !(low < high) || bits < 1 || bits > 16 || n.Bool("narrow_range") {
-		return nil, fmt.Errorf("the range is [%v, %v] in %d bits, with narrow_range %t; "+
-			"want min below max, 1 to 16 bits and no narrow_range", low, high, bits, n.Bool("narrow_range"))
+	low, high, scale, err := kernels.FakeSteps(n.Op)
+	if err != nil {
+		return nil, err
 	}
-	round, steps := narrowed(math.Round), float32(int(1)<<bits-1)
-	scale := (high - low) / steps
-	zero := round(min(max(-low/scale, 0), steps))
-	low, high = float32(-zero*scale), float32((steps-zero)*scale)
+	round := narrowed(math.Round)
 	return unary(func(x float32) float32 {
 		return float32(round((min(max(x, low), high)-low)*(1/scale))*scale) + low
 	})(n)

@@ -100,3 +100,13 @@ func (g Grid) Recover(weights []float32, run int) (scales []float32) {
 	}
 	return scales
 }
+
+// Exact is the finest scale that holds some weights exactly, if training has put them on a grid, and else [Grid.Scale].
+func (g Grid) Exact(weights []float32) float32 {
+	scales := g.Recover(weights, len(weights))
+	if scales == nil || scales[0] == 0 {
+		return g.Scale(weights, nil)
+	}
+	_, most := g.Bounds()
+	return scales[0] / float32(max(most/int(peak(weights)/scales[0]+0.5), 1))
+}

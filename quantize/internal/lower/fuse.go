@@ -19,7 +19,7 @@ func (l *lowering) fusePairs(m *ir.Module) error {
 			}
 		}
 		l.dropConversions(f)
-		graph.Edit(f, suitBlockKernel)
+		graph.Edit(f, suitBlockKernel, l.lookUp)
 	}
 	return nil
 }
@@ -35,6 +35,7 @@ func (l *lowering) convertSignatures(m *ir.Module) error {
 		l.makeStored(f.Inputs)
 		l.readStored(f.Outputs, plan.Use{Func: f})
 		l.dropConversions(f)
+		graph.Edit(f, l.dropIdle)
 		nameCopies(f)
 	}
 	return nil

@@ -2,6 +2,8 @@
 package lower
 
 import (
+	"cmp"
+
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
@@ -13,6 +15,9 @@ type lowering struct {
 	Produced map[*ir.Value]plan.Format
 	Consumed map[plan.Use]plan.Format
 	guards   map[*ir.Op]plan.Guard
+	lookups  map[*ir.Op]plan.Lookup
+	// idle holds the ops that are dropped, but for the parts of tables.
+	idle map[*ir.Op]bool
 	// widensDirectly says that the runtime has a QUANTIZE from int8 to int16, which LiteRT lacks.
 	widensDirectly bool
 	// stored holds the integer form of each float value that stands in for one since the first pass.
@@ -27,7 +32,18 @@ var Passes = []string{"insert-pairs", "fuse-pairs", "convert-signatures"}
 func Run(p *plan.Plan, widensDirectly bool, after func(pass string, m *ir.Module)) (*ir.Module, error) {
 	m := p.Module.Clone()
 	values, ops, funcs := twins(p.Module.Values(), m.Values()), twins(graph.Ops(p.Module), graph.Ops(m)), twins(p.Module.Funcs, m.Funcs)
-	l := &lowering{map[*ir.Value]plan.Format{}, map[plan.Use]plan.Format{}, map[*ir.Op]plan.Guard{}, widensDirectly, map[*ir.Value]*ir.Value{}}
+	l := &lowering{
+		Produced: map[*ir.Value]plan.Format{}, Consumed: map[plan.Use]plan.Format{}, guards: map[*ir.Op]plan.Guard{},
+		lookups: map[*ir.Op]plan.Lookup{}, idle: map[*ir.Op]bool{}, widensDirectly: widensDirectly, stored: map[*ir.Value]*ir.Value{},
+	}
+	for op, decision := range p.Ops {
+		ops[op].Kind = cmp.Or(p.Respelled[op], op.Kind)
+		l.idle[ops[op]] = decision.Dropped && p.Produced[op.Outputs[0]].Quant != nil
+	}
+	for op, lookup := range p.Lookups {
+		lookup.Op = ops[lookup.Op]
+		l.lookups[ops[op]] = lookup
+	}
 	for v, format := range p.Produced {
 		l.Produced[values[v]] = format
 	}

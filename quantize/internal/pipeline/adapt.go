@@ -10,7 +10,6 @@ import (
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
-	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pixels"
@@ -32,6 +31,7 @@ var adaptations = []adaptation{
 	// Splitting makes a new reference, which must still take the user's samples and owe nothing to the target.
 	{"split-outputs", func(b *Build) bool { return b.Recipe.SplitOutputs }, splitOutputs},
 	{"suit-target", nil, suitTarget},
+	{PlainIdioms, nil, plainIdioms},
 	{"fold-normalization", func(b *Build) bool { return b.Recipe.Folds() },
 		func(_ context.Context, b *Build) error {
 			return pixels.Fold(b.Float, b.Recipe.FoldMean, b.Recipe.FoldStd)
@@ -42,7 +42,7 @@ var adaptations = []adaptation{
 
 func adapt(ctx context.Context, b *Build) error {
 	b.Recipe = foldingForPixels(*b)
-	known := lists.Set(lists.Map(b.Float.Values(), func(v *ir.Value) int { return v.ID })...)
+	known := idsOf(b.Float)
 	if b.Float = b.Float.Clone(); b.Recipe.Calibrated() {
 		b.Float.Metadata = slices.DeleteFunc(b.Float.Metadata, HintsFloat16)
 	}
@@ -55,7 +55,7 @@ func adapt(ctx context.Context, b *Build) error {
 	if err := rewrite.Run(b.Float, passes, b.Watch); err != nil {
 		return err
 	}
-	unmeasured := func(v *ir.Value) bool { return graph.IsFloat(v) && !v.Const() && !known[v.ID] }
+	unmeasured := func(v *ir.Value) bool { return graph.IsFloat(v) && !v.Const() && !known[v.ID] && b.Stored.Of(v) == nil }
 	if b.Stored != nil && slices.ContainsFunc(b.Float.Values(), unmeasured) {
 		return ErrUnmeasured
 	}

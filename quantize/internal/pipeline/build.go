@@ -62,6 +62,8 @@ type Build struct {
 	// measured is Stats before any transform, and spared lists the layers that transforms keep from being fitted.
 	measured *calibrate.Stats
 	spared   []int
+	// trained holds, by ID, the ranges that quantization-aware training gave values.
+	trained map[int]plan.Span
 	// precisions holds the types that transforms ask for, by the IDs of results, and stale says that they have outdated Stats.
 	precisions map[int]ir.DType
 	stale      bool

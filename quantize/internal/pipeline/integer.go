@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/qtool-dev/qtool/dataset"
@@ -17,8 +19,14 @@ import (
 	"github.com/qtool-dev/qtool/quantize/internal/transform/stream"
 )
 
+// ErrUntrained tells of a model with fake quantization in which some values must still be calibrated.
+var ErrUntrained = errors.New("the model needs samples")
+
 func makePlan(_ context.Context, b *Build) error {
 	b.Plan = plan.Make(b.Float, b.Stats, b.PlanOptions(b.Recipe))
+	if v := b.Plan.Calibrated(); v != nil && len(b.Samples) == 0 && b.Stored == nil {
+		return fmt.Errorf("%w: training gave %q no range", ErrUntrained, v.Name)
+	}
 	return nil
 }
 
@@ -27,10 +35,16 @@ func (b Build) PlanOptions(r recipe.Recipe) plan.Options {
 	r.Rules = slices.Concat(b.rulesForTransforms(r), b.rulesForTarget(), r.Rules)
 	choices := r.Choices(b.Float)
 	pins, _ := r.Pins(b.Float) // Adapting has checked the names.
+	for _, v := range b.Float.Values() {
+		if _, own := pins[v]; !own && b.trained[v.ID] != (plan.Span{}) && v.Origin == nil {
+			pins[v] = b.trained[v.ID]
+		}
+	}
 	return plan.Options{
 		Choose: func(op *ir.Op) plan.Choice { return choices[op] }, Runs: r.Target.RunsOp, CanRun: b.Runtime.CanRun,
 		Input: r.Input, Output: r.Output, IntegerOnly: r.IntegerOnly(), MayWiden: slices.Contains(r.Target.Activations, ir.Int16),
 		Tight: r.Uses(recipe.TightRanges), SpareInputs: r.AutoRanges(), CentresProducts: !r.Target.Embedded,
+		LooksUp: r.Target.LooksUp(), Trained: graph.FakeQuantized(b.Reference),
 		Pinned: pins, FeedBack: append(FedBack(b.Float, b.Samples), sharedCaches(b.Float)...),
 	}
 }

@@ -28,6 +28,8 @@ func takeStatistics(ctx context.Context, b *Build) (err error) {
 		b.Stats = b.Stored.WithoutOutliers()
 	case b.Stored != nil:
 		b.Stats = b.Stored
+	case len(b.Samples) == 0:
+		b.Stats = b.trainedStatistics()
 	case b.partial == nil:
 		b.Stats, err = b.statistics(ctx, b.Samples, rangesOnly)
 	default:

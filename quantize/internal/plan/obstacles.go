@@ -17,6 +17,9 @@ const (
 	tooFlat      = "a long, flat row would overflow its narrower kernel"
 )
 
+// LeastLogProbability is how far the results of LOG_SOFTMAX may reach before its int8 form, which ends at −16, clips much.
+const LeastLogProbability = -18
+
 // obstacle says why a step cannot be an integer one even if its kind of op can.
 func (p *planner) obstacle(s *step) string {
 	unmeasured := func(v *ir.Value) bool { return !v.Const() && (p.stats == nil || p.stats.Of(v) == nil) }
@@ -94,6 +97,10 @@ func (p *planner) misfit(s *step) string {
 		return "its integer kernel cannot bridge the scales around it"
 	case s.operand(ops.State) != nil && s.overflowsRecurrent(largest), p.overflowsProduct(s, scales):
 		return "its sums would overflow in the integer kernel"
+	case s.chain != nil && slices.ContainsFunc(p.before(s), func(producer *step) bool { return producer.precision == ir.Float32 }):
+		return "it goes on from a float value"
+	case s.kind == "LOG_SOFTMAX" && !p.IntegerOnly && p.needed[s.outs[0]].Lo < LeastLogProbability:
+		return "its integer kernel gives nothing under -16"
 	case p.isTooFlat(s):
 		return tooFlat
 	case p.starved(s) != "":

@@ -20,6 +20,10 @@ type Plan struct {
 	Guards   []Guard
 	// Pins holds the values that are stored somewhere in the range that was pinned for them.
 	Pins map[*ir.Value]bool
+	// Lookups holds the tables, by the last of the ops that each replaces.
+	Lookups map[*ir.Op]Lookup
+	// Respelled holds the kinds that comparisons must have to keep their meaning on rounded values.
+	Respelled map[*ir.Op]string
 }
 
 // Use is operand Index of Op or, if Op is nil, output Index of Func.
@@ -35,6 +39,8 @@ type Decision struct {
 	Reason    string
 	// Unreached says that the op stays float only for lack of samples that run it.
 	Unreached bool
+	// Dropped says that the quantized module does without the op.
+	Dropped bool
 }
 
 // Format is a way to store real values.
@@ -50,7 +56,9 @@ type Format struct {
 	Overflows [2]bool
 	// Obstacle says why a float op's integer weights are not read as its choice would have them.
 	Obstacle Obstacle
-	Reason   string
+	// Calibrated says that the scale rests on statistics.
+	Calibrated bool
+	Reason     string
 }
 
 // Choice is what is wanted for one op. The plan follows it as far as kernels exist.
@@ -85,7 +93,11 @@ type Options struct {
 	Tight bool
 	// SpareInputs keeps the observed extremes of the entries' inputs, whatever the estimator.
 	SpareInputs bool
-	// Pinned holds the ranges that the user gave to inputs and outputs.
+	// LooksUp lets a table take the place of elementwise ops.
+	LooksUp bool
+	// Trained says that training may have left weights on a grid.
+	Trained bool
+	// Pinned holds the ranges that the user gave to inputs and outputs, and those that training gave to any values.
 	Pinned map[*ir.Value]Span
 	// FeedBack lists pairs of an output and the input that receives it on the next call.
 	FeedBack [][2]*ir.Value
@@ -124,7 +136,10 @@ func newPlanner(m *ir.Module, stats *calibrate.Stats, opts Options) *planner {
 	}
 	p := &planner{
 		Options: opts, Links: graph.Link(m.Funcs...), stats: stats, unrunnable: graph.Downstream(m, unknown),
-		Plan:     &Plan{Module: m, Ops: map[*ir.Op]Decision{}, Produced: map[*ir.Value]Format{}, Consumed: map[Use]Format{}, Pins: map[*ir.Value]bool{}},
+		Plan: &Plan{
+			Module: m, Ops: map[*ir.Op]Decision{}, Produced: map[*ir.Value]Format{}, Consumed: map[Use]Format{}, Pins: map[*ir.Value]bool{},
+			Lookups: map[*ir.Op]Lookup{}, Respelled: map[*ir.Op]string{},
+		},
 		producer: map[*ir.Value]*step{}, consumers: map[*ir.Value][]*step{},
 		needed: map[*ir.Value]Span{}, neededAt: map[Use]Span{},
 	}
@@ -152,6 +167,9 @@ func (p *planner) record(s *step) {
 			p.Ops[op] = p.decision(s, op)
 		}
 	}
+	if orderings[s.kind] != nil {
+		p.planComparison(s.ops[0])
+	}
 	if s.precision == ir.Float32 {
 		p.storeConstants(s)
 		return
@@ -173,6 +191,10 @@ func (p *planner) record(s *step) {
 		p.Pins[v] = p.Pins[v] || p.Produced[v].Reason == pinnedReason
 	}
 	switch {
+	case s.chain != nil:
+		p.planLookup(s)
+	case s.isOp() && p.isIdle(s.ops[0]):
+		p.Ops[s.ops[0]] = Decision{Precision: s.precision, Reason: "it is left out, since it changes no integer", Dropped: true}
 	case s.kind == ops.SequenceLSTM:
 		p.planLSTM(s)
 	case s.kind == "SVDF":
@@ -191,5 +213,5 @@ func (p *planner) decision(s *step, op *ir.Op) Decision {
 	case len(op.Calls) > 0:
 		return Decision{Precision: s.precision, Reason: "no sample reached a function that it calls"}
 	}
-	return Decision{s.precision, s.reason, true}
+	return Decision{Precision: s.precision, Reason: s.reason, Unreached: true}
 }

@@ -61,7 +61,7 @@ func (p *planner) choosePrecision(s *step) {
 
 func (p *planner) runs(s *step, precision ir.DType) bool {
 	lacked := func(op *ir.Op) bool { return p.Runs != nil && !p.Runs(op, precision) }
-	return s.isPort() || ops.Named(s.kind).HasForm(precision.Bits()) && !slices.ContainsFunc(s.ops, lacked)
+	return s.isPort() || s.chain != nil || ops.Named(s.kind).HasForm(precision.Bits()) && !slices.ContainsFunc(s.ops, lacked)
 }
 
 // spareIndices keeps floats exact that are really ids or sizes: those on their way to a cast to integers, as far

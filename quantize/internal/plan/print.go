@@ -39,6 +39,11 @@ func (p *Plan) String() string {
 			if g, ok := guards[op]; ok {
 				fmt.Fprintf(&text, "    guards %q by %s with %.4g: rounding could take it out of the op's domain\n", op.Inputs[g.Index].Name, g.Kind, g.Number)
 			}
+			if _, ok := p.Lookups[op]; ok {
+				fmt.Fprintln(&text, "    becomes a table, which gives the result of its whole chain of ops")
+			} else if kind := p.Respelled[op]; kind != "" {
+				fmt.Fprintf(&text, "    becomes %s: its tolerance is finer than a step\n", kind)
+			}
 			read("reads", op.Inputs, Use{Op: op})
 			made("keeps", slices.DeleteFunc(slices.Concat(op.Inputs, op.Intermediates), func(v *ir.Value) bool {
 				return v == nil || !v.State && !slices.Contains(op.Intermediates, v)

@@ -26,9 +26,12 @@ func (p *Plan) Computations() (all []Computation) {
 	guards, clipped := p.GuardsByOp(), map[Computation]bool{}
 	for _, op := range graph.Ops(p.Module) {
 		decision, planned := p.Ops[op]
-		c := Computation{Op: op, Kind: cmp.Or(op.Custom, op.Kind), Decision: decision}
+		c := Computation{Op: op, Kind: cmp.Or(p.Respelled[op], op.Custom, op.Kind), Decision: decision}
 		if len(op.Outputs) > 0 {
 			c.Name = op.Outputs[0].Name
+		}
+		if _, ok := p.Lookups[op]; ok {
+			c.Kind = "GATHER"
 		}
 		for i, v := range op.Inputs {
 			format := p.Consumed[Use{Op: op, Index: i}]
@@ -46,7 +49,7 @@ func (p *Plan) Computations() (all []Computation) {
 			reason := "it keeps a rounded value in the domain of " + op.Kind
 			all = append(all, Computation{nil, g.Kind, c.Name + "/operand", Decision{Precision: decision.Precision, Reason: reason}, false})
 		}
-		if planned && !slices.Contains(Rearrangers, op.Kind) && !slices.Contains([]string{"CAST", "SHAPE", "RANK"}, op.Kind) {
+		if planned && !decision.Dropped && !slices.Contains(Rearrangers, op.Kind) && !slices.Contains([]string{"CAST", "SHAPE", "RANK"}, op.Kind) {
 			all = append(all, c)
 		}
 	}
@@ -60,4 +63,16 @@ func (p *Plan) GuardsByOp() map[*ir.Op]Guard {
 		guards[g.Op] = g
 	}
 	return guards
+}
+
+// Calibrated returns the first value whose scale rests on statistics, or nil.
+func (p *Plan) Calibrated() *ir.Value {
+	for _, op := range graph.Ops(p.Module) {
+		for i, v := range slices.Concat(op.Inputs, op.Outputs) {
+			if p.Produced[v].Calibrated || !v.Const() && p.Consumed[Use{Op: op, Index: i}].Calibrated {
+				return v
+			}
+		}
+	}
+	return nil
 }

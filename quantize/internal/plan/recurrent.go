@@ -151,7 +151,7 @@ func (p *planner) planGate(op *ir.Op, weights, bias int, x float32, dtype ir.DTy
 	if w == nil {
 		return
 	}
-	scales := widenForBias(weightScales(w, dtype, w.Shape.Elements(), 1), op.Input(bias), ir.Int8, float64(x), 0)
+	scales := widenForBias(weightScales(w, dtype, w.Shape.Elements(), 1, false), op.Input(bias), ir.Int8, float64(x), 0)
 	p.Consumed[Use{Op: op, Index: weights}] = symmetric(dtype, scales, 0, "weights")
 	if op.Input(bias) != nil {
 		p.Consumed[Use{Op: op, Index: bias}] = biasFormat(ir.Int32, x, scales)

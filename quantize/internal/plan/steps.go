@@ -6,9 +6,10 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/pointwise"
 )
 
-// A step is what has one precision: an op, one value passing into or out of a call, all accesses of a variable,
+// A step is what has one precision: an op, a table for several, one value passing into or out of a call, all accesses of a variable,
 // or a port of an entry. Only its float32 activations are listed.
 type step struct {
 	// kind is empty for a port.
@@ -27,6 +28,8 @@ type step struct {
 	barred bool
 	// widened, if not empty, says why int8 will not do.
 	widened string
+	// chain is not nil if a table takes the place of ops.
+	chain *pointwise.Chain
 }
 
 type operand struct {
@@ -40,14 +43,16 @@ func resultOf(f *ir.Func, i int) operand { return operand{Use{Func: f, Index: i}
 
 func (p *planner) findSteps() {
 	for _, f := range p.Module.Funcs {
+		lookups := p.lookupsIn(f)
 		for _, op := range f.Ops {
-			switch op.Kind {
-			case "WHILE":
+			switch s := lookups[op]; {
+			case s != nil && op == s.ops[len(s.ops)-1]:
+				p.add(s)
+			case op.Kind == "WHILE":
 				p.addLoop(op)
-			case "IF":
+			case op.Kind == "IF":
 				p.addBranches(op)
-			case "READ_VARIABLE", "ASSIGN_VARIABLE":
-			default:
+			case s == nil && op.Kind != "READ_VARIABLE" && op.Kind != "ASSIGN_VARIABLE":
 				p.add(stepOf(op))
 			}
 		}

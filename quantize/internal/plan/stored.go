@@ -173,7 +173,7 @@ func (p *planner) storedAs(w *ir.Value, steps grid.Grid, run, count, axis int) F
 	key := [...]any{memory.RegionOf(w.Data), steps, run, count}
 	scales := p.peaks[key]
 	if scales == nil {
-		scales = scalesOn(steps, w, run, count)
+		scales = scalesOn(steps, w, run, count, p.Trained)
 		for c := range scales {
 			scales[c] = steps.Held(max(scales[c], leastScale))
 		}

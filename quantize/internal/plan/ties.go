@@ -24,7 +24,7 @@ type group struct {
 	parent    *group
 	precision ir.DType
 	span      Span
-	// fixed holds parameters that a kernel or the user dictates.
+	// fixed holds parameters that a kernel, training or the user dictates.
 	fixed *ir.Quant
 	// consumers counts the uses of members by steps outside the group.
 	consumers int
@@ -111,6 +111,7 @@ func (p *planner) tie() {
 	for _, s := range joins {
 		p.join(s)
 	}
+	p.tieIdleSteps()
 	p.tieFeedBack()
 	p.centreWeights()
 }
@@ -183,6 +184,8 @@ func (g *group) accepts(operand *group, allFixed, onlyConsumer bool) bool {
 		return operand.fixed.Equal(g.fixed)
 	case operand.fixed != nil:
 		return allFixed
+	case g.fixed != nil && operand.span.within(g.span) != operand.span:
+		return onlyConsumer
 	}
 	return onlyConsumer || g.span.hull(operand.span).width() <= harmlessWidening*operand.span.width()
 }
@@ -220,7 +223,7 @@ const int16Headroom = 1.5
 
 func (g *group) format(idleScale float64) Format {
 	g = g.root()
-	return Format{DType: g.precision, Quant: g.quant(idleScale, int16Headroom), Reason: g.reason}
+	return Format{DType: g.precision, Quant: g.quant(idleScale, int16Headroom), Calibrated: g.fixed == nil && !g.exact, Reason: g.reason}
 }
 
 // quant derives the parameters of a root. A range of no width gets idleScale.

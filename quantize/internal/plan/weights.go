@@ -61,7 +61,7 @@ func (s *step) weightType() ir.DType {
 func (p *planner) layerScales(s *step, x, y float64) []float32 {
 	op := s.ops[0]
 	if p.peaks[op] == nil {
-		p.peaks[op] = weightScales(s.weights(), s.weightType(), s.runLength(s.weights()), s.channels(s.weights()))
+		p.peaks[op] = weightScales(s.weights(), s.weightType(), s.runLength(s.weights()), s.channels(s.weights()), p.Trained)
 	}
 	if s.precision == ir.Int16 && s.operand(ops.Bias) == nil && s.weights().Shape.Elements() > safeDepth*s.weights().Shape[0] {
 		y *= 0x1p-15 / accumulators[ir.Int16].leastMultiplier // With no bias, the optimized kernel sums in 32 bits.
@@ -100,12 +100,12 @@ func widenForBias(natural []float32, bias *ir.Value, precision ir.DType, x, y fl
 	return scales
 }
 
-func weightScales(w *ir.Value, dtype ir.DType, run, count int) []float32 {
-	return scalesOn(grid.Grid{DType: dtype}, w, run, count)
+func weightScales(w *ir.Value, dtype ir.DType, run, count int, trained bool) []float32 {
+	return scalesOn(grid.Grid{DType: dtype}, w, run, count, trained)
 }
 
 // scalesOn gives count scales to the runs of w in turn. That of an all-zero channel is 0.
-func scalesOn(g grid.Grid, w *ir.Value, run, count int) []float32 {
+func scalesOn(g grid.Grid, w *ir.Value, run, count int, trained bool) []float32 {
 	channels := make([][]float32, count)
 	for i, values := 0, w.Floats(); len(values) > 0; i, values = (i+1)%count, values[run:] {
 		if channels[i] == nil {
@@ -114,5 +114,10 @@ func scalesOn(g grid.Grid, w *ir.Value, run, count int) []float32 {
 			channels[i] = append(channels[i], values[:run]...)
 		}
 	}
-	return lists.Map(channels, func(values []float32) float32 { return g.Scale(values, nil) })
+	return lists.Map(channels, func(values []float32) float32 {
+		if trained {
+			return g.Exact(values)
+		}
+		return g.Scale(values, nil)
+	})
 }

@@ -45,6 +45,8 @@ type Recipe struct {
 	Rules                                    []Rule
 	// StagesNorms has simplifying compute norms in two stages, in place of L2_NORMALIZATION.
 	StagesNorms bool
+	// KeepsIdioms says that the rules know ops by the numbers which they have while exporters' idioms are left as they are.
+	KeepsIdioms bool
 	// Decisions holds, by the name of a transform, the sites at which it is to act. One that is absent decides by itself.
 	Decisions map[string][]int
 }

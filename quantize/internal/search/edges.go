@@ -7,6 +7,7 @@ import (
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/drive"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
@@ -55,15 +56,15 @@ func (s *searcher) addFloatEdges(ctx context.Context, b pipeline.Build) (pipelin
 		tails = nil
 	}
 	r = r.Without(recipe.FloatEdges)
-	for _, choices := range [][]edges.Edge{heads, tails} {
-		if r, err = s.chooseEdge(ctx, b, r, choices); err != nil {
-			return b, err
-		}
+	// Where both ends lose much, neither gains alone. So heads are judged with the tail in float, and then tails with the chosen head.
+	if r, err = s.chooseEdge(ctx, b, r, heads, lists.Map(tails, floatRule)...); err == nil {
+		r, err = s.chooseEdge(ctx, b, r, tails)
 	}
-	return b.With(r), nil
+	return b.With(r), err
 }
 
-func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Recipe, choices []edges.Edge) (recipe.Recipe, error) {
+// chooseEdge adds the best of the choices to r, if any is worth it. The trials have some rules more.
+func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Recipe, choices []edges.Edge, more ...recipe.Rule) (recipe.Recipe, error) {
 	if len(choices) == 0 {
 		return r, nil
 	}
@@ -72,7 +73,7 @@ func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Re
 		recipes = append(recipes, withRules(r.Only(r.Methods|recipe.FloatEdges), floatRule(edge)))
 	}
 	for _, r := range recipes {
-		quick = append(quick, b.With(r.Without(recipe.Fitting|recipe.Equalize)))
+		quick = append(quick, b.With(withRules(r, more...).Without(recipe.Fitting|recipe.Equalize)))
 	}
 	tried, err := s.try(ctx, quick...)
 	if err != nil {
@@ -88,11 +89,11 @@ func (s *searcher) chooseEdge(ctx context.Context, b pipeline.Build, r recipe.Re
 		return r, nil
 	}
 	s.Edges = append(s.Edges, choices[chosen-1].Reason)
-	return s.halve(ctx, tried[chosen], recipes[chosen])
+	return s.halve(ctx, tried[chosen], recipes[chosen], more)
 }
 
 // halve stores the constants of a recipe's newest edge as half floats, if they are much of the file and that loses next to nothing.
-func (s *searcher) halve(ctx context.Context, c *Candidate, r recipe.Recipe) (recipe.Recipe, error) {
+func (s *searcher) halve(ctx context.Context, c *Candidate, r recipe.Recipe, more []recipe.Rule) (recipe.Recipe, error) {
 	const leastShare = 0.2
 	bytes := 0
 	for _, op := range r.Rules[0].Match(c.Float) {
@@ -106,7 +107,7 @@ func (s *searcher) halve(ctx context.Context, c *Candidate, r recipe.Recipe) (re
 	halved := r
 	halved.Rules = slices.Clone(r.Rules)
 	halved.Rules[0].WeightBits = 16
-	other, err := s.tryOne(ctx, c.With(halved.Only(c.Recipe.Methods)))
+	other, err := s.tryOne(ctx, c.With(withRules(halved, more...).Only(c.Recipe.Methods)))
 	if err != nil || other.Decibels() < c.Decibels()-leastGain {
 		return r, err
 	}

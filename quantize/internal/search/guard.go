@@ -61,6 +61,15 @@ func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate,
 	if r := winner.Recipe; !r.IntegerOnly() || !r.Uses(recipe.Respell) { // Without that method, more ops would stay float.
 		winner = best(winner, tried[1])
 	}
+	// Min/max clips whatever lies beyond the samples' extremes, and the few held-out ones may not show that.
+	if winner == tried[1] && start.Recipe.Uses(recipe.TightRanges) {
+		roomy, err := s.tryOne(ctx, start.With(s.prepared.Recipe.Only(recipe.TightRanges)))
+		if err != nil {
+			return nil, err
+		} else if !winner.clearlyBeats(roomy) {
+			winner = roomy
+		}
+	}
 	if len(tried) > 2 && !winner.clearlyBeats(tried[2]) {
 		winner = tried[2]
 	}

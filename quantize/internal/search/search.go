@@ -165,6 +165,8 @@ func (s *searcher) firstRecipe() recipe.Recipe {
 	switch {
 	case !s.Settled && s.Effort == "fast", !r.Calibrated() && !sampled:
 		return r.Only(0)
+	case !sampled && s.prepared.Stored == nil: // Training has set the ranges.
+		return r.Only(r.Methods & recipe.Simplify &^ s.Without)
 	case r.Weights == ir.Float16:
 		return r.Only(r.Methods & recipe.FloatEdges &^ s.Without)
 	case !r.Calibrated():

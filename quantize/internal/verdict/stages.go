@@ -20,7 +20,11 @@ import (
 )
 
 func (v *Verdict) inputs(run Run) {
-	if slices.ContainsFunc(run.Model.Values(), func(v *ir.Value) bool { return v.Quant != nil }) {
+	if graph.FakeQuantized(run.Model) {
+		if run.Asked.Calibrated() {
+			v.note("The model was trained with fake quantization, so it keeps the ranges and the weights' steps that it has from that.")
+		}
+	} else if slices.ContainsFunc(run.Model.Values(), func(v *ir.Value) bool { return v.Quant != nil }) {
 		v.warn("the model's weights are already rounded to integers, and will be rounded again; its float original would lose less")
 	}
 	if r := run.Asked; !r.Calibrated() && (run.Final.Stored != nil || !r.AutoRanges()) {

@@ -5,6 +5,7 @@ package edges
 import (
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/display"
@@ -20,6 +21,8 @@ const (
 	mostOps, outsidePerOp = 12, 6
 	// manyLost is the share of a value's elements or columns from which their loss is not that of a few strays.
 	manyLost = 0.25
+	// A column that spans fewSteps is all but lost, and one that spans soundSteps has some 20 dB about its mean.
+	fewSteps, soundSteps = 8, 24
 )
 
 // Edge is a head or a tail.
@@ -115,8 +118,9 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 		return
 	}
 	const columns = "the columns of %q differ too much in size for one scale"
-	starved := starvedColumns(stats)
-	if starved > 0 && !f.beforeLayers[producer] && producer != nil && ops.Named(producer.Kind).Fixed == nil {
+	starved := starvedColumns(stats, fewSteps)
+	if starved > 0 && !f.beforeLayers[producer] && producer != nil && ops.Named(producer.Kind).Fixed == nil ||
+		f.predicts(producer) && starvedColumns(stats, soundSteps) > 0 {
 		tail.add(producer, false, columns, v)
 	}
 	for _, use := range f.Uses[v] {
@@ -133,8 +137,17 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 			side.add(consumer, true, logarithm, v)
 		case starved > 0 && !f.afterLayers[consumer]:
 			head.add(consumer, starved >= manyLost && len(v.Shape) <= 2, columns, v)
+		case starved >= manyLost && producer == nil && graph.AsDense(consumer) != nil:
+			head.add(consumer, false, columns, v)
 		}
 	}
+}
+
+// predicts reports whether op is a dense layer that gives outputs, which may then be in any units.
+func (f finder) predicts(op *ir.Op) bool {
+	return graph.AsDense(op) != nil && !slices.ContainsFunc(f.Uses[op.Outputs[0]], func(use graph.Use) bool {
+		return use.Op != nil && (f.beforeLayers[use.Op] || !ops.Named(use.Op.Kind).Has(ops.Moves))
+	})
 }
 
 // findIslands adds the ops with no integer form that come ahead of all layers, or close behind the head. They are

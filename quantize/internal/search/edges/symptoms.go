@@ -9,12 +9,11 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// starvedColumns is the share of the columns that vary, and would do so by less than a few steps.
-func starvedColumns(s *calibrate.ValueStats) float64 {
-	const fewSteps = 8.0 / 255
+// starvedColumns is the share of the columns that vary, and would do so by less than some steps.
+func starvedColumns(s *calibrate.ValueStats, steps float32) float64 {
 	starved, width := 0, max(s.Max, 0)-min(s.Min, 0)
 	for c, lo := range s.ChannelMin {
-		if span := s.ChannelMax[c] - lo; span > 0 && span < fewSteps*width {
+		if span := s.ChannelMax[c] - lo; span > 0 && span < steps/255*width {
 			starved++
 		}
 	}

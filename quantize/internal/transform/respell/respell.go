@@ -8,6 +8,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/plan"
 	"github.com/qtool-dev/qtool/quantize/internal/transform"
 	"github.com/qtool-dev/qtool/quantize/internal/transform/curve"
 	"github.com/qtool-dev/qtool/quantize/internal/transform/norms"
@@ -17,7 +18,7 @@ import (
 const widestDivisor = 64
 
 // Propose proposes, at its result, each op that lacks an int16 form, each division by a positive value, each sum with
-// a mask that hides nothing, each GELU that is spelled out, and each gain that layers can take in.
+// a mask that hides nothing, each GELU that is spelled out, each log-softmax that int8 would clip, and each gain that layers can take in.
 func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) transform.Proposal {
 	clone := m.Clone()
 	links, shared, spellings := graph.Link(clone.Funcs...), graph.SharedWeights(clone), map[*ir.Op]graph.Replacement{}
@@ -44,6 +45,10 @@ func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) trans
 		case "DIV":
 			if seen := statsOf(stats, op.Inputs[1]); seen != nil && seen.Min > 0 && seen.NonFinite == 0 {
 				s, pays = quotient(op), (pays || opts.IntegerOnly) && seen.Max < widestDivisor*seen.Min
+			}
+		case "LOG_SOFTMAX", "LOG":
+			if seen := statsOf(stats, y); seen != nil && seen.NonFinite == 0 && (seen.Min < plan.LeastLogProbability || op.Kind == "LOG") {
+				s, pays = logSoftmax(links, op, opts.Allowed), true
 			}
 		case "ADD":
 			s, pays = unmasked(links, op), true
