@@ -9,6 +9,7 @@ import (
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/language"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/metric"
@@ -60,7 +61,7 @@ func RunAll(ctx context.Context, float *ir.Module, candidates []*ir.Module, data
 		}
 		programs = append(programs, p)
 	}
-	quantized := slices.ContainsFunc(float.Values(), func(v *ir.Value) bool { return v.Quant != nil && !v.Const() })
+	quantized := graph.RequireFloat(float) != nil
 	reports := make([]*Report, len(candidates))
 	for i := range reports {
 		reports[i] = &Report{}

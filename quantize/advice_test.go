@@ -55,9 +55,9 @@ func TestAdviceHelps(t *testing.T) {
 	const (
 		noticeable = "raised: $T = ADD(x, float32[]{80})\n y: $T = SUB(raised, float32[]{80})"
 		offset     = "y: $T = ADD(x, float32[]{1013})"
-		fixedRange = "logits: $T = MUL(x, float32[]{30})\n y: $T = LOG_SOFTMAX(logits)"
+		fixedRange = "faint: $T = MUL(x, float32[]{0.01})\n y: $T = TANH(faint)"
 		decided    = `t: $T = TANH(x)
-			u: $T = ADD(t, float32[]{1e-3})
+			u: $T = ADD(t, float32[8]{1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, 1e-3, -1e-3})
 			near: bool[1,8] = GREATER(u, t)
 			Cast: $T = CAST(near)
 			y: $T = MUL(Cast, x)`
@@ -77,7 +77,7 @@ func TestAdviceHelps(t *testing.T) {
 		"an offset at a port":        {offset, quantize.Recipe{Target: "ethos-u"}, "`--io int16 --min-sqnr 20`", ""},
 		"an offset in int8 alone":    {offset, quantize.Recipe{Target: "edgetpu"}, "with no --target", ""},
 		"a fixed range":              {fixedRange, quantize.Recipe{}, "`--min-sqnr 20`", "fixed_range"},
-		"a fixed range, no float":    {fixedRange, quantize.Recipe{FullInteger: true}, "with no --target, --full-integer", ""},
+		"a comparison, no float":     {decided, quantize.Recipe{FullInteger: true}, "with no --target, --full-integer", ""},
 		"a comparison":               {decided, quantize.Recipe{}, "`--min-sqnr 20`", "decision"},
 		"parts that can be split":    {joined, quantize.Recipe{OutputType: "int8"}, "`--split-outputs`", "joined"},
 		"parts that cannot":          {sliced, quantize.Recipe{OutputType: "int8"}, "`--io ", "joined"},

@@ -65,17 +65,18 @@ func runOnce(t *testing.T, m *ir.Module, x ir.Tensor) []float32 {
 	return results[0].Floats()
 }
 
-func TestSoftplusBetweenFloatOpsStaysFloat(t *testing.T) {
+func TestSumBetweenFloatOpsStaysFloat(t *testing.T) {
 	m := golden.Parse(t, strings.ReplaceAll(`func main(x: $T) {
 		z: $T = MUL(x, float32[]{8})
 		power: $T = EXP(z)
-		sum: $T = ADD(power, float32[]{1})
+		sum: $T = ADD(power, float32[1,4]{1, 1.5, 1, 2})
 		softplus: $T = LOG(sum)
 		gate: $T = TANH(softplus)
 		y: $T = MUL(z, gate)
-		return y }`, "$T", "float32[1,64]"))
+		return y }`, "$T", "float32[16,4]"))
 	for _, effort := range []string{"fast", "standard"} {
-		result := mustRun(t, m, samplesOf(t, m, 32, 1, uniform), quantize.Options{Recipe: quantize.Recipe{Target: "micro"}, Effort: effort})
+		opts := quantize.Options{Recipe: quantize.Recipe{Target: "micro", Rules: []quantize.Rule{{Op: "EXP", Precision: "float"}, {Op: "LOG", Precision: "float"}}}, Effort: effort}
+		result := mustRun(t, m, samplesOf(t, m, 32, 1, uniform), opts)
 		if got := result.Accuracy.WorstSQNR(); got < 35 || len(result.Exceptions) != 3 {
 			t.Errorf("%s: got %.1f dB with %v in float; want 35 dB, with EXP, ADD and LOG", effort, got, result.Exceptions)
 		}

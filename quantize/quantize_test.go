@@ -84,7 +84,7 @@ func TestStoredStatisticsStandForSamples(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	m := golden.Parse(t, "func main(x: float32[1,4]) {\ny: float32[1,4] = SIN(x)\nz: float32[1,4] = ADD(y, x)\nreturn z\n}")
+	m := golden.Parse(t, "func main(x: float32[1,4]) {\ny: float32[1,4] = CUMSUM(x, int32[]{1})\nz: float32[1,4] = ADD(y, x)\nreturn z\n}")
 	data := samplesOf(t, m, 16, 1, uniform)
 	quantized, err := tflite.Read(mustRun(t, m, data, quantize.Options{}).Model)
 	if err != nil {
@@ -97,7 +97,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		"already quantized":           {quantized, data, quantize.Options{}},
 		"needs samples":               {m, nil, quantize.Options{}},
-		"SIN  y  it has no int8":      {m, data, quantize.Options{Recipe: quantize.Recipe{FullInteger: true}}},
+		"CUMSUM  y  it has no int8":   {m, data, quantize.Options{Recipe: quantize.Recipe{FullInteger: true}}},
 		"read for the task detection": {m, data, quantize.Options{Task: "detection"}},
 		`did you mean "refit"`:        {m, data, quantize.Options{Without: []string{"refitt"}}},
 		"no float input has that":     {m, data, quantize.Options{Recipe: quantize.Recipe{InputRanges: map[string][2]float64{"w": {0, 1}}}}},

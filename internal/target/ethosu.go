@@ -13,6 +13,7 @@ var ethosU = &Target{
 	Activations: []ir.DType{ir.Int8, ir.Int16}, Embedded: true, device: u55.device(),
 	customs: []string{"ethos-u"}, // What Vela makes.
 	host:    micro, legalized: strings.Fields(legalizedForHost),
+	respellings: map[string]func(speller){"MEAN": speller.meanOfImage},
 	kernels: kernelTable(map[string]string{
 		"int8":       "BATCH_MATMUL ELU",
 		"int8 uint8": "ARG_MAX GELU HARD_SWISH",

@@ -17,7 +17,7 @@ var ethosU85 = &Target{
 	Activations: ethosU.Activations, Embedded: true, device: u85.device(),
 	customs: ethosU.customs,
 	host:    micro, legalized: strings.Fields("EMBEDDING_LOOKUP " + legalizedForHost),
-	respellings: map[string]func(speller){"BROADCAST_TO": speller.broadcast, "QUANTIZE": speller.quantizeWholeNumbers},
+	respellings: map[string]func(speller){"BROADCAST_TO": speller.broadcast, "MEAN": speller.meanOfImage, "QUANTIZE": speller.quantizeWholeNumbers},
 	kernels: kernelTable(map[string]string{
 		"int8":       "ELU",
 		"int8 uint8": "ARG_MAX GELU HARD_SWISH",

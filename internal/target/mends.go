@@ -25,6 +25,7 @@ var mends = map[string]func(speller){
 	"PAD":             speller.padByAxis,
 	"PADV2":           speller.padByAxis,
 	"SELECT_V2":       speller.selectIntegers,
+	"TILE":            speller.tile,
 	"TRANSPOSE":       speller.transposeByRuns,
 	"TRANSPOSE_CONV":  speller.transposedConvolution,
 }
@@ -86,6 +87,22 @@ func (s speller) selectIntegers() {
 	}
 	chosen := s.Add(s.shaped(s.y, "chosen", condition.Shape...), "CAST", nil, condition)
 	s.finish("ADD", otherwise, s.Add(s.shaped(s.y, "shift", jointShape(chosen.Shape, gap.Shape)...), "MUL", nil, chosen, gap))
+}
+
+// meanOfImage takes the mean over neighbouring axes, such as those of a clip, in four dimensions.
+func (s speller) meanOfImage() {
+	reduced := slices.Compact(slices.Sorted(slices.Values(axes(s.op))))
+	if len(s.x.Shape) <= 4 || len(reduced) == 0 || reduced[len(reduced)-1]-reduced[0] != len(reduced)-1 {
+		return
+	}
+	first, last := reduced[0], reduced[len(reduced)-1]
+	before, rows, after := s.x.Shape[:first].Elements(), s.x.Shape[first:last].Elements(), s.x.Shape[last+1:].Elements()
+	image, over := []int{1, rows, s.x.Shape[last], after}, []int{1, 2}
+	if before > 1 {
+		image, over = []int{1, before, rows * s.x.Shape[last], after}, []int{2}
+	}
+	s.finishAsView(s.Add(s.shaped(s.y, "means", 1, before, 1, after), "MEAN", ir.Options{"keep_dims": true},
+		s.view(s.x, "image", image...), graph.Indices(s.y, "axes", over...)))
 }
 
 // jointShape is that of the result of an elementwise op.

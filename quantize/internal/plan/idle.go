@@ -81,7 +81,8 @@ func (p *planner) isIdle(op *ir.Op) bool {
 	}
 	least, most := read.DType.Limits()
 	step, zero := float64(read.Quant.Scales[0]), read.Quant.ZeroPoints[0]
-	return math.Abs(term) < step/2 && bounds.Lo/step < float64(least-zero)+0.5 && bounds.Hi/step > float64(most-zero)-0.5
+	const half = 0.501 // A range that is even about zero ends halfway between two steps.
+	return math.Abs(term) < step/2 && bounds.Lo/step < float64(least-zero)+half && bounds.Hi/step > float64(most-zero)-half
 }
 
 // canBeOutput reports whether an op that stays makes v, for nothing but the idle ops that lead to an output.

@@ -52,7 +52,7 @@ func (p *planner) findRanges() {
 					continue
 				}
 				switch {
-				case selects(op) && !p.observed(v).finite() && need.finite():
+				case selects(op) && !p.observed(v).finite() && need.finite(), !p.Tight && v.Const() && p.maskedBy(op) != nil:
 					read(operandOf(op, i), window.within(need), p.observed(v))
 				case !p.Tight:
 					read(operandOf(op, i), p.rescuingWindow(op, i), p.estimate(op, v))

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
@@ -35,9 +36,12 @@ func (p *planner) window(op *ir.Op, i int, visible Span) Span {
 	return p.flatWindow(op)
 }
 
-// rescuingWindow serves plain min/max. It cuts only the operand of a sum whose activation hides nearly all of its
-// range, since the kernel's limits would otherwise widen the sum's scale until nothing is left of it.
+// rescuingWindow serves plain min/max. It cuts only what would leave nothing of the other values: a mask that is selected
+// for a softmax, and the operand of a sum whose activation hides nearly all of its range, which the kernel's limits would pass on.
 func (p *planner) rescuingWindow(op *ir.Op, i int) Span {
+	if scores := p.maskedBy(p.Producer[op.Inputs[i]]); scores != nil && op.Kind == "SOFTMAX" && op.Float("beta") > 0 {
+		return Span{p.observed(scores).Lo - hidden/float64(op.Float("beta")), infinity}
+	}
 	if op.Kind != "ADD" && op.Kind != "SUB" {
 		return everything
 	}
@@ -45,6 +49,21 @@ func (p *planner) rescuingWindow(op *ir.Op, i int) Span {
 		return window
 	}
 	return everything
+}
+
+// hidden is how far a logit must lie under another to count for nothing beside it.
+const hidden = 6
+
+// maskedBy returns the values that an op selects where it does not select a mask, or nil.
+func (p *planner) maskedBy(op *ir.Op) *ir.Value {
+	if op != nil && (op.Kind == "SELECT" || op.Kind == "SELECT_V2") {
+		for i, v := range op.Inputs[1:] {
+			if number, ok := graph.Uniform(v); ok && number <= masking {
+				return op.Inputs[2-i]
+			}
+		}
+	}
+	return nil
 }
 
 func (p *planner) flatWindow(op *ir.Op) Span {
@@ -81,7 +100,7 @@ func (p *planner) unmasked(softmax *ir.Op) Span {
 	if len(bins) == 0 || beta <= 0 {
 		return everything
 	}
-	margin, top := 6/beta, bins[len(bins)-1]
+	margin, top := hidden/beta, bins[len(bins)-1]
 	lowest := top.Lo
 	for _, bin := range slices.Backward(bins) {
 		if lowest-bin.Hi > 2*(top.Hi-lowest)+8*margin {

@@ -12,6 +12,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/pointwise"
 )
 
 // These only say what is worth a trial. The held-out samples decide.
@@ -40,6 +41,7 @@ type finder struct {
 	graph.Links
 	module *ir.Module
 	stats  *calibrate.Stats
+	chains pointwise.Finder
 	// afterLayers holds the layers and the ops that depend on one, and beforeLayers those that one depends on.
 	afterLayers, beforeLayers opSet
 	depthBefore, depthAfter   map[*ir.Op]int
@@ -61,6 +63,7 @@ func Find(m *ir.Module, stats *calibrate.Stats) (heads, tails []Edge) {
 	head, tail := cause{ops: opSet{}}, cause{ops: opSet{}}
 	for _, entry := range m.Entries() {
 		f.measureDepths(entry.Func)
+		f.chains = pointwise.In(entry.Func, f.Links)
 		for _, v := range entry.Func.Values() {
 			f.examine(v, &head, &tail)
 		}
@@ -126,7 +129,7 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 	for _, use := range f.Uses[v] {
 		switch consumer := use.Op; {
 		case consumer == nil:
-		case consumer.Kind == "LOG" && shareNearZero(stats) > manyLost:
+		case consumer.Kind == "LOG" && shareNearZero(stats) > manyLost && !f.undoesExponential(consumer):
 			const logarithm = "the logarithm needs more of the small values of %q than one scale keeps"
 			side := head
 			if f.depthAfter[consumer] < f.depthBefore[consumer] {
@@ -141,6 +144,11 @@ func (f finder) examine(v *ir.Value, head, tail *cause) {
 			head.add(consumer, false, columns, v)
 		}
 	}
+}
+
+// undoesExponential reports whether a logarithm is a part of an activation such as softplus, whose insides are not stored.
+func (f finder) undoesExponential(log *ir.Op) bool {
+	return slices.ContainsFunc(f.chains.EndingAt(log), func(c pointwise.Chain) bool { return c.Has("EXP") })
 }
 
 // predicts reports whether op is a dense layer that gives outputs, which may then be in any units.

@@ -13,21 +13,30 @@ import (
 // nameActivations knows an activation by what it computes, since there are too many spellings to list.
 func (o Options) nameActivations(m *ir.Module) {
 	for _, f := range m.Funcs {
-		var finder *pointwise.Finder
+		// All are found before any is replaced, since a spelling may hold a shorter one.
+		finder, spellings := pointwise.In(f, graph.Link(f)), map[*ir.Op]graph.Replacement{}
+		for _, op := range f.Ops {
+			spellings[op] = o.spell(finder.EndingAt(op))
+		}
 		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
-			if finder == nil {
-				finder = new(pointwise.In(f, e.Links))
-			}
-			for _, chain := range finder.EndingAt(op) {
-				for _, spell := range []func(pointwise.Chain) graph.Replacement{rectifier, o.curve} {
-					if s := spell(chain); s != nil && e.Substitute(op, s, o.Allowed) {
-						rewrite.FuseActivation(e, op)
-						return
-					}
-				}
+			if s := spellings[op]; s != nil {
+				e.Substitute(op, s, nil)
 			}
 		})
+		graph.Edit(f, rewrite.FuseActivation)
 	}
+}
+
+// spell returns the first spelling that is allowed for any of the chains, or nil.
+func (o Options) spell(chains []pointwise.Chain) graph.Replacement {
+	for _, chain := range chains {
+		for _, s := range []graph.Replacement{rectifier(chain), o.curve(chain)} {
+			if s != nil && o.Allowed.All(s...) {
+				return s
+			}
+		}
+	}
+	return nil
 }
 
 // near passes float rounding, and constants that were written with five digits.

@@ -17,7 +17,7 @@ func (o Options) nameDilation(e *graph.Editor, op *ir.Op) {
 		return
 	}
 	conv, after := pastChannelOps(e, op.Inputs[0])
-	if graph.AsLayer(conv) == nil || conv.Text("padding") != "VALID" ||
+	if graph.AsLayer(conv) == nil || len(conv.Inputs[0].Shape) != 4 || conv.Text("padding") != "VALID" ||
 		slices.ContainsFunc([]string{"stride_w", "stride_h", "dilation_w_factor", "dilation_h_factor"}, func(name string) bool { return conv.Int(name) != 1 }) {
 		return
 	}
@@ -45,7 +45,10 @@ func (o Options) nameDilation(e *graph.Editor, op *ir.Op) {
 		axis, factor := first+i/2, block[i/2]
 		options[[]string{1: "dilation_h_factor", 2: "dilation_w_factor"}[axis]] = factor
 		pads[i] -= crops[i]
-		same = same && pads[i] == ((conv.Inputs[1].Shape[axis]-1)*factor+i%2)/2
+		reach := (conv.Inputs[1].Shape[axis] - 1) * factor
+		if same = same && pads[i] == (reach+i%2)/2; i%2 == 1 && x.Shape[1+i/2]+pads[i-1]+pads[i]-reach != y.Shape[1+i/2] {
+			return
+		}
 	}
 	if slices.Min(pads) < 0 || axes == 2 && !slices.Equal(spread.Outputs[0].Shape[1:], conv.Inputs[0].Shape[1:]) {
 		return

@@ -47,7 +47,7 @@ func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) trans
 				s, pays = quotient(op), (pays || opts.IntegerOnly) && seen.Max < widestDivisor*seen.Min
 			}
 		case "LOG_SOFTMAX", "LOG":
-			if seen := statsOf(stats, y); seen != nil && seen.NonFinite == 0 && (seen.Min < plan.LeastLogProbability || op.Kind == "LOG") {
+			if seen := statsOf(stats, y); seen != nil && seen.NonFinite == 0 && (seen.Min < plan.LeastLogProbability || op.Kind == "LOG" || !opts.Allowed.All(op)) {
 				s, pays = logSoftmax(links, op, opts.Allowed), true
 			}
 		case "ADD":

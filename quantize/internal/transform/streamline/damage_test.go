@@ -13,6 +13,7 @@ import (
 	"github.com/qtool-dev/qtool/internal/golden"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
+	"github.com/qtool-dev/qtool/quantize/internal/transform/idioms"
 )
 
 // FuzzDamagedModules gives the passes modules that verify, although their shapes and operands make no sense.
@@ -20,12 +21,16 @@ func FuzzDamagedModules(f *testing.F) {
 	own, _ := filepath.Glob("testdata/*/*.txtar")
 	canonical, _ := filepath.Glob("../../../../internal/rewrite/testdata/*/*.txtar")
 	var modules []*ir.Module
-	for _, path := range slices.Concat(own, canonical) {
+	for _, path := range slices.Concat(own, canonical, []string{"../../../../testdata/idioms.txtar"}) {
 		archive, err := txtar.ParseFile(path)
 		if err != nil {
 			f.Fatal(err)
 		}
-		modules = append(modules, golden.Parse(f, string(archive.Files[0].Data)))
+		for _, file := range archive.Files {
+			if file.Name == "in.qir" || filepath.Base(path) == "idioms.txtar" {
+				modules = append(modules, golden.Parse(f, string(file.Data)))
+			}
+		}
 	}
 	for seed := range uint64(8) {
 		f.Add(seed)
@@ -54,7 +59,7 @@ func rewriteDamaged(t *testing.T, m *ir.Module) {
 	split := rewrite.Pass{Name: "split", Run: rewrite.Infallible(func(m *ir.Module) {
 		rewrite.SplitOutputs(m, func(*ir.Value) bool { return true })
 	})}
-	if err := rewrite.Run(edited, slices.Concat(rewrite.Canonical, Passes(Options{Remeasured: true}), []rewrite.Pass{split}), nil); err != nil {
+	if err := rewrite.Run(edited, slices.Concat(rewrite.Canonical, idioms.Passes(idioms.Options{}), Passes(Options{Remeasured: true}), []rewrite.Pass{split}), nil); err != nil {
 		t.Errorf("%v\n%s", err, ir.FormatBrief(m))
 	}
 }
