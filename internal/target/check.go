@@ -109,7 +109,7 @@ func (t *Target) missingKernel(op *ir.Op, dtype ir.DType) *rule {
 	requantize := "quantize the float model with --target " + t.Name
 	x, types := data(op), t.kernels[kind(op)]
 	switch text := fmt.Sprintf("%s runs it in %v, not in %s", t.Name, types, dtype); {
-	case types == nil && (slices.Contains(t.legalized, op.Kind) || t.respellings[op.Kind] != nil):
+	case types == nil && (slices.Contains(t.legalized, op.Kind) && !slices.Contains(strings.Fields(indexedBy32Bits), op.Kind) || t.respellings[op.Kind] != nil):
 		return &rule{text: t.Name + " has no such op", fix: requantize + ", which replaces its usual forms"}
 	case types == nil:
 		return &rule{text: t.Name + " has no such op", fix: "replace it in the source model, or cut it off with qtool extract"}

@@ -93,6 +93,10 @@ func countsOf(op *ir.Op) rate {
 	case "MEAN": // Each element's place is worked out axis by axis.
 		steps = elements(x)
 		rows = steps * float64(len(x.Shape))
+	case "GATHER":
+		if looksUpNumbers(op) {
+			rows = outputs
+		}
 	case "ARG_MAX":
 		steps = elements(x)
 	case "CONCATENATION":

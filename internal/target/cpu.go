@@ -67,6 +67,8 @@ func amountsOf(op *ir.Op) amounts {
 		_, height, width, _ := nhwc(x)
 		n.element *= float64(min(op.Int("filter_width"), width) * max(min(op.Int("filter_height"), height), 0))
 		n.row = n.element / depth(y)
+	case looksUpNumbers(op):
+		n.row = n.element
 	case reductions[op.Kind]:
 		n.element, n.row = elements(x), elements(y)
 	case breaksRows(op) || op.Kind == "PAD" || op.Kind == "PADV2":
@@ -74,6 +76,9 @@ func amountsOf(op *ir.Op) amounts {
 	}
 	return n
 }
+
+// looksUpNumbers reports whether op is a GATHER that copies one element at a time.
+func looksUpNumbers(op *ir.Op) bool { return op.Kind == "GATHER" && len(op.Inputs[0].Shape) == 1 }
 
 var reductions = byKind(map[string]bool{gpuReductions + " ARG_MAX ARG_MIN TOPK_V2": true})
 

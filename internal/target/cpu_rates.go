@@ -66,6 +66,7 @@ var cpuRates = rateTable(map[bool][]rateRow{
 		{"ELU EXP GELU LOG MAXIMUM MINIMUM", "int8", amounts{200, 0, 0, 0.67, 0}},
 		{"MUL SOFTMAX", "int8", amounts{500, 0, 0, 3, 0}},
 		{"REDUCE_MAX REDUCE_MIN", anyForm, amounts{300, 0, 0, 0.06, 9}},
+		{"GATHER", "int8", amounts{150, 0, 0, 0.12, 2.5}},
 		{"DEQUANTIZE QUANTIZE", anyForm, amounts{250, 0, 0, 0.37, 0}},
 		{anyCopy, "float", amounts{150, 0, 0, 0.27, 9}},
 		{anyCopy, "int8 int16", amounts{150, 0, 0, 0.12, 11}},

@@ -5,7 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
+	"github.com/qtool-dev/qtool/quantize/internal/plan"
 	"github.com/qtool-dev/qtool/quantize/internal/recipe"
 )
 
@@ -37,6 +39,15 @@ func best(winner *Candidate, others ...*Candidate) *Candidate {
 	return winner
 }
 
+// sparesFloat reports whether respelling keeps ops in integers that plain min/max leaves in float, for too little gain.
+func (c *Candidate) sparesFloat(plain *Candidate) bool {
+	floats := func(c *Candidate) int {
+		return len(slices.DeleteFunc(c.Plan.Computations(), func(op plan.Computation) bool { return op.Precision != ir.Float32 }))
+	}
+	return c.Recipe.Uses(recipe.Respell) &&
+		(c.Recipe.IntegerOnly() || c.Recipe.Calibrated() && floats(c) < floats(plain) && plain.Decibels() < c.Decibels()+worthFloat)
+}
+
 // guard compares variations of a build, and plain min/max, on the held-out samples.
 func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate, error) {
 	start, err := start.Until(ctx, pipeline.Plan)
@@ -58,7 +69,7 @@ func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate,
 	// Equalization rests on each channel's extremes, and so gains most from the final fit on all samples.
 	// By the one-standard-error rule, it stays unless it loses by more than the samples' luck explains.
 	winner := tried[0]
-	if r := winner.Recipe; !r.IntegerOnly() || !r.Uses(recipe.Respell) { // Without that method, more ops would stay float.
+	if !winner.sparesFloat(tried[1]) {
 		winner = best(winner, tried[1])
 	}
 	// Min/max clips whatever lies beyond the samples' extremes, and the few held-out ones may not show that.
