@@ -163,3 +163,15 @@ func TestRawUnitsAtBothEnds(t *testing.T) {
 		}
 	}
 }
+
+// One number for each sample says little of its extremes, and held-out samples mostly lie within them.
+func TestMinMaxDoesNotWinByChance(t *testing.T) {
+	m := golden.Parse(t, "func main(x: float32[1,16]) {\ny: float32[1,1] = SUM(x, int32[1]{1}, keep_dims=true)\nreturn y }")
+	for seed := range uint64(8) {
+		data := samplesOf(t, m, 32, seed, uniform)
+		result := mustRun(t, m, data, quantize.Options{Recipe: quantize.Recipe{Scheme: "int8"}})
+		if g := result.Guard; len(result.Methods) == 0 && !slices.ContainsFunc(g.Trials, func(t quantize.Trial) bool { return slices.Equal(t.Methods, []string{"tight-ranges"}) }) {
+			t.Errorf("with seed %d min/max won among %+v", seed, g.Trials)
+		}
+	}
+}

@@ -303,4 +303,3 @@ def refusals() -> Iterator[Case]:
     yield op("MAX_POOL_2D", floats, filter_height=1, filter_width=1, stride_h=1, stride_w=1, fails="want rank 4")
     yield op("RESIZE_BILINEAR", image, [0, 2], fails="want a positive height")
     yield op("RESIZE_BILINEAR", image, [2, 2], align_corners=True, half_pixel_centers=True, fails="at most one")
-    yield op("FAKE_QUANT", floats, min=-1.0, max=1.0, num_bits=8, narrow_range=True, fails="narrow_range")

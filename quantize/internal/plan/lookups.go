@@ -52,6 +52,11 @@ func (p *planner) lookupsIn(f *ir.Func) map[*ir.Op]*step {
 
 // wantsTable reports whether a chain in int8 would store a large exponential, or have a float op where none may be.
 func (p *planner) wantsTable(c pointwise.Chain) (wanted bool) {
+	// After a float op, a table would round what the chain's own float ops take as it is.
+	rounded := p.Input != ir.Float32
+	if op := p.Producer[c.Root]; op != nil {
+		rounded = p.Choose(op).Activations != ir.Float32 && p.runs(stepOf(op), ir.Int8)
+	}
 	for _, op := range c.Ops {
 		y := op.Outputs[0]
 		inside := y != c.Result()
@@ -59,7 +64,7 @@ func (p *planner) wantsTable(c pointwise.Chain) (wanted bool) {
 			return false
 		}
 		wanted = wanted || op.Kind == "EXP" && inside && p.observed(y).peak() > largeExponential ||
-			p.IntegerOnly && op.Kind != "CAST" && graph.IsFloat(y) && !p.runs(stepOf(op), ir.Int8)
+			p.IntegerOnly && rounded && op.Kind != "CAST" && graph.IsFloat(y) && !p.runs(stepOf(op), ir.Int8)
 	}
 	return wanted && c.Shape == nil && c.At([]float32{1}) != nil
 }

@@ -48,6 +48,14 @@ func (c *Candidate) sparesFloat(plain *Candidate) bool {
 		(c.Recipe.IntegerOnly() || c.Recipe.Calibrated() && floats(c) < floats(plain) && plain.Decibels() < c.Decibels()+worthFloat)
 }
 
+// sawLittle reports whether some value's range rests on fewer numbers than it has steps.
+func (c *Candidate) sawLittle() bool {
+	return slices.ContainsFunc(c.Float.Values(), func(v *ir.Value) bool {
+		seen := c.Stats.Of(v)
+		return seen != nil && seen.Count < 256 && c.Plan.Produced[v].Calibrated
+	})
+}
+
 // guard compares variations of a build, and plain min/max, on the held-out samples.
 func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate, error) {
 	start, err := start.Until(ctx, pipeline.Plan)
@@ -72,8 +80,9 @@ func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate,
 	if !winner.sparesFloat(tried[1]) {
 		winner = best(winner, tried[1])
 	}
-	// Min/max clips whatever lies beyond the samples' extremes, and the few held-out ones may not show that.
-	if winner == tried[1] && start.Recipe.Uses(recipe.TightRanges) {
+	// Min/max clips whatever lies beyond the samples' extremes, and the held-out ones may not show that. So it must
+	// face headroom alone if it won only by its cost, or if it has seen little of a value.
+	if winner == tried[1] && start.Recipe.Uses(recipe.TightRanges) && (winner.Decibels() < tried[0].Decibels() || winner.sawLittle()) {
 		roomy, err := s.tryOne(ctx, start.With(s.prepared.Recipe.Only(recipe.TightRanges)))
 		if err != nil {
 			return nil, err
