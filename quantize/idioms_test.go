@@ -143,6 +143,13 @@ func TestTrainedModelsNeedNoSamples(t *testing.T) {
 	}
 }
 
+func TestTrainedRangeClipsOnlyItsOwnValue(t *testing.T) {
+	c := idioms(t)["trained, with a skip around the rounding"]
+	if got := mustRun(t, c.Module, c.samples(t, 1), quantize.Options{Effort: "fast"}).Accuracy.WorstSQNR(); got < 35 {
+		t.Errorf("got %.1f dB; want 35", got)
+	}
+}
+
 func TestRawUnitsAtBothEnds(t *testing.T) {
 	const hidden = "w: float32[16,3] = {9}\nh: float32[1,16] = FULLY_CONNECTED(even, w, _, fused_activation_function=RELU)\nv: float32[2,16] = {9}\n" +
 		"u: float32[16,16] = {9}\ng: float32[1,16] = FULLY_CONNECTED(h, u, _, fused_activation_function=RELU)\n"

@@ -146,3 +146,10 @@ func TestListedEqualizationHasFullStrength(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 }
+
+func TestLeadingZerosAreNotOctal(t *testing.T) {
+	r, err := readRecipe(t, "version: 01\nscheme: dynamic\nweight_bits: 08\nblock_size: 032\nfold_mean: [010, -0.5]\n")
+	if err != nil || r.WeightBits != 8 || r.BlockSize != 32 || r.FoldMean[0] != 10 || r.FoldMean[1] != -0.5 {
+		t.Errorf("got %+v, %v", r, err)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -100,12 +101,18 @@ var forms = map[reflect.Kind]struct{ tags, description string }{
 	reflect.Float64: {"!!int !!float", "a number"},
 }
 
+// leadingZeros would make the decoder read a number as octal.
+var leadingZeros = regexp.MustCompile(`^([-+]?)0+(\d)`)
+
 // checkForm refuses, with its line, the first part of a node that does not suit the type.
 func checkForm(node *yaml.Node, want reflect.Type, what string) error {
 	if want.Kind() == reflect.Pointer {
 		want = want.Elem()
 	}
 	form := forms[want.Kind()]
+	if kind := want.Kind(); (kind == reflect.Int || kind == reflect.Float64) && node.Style == 0 && leadingZeros.MatchString(node.Value) {
+		node.Value, node.Tag = leadingZeros.ReplaceAllString(node.Value, "$1$2"), ""
+	}
 	switch {
 	case node.Kind == yaml.AliasNode:
 		return fmt.Errorf("line %d: a recipe has no aliases; write out the value of *%s", node.Line, node.Value)

@@ -29,7 +29,7 @@ func plainIdioms(_ context.Context, b *Build) error {
 		return nil
 	}
 	var ranges map[*ir.Value][2]float64
-	takeRanges := rewrite.Pass{Name: "take-ranges", Run: rewrite.Infallible(func(m *ir.Module) { ranges = idioms.TakeRanges(m) })}
+	takeRanges := rewrite.Pass{Name: "take-ranges", Run: rewrite.Infallible(func(m *ir.Module) { ranges = idioms.TakeRanges(m, r.Activations) })}
 	if r.Calibrated() && b.tryPass(takeRanges) {
 		b.trained = map[int]plan.Span{}
 		for v, span := range ranges {

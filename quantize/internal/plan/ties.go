@@ -184,8 +184,11 @@ func (g *group) accepts(operand *group, allFixed, onlyConsumer bool) bool {
 		return operand.fixed.Equal(g.fixed)
 	case operand.fixed != nil:
 		return allFixed
-	case g.fixed != nil && operand.span.within(g.span) != operand.span:
-		return onlyConsumer
+	case g.fixed != nil: // Its other readers must not see it clipped or coarsened.
+		least, most := g.precision.Limits()
+		step, zero := float64(g.fixed.Scales[0]), g.fixed.ZeroPoints[0]
+		held := Span{float64(least-zero-1) * step, float64(most-zero+1) * step}
+		return onlyConsumer || operand.span.within(held) == operand.span && held.width() <= harmlessWidening*operand.span.width()
 	}
 	return onlyConsumer || g.span.hull(operand.span).width() <= harmlessWidening*operand.span.width()
 }

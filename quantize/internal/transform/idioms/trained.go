@@ -30,13 +30,14 @@ func JoinPairs(m *ir.Module) (err error) {
 	return err
 }
 
-// TakeRanges leaves only the clamp of each FAKE_QUANT. It returns the ranges in which int8 has the same steps, for the
+// TakeRanges leaves only the clamp of each FAKE_QUANT, but for those whose steps are too coarse for int16 to stand for. It returns the ranges in which int8 has the same steps, for the
 // results of both ends of the clamp. Where that range is the clamp's own, rounding will do the clamp's work too.
-func TakeRanges(m *ir.Module) map[*ir.Value][2]float64 {
+func TakeRanges(m *ir.Module, activations ir.DType) map[*ir.Value][2]float64 {
 	ranges := map[*ir.Value][2]float64{}
 	for _, f := range m.Funcs {
 		graph.Edit(f, func(e *graph.Editor, op *ir.Op) {
-			if op.Kind != "FAKE_QUANT" || !graph.IsFloat(op.Inputs[0]) {
+			bits := op.Int("num_bits")
+			if op.Kind != "FAKE_QUANT" || !graph.IsFloat(op.Inputs[0]) || activations == ir.Int16 && bits < 8 {
 				return
 			}
 			lo, hi, step, err := kernels.FakeSteps(op)
@@ -46,8 +47,10 @@ func TakeRanges(m *ir.Module) map[*ir.Value][2]float64 {
 			y := op.Outputs[0]
 			raised := e.Add(graph.Like(y, y, "raised"), "MAXIMUM", nil, op.Inputs[0], graph.Constant(y, "least", nil, lo))
 			e.Become(op, "MINIMUM", nil, raised, graph.Constant(y, "most", nil, hi))
-			ranges[y] = [2]float64{float64(lo), math.Max(float64(hi), float64(lo)+255*float64(step))}
-			ranges[raised] = ranges[y]
+			if bits <= activations.Bits() { // A range that was meant for finer steps may be far too wide.
+				ranges[y] = [2]float64{float64(lo), math.Max(float64(hi), float64(lo)+255*float64(step))}
+				ranges[raised] = ranges[y]
+			}
 		})
 	}
 	return ranges
