@@ -34,14 +34,24 @@ func (c command) arrange(args []string) ([]string, error) {
 		case flag == nil:
 			return nil, fmt.Errorf("%s has no flag %s%s", c.name, dashed(name), suggest.Hint(dashed(name), c.flagNames()))
 		case hasValue || !flag.TakesValue():
-			flags, before[len(files)] = append(flags, "--"+flag.Names()[0]+bare[len(name):]), flag
+			flags, before[len(files)] = append(flags, "--"+flag.Names()[0]+decimal(flag, bare[len(name):])), flag
 		case len(args) == 1 || strings.HasPrefix(args[1], "-") && c.flag(strings.TrimLeft(args[1], "-")) != nil:
 			return nil, fmt.Errorf("%s needs %s after it", arg, placeholder(flag))
 		default:
-			flags, before[len(files)], args = append(flags, "--"+flag.Names()[0], args[1]), flag, args[1:]
+			flags, before[len(files)], args = append(flags, "--"+flag.Names()[0], decimal(flag, args[1])), flag, args[1:]
 		}
 	}
 	return slices.Concat(flags, []string{"--"}, files), c.checkFiles(files, before)
+}
+
+var leadingZeros = regexp.MustCompile(`^(=?[+-]?)0[0_]*(\d)`)
+
+// decimal drops the zeros before a whole number, for which the flag parser would take it to be octal.
+func decimal(flag cli.Flag, value string) string {
+	if _, whole := flag.(*cli.IntFlag); whole {
+		return leadingZeros.ReplaceAllString(value, "$1$2")
+	}
+	return value
 }
 
 // complaint matches what the flag parser says of a wrong value and of a missing flag. It names no remedy.

@@ -55,7 +55,7 @@ func countFlag(name, usage, defaultText string) cli.Flag {
 		}
 		return nil
 	}
-	return &cli.IntFlag{Name: name, Usage: usage, DefaultText: defaultText, Base: 10, Action: check}
+	return &cli.IntFlag{Name: name, Usage: usage, DefaultText: defaultText, Action: check}
 }
 
 // sizeFlag takes a number of bytes, which [parseSize] reads.
