@@ -19,13 +19,13 @@ const maxSamples = 1 << 26
 
 var errNoSamples = errors.New("found no samples; give at least one, and a hundred or more to calibrate")
 
-func (l *loader) bind(t table, inputs []input) (*part, error) {
+func (l *loader) bind(t table, s *Set) (*part, error) {
+	inputs := s.inputs()
 	names, err := l.match(slices.Sorted(maps.Keys(t.columns)), inputs)
 	if err != nil {
 		return nil, err
 	}
 	p := &part{table: t, inputs: inputs, feeds: make([]column, len(inputs))}
-	var counted string
 	for i, name := range names {
 		if name == "" {
 			continue
@@ -33,32 +33,82 @@ func (l *loader) bind(t table, inputs []input) (*part, error) {
 		if p.feeds[i], err = t.open(name, inputs[i]); err != nil {
 			return nil, t.inColumn(name, err)
 		}
+	}
+	labels, unused := l.leftOver(t, names)
+	if labels != "" {
+		if p.targets, err = t.columns[labels](); err != nil {
+			return nil, t.inColumn(labels, err)
+		}
+	}
+	p.splitBatches(s.Signature.Func)
+	if err := l.countRows(p, names); err != nil {
+		return nil, err
+	}
+	if _, paired := p.targets.(series); labels != "" && labels != labelsName {
+		if !p.hasTargetEach() {
+			p.targets, unused = nil, append([]string{labels}, unused...)
+		} else if !paired {
+			l.notef("%s: %s follows the inputs, so it is taken for labels; if it is, name it labels", t.path, labels)
+		}
+	}
+	if unused != nil {
+		l.notef("%s: the arrays %s are not used: they are neither inputs of the model, nor one label for each sample", t.path, quoted(unused))
+	}
+	if p.targets == nil && t.label != nil {
+		p.targets = computed{p.rows, func(row int, _ []byte) (ir.Tensor, error) { return t.label(row).tensor(), nil }}
+	}
+	if p.targets != nil {
+		err = l.readLabels(p)
+	}
+	p.columns = nil // What was not opened is never needed.
+	return p, t.inColumn(cmp.Or(labels, labelsName), err)
+}
+
+// countRows holds the inputs to one number of samples.
+func (l *loader) countRows(p *part, names []string) error {
+	var counted string
+	for i, name := range names {
+		if name == "" {
+			continue
+		}
 		if counted != "" && p.feeds[i].Len() != p.rows {
-			return nil, fmt.Errorf("%q has %d samples, but %q has %d; give each input as many", counted, p.rows, name, p.feeds[i].Len())
+			return fmt.Errorf("%q has %d samples, but %q has %d; give each input as many", counted, p.rows, name, p.feeds[i].Len())
 		}
 		p.rows, counted = p.feeds[i].Len(), name
 	}
 	switch {
-	case counted == "" && t.random:
+	case counted == "" && p.random:
 		p.rows = randomSamples
 	case counted == "":
-		return nil, unfit{errors.New("the model has no input to feed; --data random runs it all the same")}
+		return unfit{errors.New("the model has no input to feed; --data random runs it all the same")}
 	case p.rows == 0:
-		return nil, errNoSamples
+		return errNoSamples
 	}
 	if l.samples += min(p.rows, maxSamples+1); l.samples > maxSamples {
-		return nil, fmt.Errorf("its %d samples bring the total over %d; save a part of them", p.rows, maxSamples)
+		return fmt.Errorf("its %d samples bring the total over %d; save a part of them", p.rows, maxSamples)
 	}
-	if open := t.columns[labelsName]; open != nil && !slices.Contains(names, labelsName) {
-		p.targets, err = open()
-	} else if t.label != nil {
-		p.targets = computed{p.rows, func(row int, _ []byte) (ir.Tensor, error) { return t.label(row).tensor(), nil }}
+	return nil
+}
+
+// unnamed is what numpy.savez calls an array that it is given without a name.
+func unnamed(position int) string { return fmt.Sprintf("arr_%d", position) }
+
+// leftOver finds the column of labels, if any, and the unnamed arrays past the last input. As in a pair (x, y),
+// the first of those stands in for labels.
+func (l *loader) leftOver(t table, inputs []string) (labels string, unused []string) {
+	position := slices.Max(lists.Map(l.sets, func(s *Set) int { return len(s.Signature.Inputs) }))
+	for ; t.columns[unnamed(position)] != nil && !slices.Contains(inputs, unnamed(position)); position++ {
+		unused = append(unused, unnamed(position))
 	}
-	if err == nil && p.targets != nil {
-		err = l.readLabels(p)
+	switch {
+	case t.columns[labelsName] != nil && !slices.Contains(inputs, labelsName):
+		return labelsName, unused
+	case len(unused) == 1:
+		return unused[0], nil
+	case len(unused) > 1:
+		return unused[0], unused[1:]
 	}
-	p.columns = nil // What was not opened is never needed.
-	return p, t.inColumn(labelsName, err)
+	return "", nil
 }
 
 func (t table) inColumn(name string, err error) error {
@@ -76,7 +126,7 @@ func (l *loader) match(held []string, inputs []input) ([]string, error) {
 	names := make([]string, len(inputs))
 	var positional []string
 	for i, in := range inputs {
-		unnamed := fmt.Sprintf("arr_%d", in.position) // as numpy.savez names it
+		unnamed := unnamed(in.position)
 		switch {
 		case slices.Contains(held, in.port):
 			names[i] = in.port
@@ -94,7 +144,7 @@ func (l *loader) match(held []string, inputs []input) ([]string, error) {
 			return nil, unfit{fmt.Errorf("found %s, but no samples for input %s%s", quoted(held), in, cmp.Or(suggest.Hint(in.port, held), remedy))}
 		}
 	}
-	if len(positional) > 0 {
+	if len(positional) > 0 && len(inputs) > 1 {
 		l.notef("samples without names feed the inputs in their stored order: %s", strings.Join(positional, ", "))
 	}
 	return names, nil
@@ -128,7 +178,9 @@ func (t table) open(name string, in input) (column, error) {
 	case *npy.Array:
 		c, err = arrayFor(stored, in)
 	case series:
-		c, err = stored.samplesFor(in)
+		if c, err = stored.samplesFor(in); err != nil && t.appended {
+			err = fmt.Errorf("the file holds %d arrays, each taken for samples; if some are labels or other inputs, name them with numpy.savez: %w", len(stored), err)
+		}
 	}
 	if err != nil && !named(name)(in) {
 		err = unfit{err}

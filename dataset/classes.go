@@ -1,41 +1,19 @@
 package dataset
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/qtool-dev/qtool/dataset/internal/sheet"
 	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/suggest"
 )
-
-// ReadClasses reads a text file with one class name a line, for [Options.Classes].
-func ReadClasses(file io.Reader) ([]string, error) {
-	const mostBytes = 64 << 20
-	text, err := io.ReadAll(io.LimitReader(sheet.Text(file), mostBytes))
-	if err != nil {
-		return nil, err
-	}
-	names := lists.Map(strings.Split(strings.TrimRightFunc(string(text), unicode.IsSpace), "\n"), strings.TrimSpace)
-	if len(text) == mostBytes || bytes.IndexByte(text, 0) >= 0 || len(names) == 1 && names[0] == "" {
-		return nil, errors.New("not a list of classes; write one name a line, in the order of the model's scores, and save it as UTF-8")
-	}
-	if blank := slices.Index(names, ""); blank >= 0 {
-		return nil, fmt.Errorf("line %d is blank; remove it or, if it stands for a class, give that a name", blank+1)
-	}
-	return names, nil
-}
 
 // mostHinted bounds the missing classes that are each compared with the whole list.
 const mostHinted = 100
@@ -100,10 +78,20 @@ func loose(name string) string {
 // lines such as "n01440764 tench" or "0 Cat", so a line also answers to its first word and to the rest.
 func indexIn(classes, names []string) (index map[string]int, missing []string) {
 	known, alike := map[string]int{}, map[string]int{}
+	for i, line := range slices.Backward(classes) { // First, so that any other match outranks a cell of a table.
+		if parts := numberFirst.FindStringSubmatch(line); parts != nil {
+			for cell := range strings.FieldsFuncSeq(parts[2], func(r rune) bool { return strings.ContainsRune(",;\t\"", r) }) {
+				alike[loose(cell)] = i
+			}
+		}
+	}
 	for i, line := range slices.Backward(classes) {
 		first, rest, _ := strings.Cut(strings.Join(strings.Fields(line), " "), " ")
 		if strings.ContainsAny(first, "0123456789") {
 			alike[loose(first)], alike[loose(rest)] = i, i
+		}
+		if parts := numberFirst.FindStringSubmatch(line); parts != nil {
+			alike[parts[1]], alike[cmp.Or(strings.TrimLeft(parts[1], "0"), "0")], alike[loose(parts[2])] = i, i, i
 		}
 		known[line], alike[loose(line)] = i, i
 	}

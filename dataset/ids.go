@@ -127,7 +127,7 @@ func (l *loader) evenOut(s *Set, besideCalls bool) error {
 	if err == nil {
 		ports.fillRows(&t, rows)
 		s.parts = make([]*part, 1)
-		s.parts[0], err = l.bind(t, s.inputs())
+		s.parts[0], err = l.bind(t, s)
 	}
 	if err != nil {
 		s.parts = nil

@@ -61,9 +61,12 @@ func colourOf(channel int, bgr bool) int {
 // imageReader turns image files into samples of one input.
 type imageReader struct {
 	raster
-	frame  picture.Frame
-	bgr    bool
-	levels [][256]float32 // for each channel, the real value of each pixel value
+	frame picture.Frame
+	bgr   bool
+	// A channel's real values are (x - mean) / std.
+	mean, std []float32
+	// raw says that x goes up to 65535 in an image of 16 bits, and not to 255. whole says that the input takes no fractions.
+	raw, whole bool
 }
 
 func (l *loader) readImages(source string, entries []entry, inputs []input) (table, error) {
@@ -82,14 +85,23 @@ func (l *loader) readImages(source string, entries []entry, inputs []input) (tab
 	for i, e := range entries {
 		files[i], errs[i] = versionOf(e.path)
 	}
+	const looked = 8
+	for i := 0; i < len(files) && !r.raw; i += (len(files) + looked - 1) / looked {
+		if errs[i] == nil && picture.IsDeep(files[i].Section()) {
+			l.notef("%s has 16 bits a channel, so its values are divided by %d to lie from 0 to 255, before any normalization; "+
+				"if the model takes them as stored, as for depth or temperature, give --raw-pixels", entries[i].path, picture.DeepStep)
+			break
+		}
+	}
 	t.columns = columns{in.port: ready(computed{len(entries), func(row int, buffer []byte) (ir.Tensor, error) {
 		if errs[row] != nil {
 			return ir.Tensor{}, errs[row]
 		}
-		img, placed, err := r.frame.Decode(files[row].Section())
+		img, err := r.frame.Decode(files[row].Section())
 		if err != nil {
-			return ir.Tensor{}, err
+			return ir.Tensor{}, cmp.Or(foreignByContent(files[row]), err)
 		}
+		placed := img.Placement // The pixels must not stay with it.
 		placements[row].Store(&placed)
 		return r.tensor(img, buffer), nil
 	}})}
@@ -113,8 +125,9 @@ func (l *loader) newImageReader(in input) (*imageReader, error) {
 	if !slices.Contains([]picture.Fit{picture.Stretch, picture.Crop, picture.Pad}, fit) {
 		return nil, fmt.Errorf("--resize takes stretch, crop or pad, not %q", o.Resize)
 	}
-	r := &imageReader{raster: layout, bgr: o.BGR && layout.channels > 1}
-	r.frame = picture.Frame{Size: layout.size, Fit: fit, Background: o.PadValue, MaxPixels: cmp.Or(o.MaxPixels, DefaultMaxPixels)}
+	_, most := in.dtype().Limits()
+	r := &imageReader{raster: layout, bgr: o.BGR && layout.channels > 1, raw: o.RawPixels || most >= math.MaxUint16 && len(o.Mean)+len(o.Std) == 0, whole: most > 0}
+	r.frame = picture.Frame{Size: layout.size, Fit: fit, NoAntialias: o.NoAntialias, Background: o.PadValue, MaxPixels: cmp.Or(o.MaxPixels, DefaultMaxPixels)}
 	// A converter stores 1 for a size that it leaves open.
 	takes := func(x, y int) bool {
 		return in.fits(raster{image.Pt(x, y), layout.channels, layout.channelsFirst}.shape())
@@ -127,7 +140,7 @@ func (l *loader) newImageReader(in input) (*imageReader, error) {
 	}
 	norm, err := l.normalization(in)
 	if err == nil {
-		r.levels, err = levelsOf(norm, layout.channels)
+		err = r.normalize(norm)
 	}
 	return r, err
 }
@@ -139,14 +152,14 @@ func (l *loader) normalization(in input) (ir.Normalization, error) {
 		}
 		return ir.Normalization{Mean: o.Mean, Std: o.Std}, nil
 	}
-	if _, hi := in.dtype().Limits(); hi >= 255 {
+	if _, hi := in.dtype().Limits(); hi >= 255 || l.Images.RawPixels {
 		return ir.Normalization{}, nil
 	}
 	if norm, stated := statedNormalization(l.module, in); stated {
 		return norm, nil
 	}
 	return ir.Normalization{}, fmt.Errorf("the model does not say what pixel values input %q takes, and a wrong guess would ruin it; "+
-		"give those of its training, with --normalize 0..1, -1..1, 0..255, imagenet or caffe, or with --mean and --std", in.port)
+		"give those of its training, with --normalize 0..1, -1..1, 0..255, imagenet or caffe, or with --mean and --std; --raw-pixels takes them as stored", in.port)
 }
 
 // statedNormalization is that of the model's metadata.
@@ -157,10 +170,10 @@ func statedNormalization(m *ir.Module, in input) (norm ir.Normalization, stated 
 	return norm, len(norm.Std) > 0
 }
 
-func levelsOf(norm ir.Normalization, channels int) ([][256]float32, error) {
-	if len(norm.Mean) > 1 && len(norm.Mean) != channels || len(norm.Std) > 1 && len(norm.Std) != channels {
-		return nil, fmt.Errorf("the mean is %v and the deviation %v, but the input's channels number %d; give --mean and --std one value, or one for each",
-			norm.Mean, norm.Std, channels)
+func (r *imageReader) normalize(norm ir.Normalization) error {
+	if len(norm.Mean) > 1 && len(norm.Mean) != r.channels || len(norm.Std) > 1 && len(norm.Std) != r.channels {
+		return fmt.Errorf("the mean is %v and the deviation %v, but the input's channels number %d; give --mean and --std one value, or one for each",
+			norm.Mean, norm.Std, r.channels)
 	}
 	at := func(values []float32, channel int, otherwise float32) float32 {
 		if len(values) == 0 {
@@ -168,33 +181,36 @@ func levelsOf(norm ir.Normalization, channels int) ([][256]float32, error) {
 		}
 		return values[channel%len(values)]
 	}
-	levels := make([][256]float32, channels)
-	for c := range levels {
+	for c := range r.channels {
 		mean, std := at(norm.Mean, c, 0), at(norm.Std, c, 1)
 		if !(std > 0) || math.IsInf(float64(std+mean), 0) || math.IsNaN(float64(mean)) {
-			return nil, fmt.Errorf("cannot normalize with mean %v and deviation %v; give a finite --mean and a positive --std", mean, std)
+			return fmt.Errorf("cannot normalize with mean %v and deviation %v; give a finite --mean and a positive --std", mean, std)
 		}
-		for x := range levels[c] {
-			levels[c][x] = (float32(x) - mean) / std
-		}
+		r.mean, r.std = append(r.mean, mean), append(r.std, std)
 	}
-	return levels, nil
+	return nil
 }
 
-func (r *imageReader) tensor(img *image.NRGBA, buffer []byte) ir.Tensor {
-	layout := raster{img.Rect.Size(), r.channels, r.channelsFirst}
+func (r *imageReader) tensor(img picture.Picture, buffer []byte) ir.Tensor {
+	layout := raster{img.Frame, r.channels, r.channelsFirst}
 	t := ir.Tensor{Type: ir.Type{DType: ir.Float32, Shape: layout.shape()}}
 	t.Data = slices.Grow(buffer[:0], t.Bytes())[:t.Bytes()]
 	if r.channels == 1 {
-		for pixel := range slices.Chunk(img.Pix, 4) { // BT.601 luma
-			pixel[0] = byte((19595*int(pixel[0]) + 38470*int(pixel[1]) + 7471*int(pixel[2]) + 1<<15) >> 16)
+		for i, pixel := range img.Pixels { // BT.601 luma
+			img.Pixels[i][0] = uint16((19595*int64(pixel[0]) + 38470*int64(pixel[1]) + 7471*int64(pixel[2]) + 1<<15) >> 16)
 		}
 	}
 	pixelStride, channelStride := layout.strides()
-	for c := range r.levels {
-		levels, from, to := &r.levels[c], img.Pix[colourOf(c, r.bgr):], ir.View[float32](t.Data)[c*channelStride:]
-		for i := range len(img.Pix) / 4 {
-			to[i*pixelStride] = levels[from[4*i]]
+	for c := range r.channels {
+		mean, std, colour, to := r.mean[c], r.std[c], colourOf(c, r.bgr), ir.View[float32](t.Data)[c*channelStride:]
+		for i := range img.Pixels {
+			x := float32(img.Pixels[i][colour])
+			if img.Deep && !r.raw {
+				if x /= picture.DeepStep; r.whole {
+					x = float32(math.Round(float64(x)))
+				}
+			}
+			to[i*pixelStride] = (x - mean) / std
 		}
 	}
 	return t

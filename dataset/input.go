@@ -101,14 +101,15 @@ func (in input) shapeError(shape ir.Shape) error {
 
 // accepts reports whether values of a type can be converted for the input.
 func (in input) accepts(dtype ir.DType) error {
-	isReal := func(d ir.DType) bool {
-		_, hi := d.Limits()
-		return hi > 0 && d.Bits() >= 8 || slices.Contains([]ir.DType{ir.Float16, ir.Float32, ir.Float64, ir.Bool}, d)
-	}
 	if dtype == in.dtype() || isReal(dtype) && isReal(in.dtype()) {
 		return nil
 	}
 	return fmt.Errorf("the samples are %s, but input %q takes %s; convert them first", dtype, in.port, in.dtype())
+}
+
+func isReal(d ir.DType) bool {
+	_, hi := d.Limits()
+	return hi > 0 && d.Bits() >= 8 || slices.Contains([]ir.DType{ir.Float16, ir.Float32, ir.Float64, ir.Bool}, d)
 }
 
 // conform gives t the input's shape and type. The result may share t's data.

@@ -33,15 +33,20 @@ func (l *loader) labelKey(names []string, inputs []input) string {
 	return ""
 }
 
-// readLabels sorts out what the part's targets are: class names, class indices, one-hot rows, or other values.
-func (l *loader) readLabels(p *part) error {
+// hasTargetEach gives the targets a row for each sample, and reports whether it could.
+func (p *part) hasTargetEach() bool {
 	if array, ok := p.targets.(*npy.Array); ok && p.rows == 1 && array.Len() > 1 {
 		p.targets = array.AsRow()
 	}
 	if s, ok := p.targets.(series); ok && s.Len() != p.rows {
 		p.targets = s.unbatched()
 	}
-	if p.targets.Len() != p.rows {
+	return p.targets.Len() == p.rows
+}
+
+// readLabels sorts out what the part's targets are: class names, class indices, one-hot rows, or other values.
+func (l *loader) readLabels(p *part) error {
+	if !p.hasTargetEach() {
 		return fmt.Errorf("found %d labels for %d samples; give one for each", p.targets.Len(), p.rows)
 	}
 	var t ir.Tensor

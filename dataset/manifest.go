@@ -19,6 +19,9 @@ func namesSamples(cell string) bool {
 	return kindOf(cell) != unknownFiles && kindOf(cell) < recordFiles
 }
 
+// namesFile is [namesSamples] with the formats that would have to be converted, so that an error can say so.
+func namesFile(cell string) bool { return namesSamples(cell) || foreignByName(cell) != nil }
+
 // readManifest reads the files that a table lists in one of its columns.
 func (r sheetReader) readManifest(paths int, inputs []input) []table {
 	paths, masks := r.maskColumn(paths)
@@ -106,6 +109,9 @@ func (r sheetReader) entry(row sheet.Row, paths, masks int) (e entry, err error)
 func (r sheetReader) file(row sheet.Row, column int) (string, error) {
 	path := beside(filepath.Dir(r.path), row.Cell(column))
 	if kindOf(path) != kindOf(r.First.Cell(column)) {
+		if err := foreignByName(path); err != nil {
+			return "", fmt.Errorf("%s holds %q: %w", r.Place(row, column), row.Cell(column), err)
+		}
 		return "", fmt.Errorf("%s holds %q, which is not a file of the kind of %q", r.Place(row, column), row.Cell(column), r.First.Cell(column))
 	}
 	if _, err := versionOf(path); err != nil {

@@ -1,9 +1,15 @@
 package dataset_test
 
 import (
+	"errors"
 	"fmt"
+	"image"
+	"image/color"
+	"image/png"
 	"strings"
 	"testing"
+
+	"golang.org/x/image/tiff"
 
 	"github.com/qtool-dev/qtool/dataset"
 	"github.com/qtool-dev/qtool/ir"
@@ -96,5 +102,88 @@ func TestSound(t *testing.T) {
 		{name: "features", model: "x: float32[1,49,10]", files: clip(1, 16, 1, []int16{1}), want: "error: a.wav: ...does not take a waveform..."},
 		{name: "compressed", model: window, files: clip(7, 8, 1, []uint8{1}), want: "error: a.wav: ...in format 7...ffmpeg..."},
 		{name: "two rates", model: window, files: files{"a.wav": wave(1, 8, 1, 8000, []uint8{1}), "b.wav": wave(1, 8, 1, 44100, []uint8{1})}, want: "error: b.wav: its sample rate is 44100 Hz..."},
+	})
+}
+
+// rf64 is a file of 16 bits, with a chunk after its data.
+func rf64(form string, dataBytes uint64, samples []int16) string {
+	header, _, _ := strings.Cut(wave(1, 16, 1, 8000, samples)[12:], "data")
+	return form + "\xff\xff\xff\xffWAVEds64\x1c\x00\x00\x00" + stored([]uint64{0, dataBytes, 0}) + "\x00\x00\x00\x00" +
+		header + "data\xff\xff\xff\xff" + stored(samples) + "LIST\x00\x00\x00\x00"
+}
+
+func TestRF64(t *testing.T) {
+	const whole = "x: int16[?]"
+	runCases(t, []openCase{
+		{model: whole, files: files{"a.wav": rf64("RF64", 4, []int16{1, 2})}, want: "[2][1 2]"},
+		{model: whole, files: files{"a.rf64": rf64("BW64", 4, []int16{1, 2})}, want: "[2][1 2]"},
+		{model: whole, files: files{"a.wav": rf64("RF64", 5<<30, []int16{1, 2})}, want: "...note: a.wav is cut short..."},
+	})
+}
+
+func TestSaysHowSoundIsCut(t *testing.T) {
+	inFolder(t, files{"d/a.wav": wave(1, 16, 2, 8000, make([]int16, 2*2000)), "d/b.wav": wave(1, 16, 1, 8000, []int16{1})})
+	for input, want := range map[string]string{
+		"x: float32[1,800]": `...a.wav and 1 other file: sound of 8000 Hz is cut into 3 windows of 800 frames (0.1 s)...input "x" as a waveform from -1 to 1; ` +
+			"channels are averaged in 1 file; zeros pad 1 short file; the 0.05 s left over is dropped",
+		"x: int16[?]": "...is taken whole...from -32768 to 32767; channels are averaged in 1 file",
+	} {
+		data := must(dataset.Open(model(input), []string{"d"}, dataset.Options{}))
+		if got := strings.Join(data.Windows(), "\n"); !resembles(got, want) {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+		data.Close()
+	}
+}
+
+func TestDoubtsInputsThatTakeNoWaveform(t *testing.T) {
+	inFolder(t, files{"a.wav": wave(1, 16, 1, 16000, []int16{1})})
+	zeros := func(shape string, n int) string { return "float32[" + shape + "]{" + strings.Repeat("0, ", n-1) + "0}" }
+	convolved := func(image, kernel string, weights int) string {
+		return fmt.Sprintf("func main(x: float32[1,1960]) { p: float32[%s] = RESHAPE(x, int32[4]{%[1]s})\n y: float32[%[1]s] = CONV_2D(p, %s, _)\n return y }",
+			strings.ReplaceAll(image, ",", ", "), zeros(kernel, weights))
+	}
+	for text, want := range map[string]string{
+		"x: float32[1,1,257]": "FFT of 512", "x: float32[1,201]": "FFT of 400", "x: float32[1,40]": "under 8 ms",
+		"func main(log_mel: float32[1,4000]) { return log_mel }":                                                           "its name",
+		"func main(x: float32[1,640]) { y: float32[1,1] = FULLY_CONNECTED(x, " + zeros("1,640", 640) + ", _)\n return y }": "dense layer",
+		convolved("1,49,40,1", "1,2,2,1", 4):                                                                               "picture", convolved("1,1,1960,1", "1,1,4,1", 4): "",
+		"x: float32[1,320]": "", "x: float32[1,15600]": "", "x: float32[?]": "", "func main(waveform: float32[1,257]) { return waveform }": "",
+	} {
+		data := must(dataset.Open(model(text), []string{"a.wav"}, dataset.Options{}))
+		if got := strings.Join(data.Notes(), "\n"); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%.60s: got %q, want %q", text, got, want)
+		}
+		data.Close()
+	}
+}
+
+func TestImagesOf16Bits(t *testing.T) {
+	const grey, noted = "x: float32[1,1,2,1]", "; note: a.png has 16 bits...--raw-pixels"
+	depth, translucent := image.NewGray16(image.Rect(0, 0, 2, 1)), image.NewNRGBA64(image.Rect(0, 0, 2, 1))
+	copy(depth.Pix, []byte{0x03, 0xe8, 0xff, 0xff})
+	translucent.SetNRGBA64(0, 0, color.NRGBA64{R: 257 * 10, G: 257 * 20, B: 257 * 30})
+	var depthPNG, depthTIFF, translucentPNG strings.Builder
+	check(errors.Join(png.Encode(&depthPNG, depth), tiff.Encode(&depthTIFF, depth, nil), png.Encode(&translucentPNG, translucent)))
+	with := func(o dataset.ImageOptions) dataset.Options { return dataset.Options{Images: o} }
+	scaled, deep := with(dataset.ImageOptions{Std: []float32{1}}), files{"a.png": depthPNG.String()}
+	runCases(t, []openCase{
+		{name: "scaled", model: grey, files: deep, opts: scaled, want: "[1,1,2,1][3.89105... 255]" + noted},
+		{name: "raw", model: grey, files: deep, opts: with(dataset.ImageOptions{RawPixels: true, Std: []float32{1000}}), want: "[1,1,2,1][1 65.535]"},
+		{name: "TIFF", model: grey, files: files{"a.TIFF": depthTIFF.String()}, opts: with(dataset.ImageOptions{RawPixels: true}), want: "[1,1,2,1][1000 65535]"},
+		{name: "wide integers", model: "x: int32[1,1,2,1]", files: deep, want: "[1,1,2,1][1000 65535]"},
+		{name: "bytes", model: "x: uint8[1,1,2,1]", files: deep, want: "[1,1,2,1][4 255]" + noted},
+		{name: "padded", model: "x: int32[1,3,2,1]", files: deep, opts: with(dataset.ImageOptions{Resize: "pad", PadValue: 1}), want: "[1,3,2,1][257 257 1000 65535 257 257]"},
+		{name: "alpha", model: "x: float32[1,1,2,3]", files: files{"a.png": translucentPNG.String()}, opts: scaled, want: "[1,1,2,3][10 20 30 0 0 0]" + noted},
+	})
+}
+
+func TestNoAntialias(t *testing.T) {
+	line := image.NewGray(image.Rect(0, 0, 8, 1))
+	copy(line.Pix, []byte{200, 10, 30, 200, 200, 50, 70, 200})
+	var file strings.Builder
+	check(png.Encode(&file, line))
+	runCases(t, []openCase{
+		{model: "x: uint8[1,1,2,1]", files: files{"a.jfif": file.String()}, opts: dataset.Options{Images: dataset.ImageOptions{NoAntialias: true}}, want: "[1,1,2,1][20 60]"},
 	})
 }

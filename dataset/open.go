@@ -67,8 +67,12 @@ type loader struct {
 	samples int
 	// faults holds what is wrong so far, and may hold nil.
 	faults []error
+	// skipped is about a file of a foreign format. Where the others fail, it may be what the user meant.
+	skipped error
 	// These say which options found a use.
 	usedSplit, usedSubfolder, usedImages, usedColumns, usedText bool
+	// doubtedRaw keeps a folder of raw files to one note on their type.
+	doubtedRaw bool
 }
 
 // reader reads a source for the signature of one set.
@@ -98,6 +102,8 @@ func load(m *ir.Module, opts Options, fill func(*loader)) (Data, error) {
 	data := l.finish()
 	err := inputfile.Join(l.faults...)
 	switch {
+	case err != nil && l.skipped != nil:
+		err = inputfile.Join(append(l.faults, l.skipped)...)
 	case err != nil:
 	case len(data) == 0:
 		err = errors.New("no samples were given; name a file or a folder of them with --data")
@@ -148,7 +154,7 @@ func (l *loader) bindAll(s *Set, read reader) (parts []*part, faults []error) {
 			t, err = l.idTable(t, s)
 		}
 		if err == nil {
-			p, err = l.bind(t, inputs)
+			p, err = l.bind(t, s)
 		}
 		if err != nil {
 			faults = append(faults, inFile(t.path, withLimitFlag(err)))
@@ -177,6 +183,7 @@ func (l *loader) finish() (data Data) {
 		if s.ordered {
 			s.divide()
 		}
+		l.doubtWaveform(s)
 		if s = s.limited(l.Limit); l.Check {
 			l.faults = append(l.faults, l.check(s)...)
 		}
@@ -190,7 +197,7 @@ func (l *loader) checkUnused(path string) error {
 	if l.Split != "" && !l.usedSplit {
 		return fmt.Errorf("%s: --split %s needs a folder, or a table with a column named split", path, l.Split)
 	}
-	if o := l.Images; !l.usedImages && (o.Resize != "" || o.BGR || len(o.Mean)+len(o.Std) > 0) {
+	if o := l.Images; !l.usedImages && (o.Resize != "" || o.NoAntialias || o.RawPixels || o.BGR || len(o.Mean)+len(o.Std) > 0) {
 		l.notef("%s is used as it is: resizing, normalization and --bgr apply only to image files", path)
 	}
 	if !l.usedColumns && len(l.Columns) > 0 {

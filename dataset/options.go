@@ -49,6 +49,11 @@ type Options struct {
 type ImageOptions struct {
 	// Resize is "stretch" (the default), "crop" or "pad".
 	Resize string
+	// NoAntialias resizes as OpenCV and TensorFlow do by default, and not as Pillow does.
+	NoAntialias bool
+	// RawPixels takes the values of a 16-bit image from 0 to 65535, where they are otherwise scaled to 0 to 255.
+	// Only Mean and Std then normalize, and both may be empty.
+	RawPixels bool
 	// PadValue is the grey of padding.
 	PadValue uint8
 	// A pixel value x, from 0 to 255, becomes (x - Mean) / Std. Each list has one entry, or one for each channel

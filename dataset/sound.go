@@ -6,11 +6,21 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
+	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/wav"
 	"github.com/qtool-dev/qtool/ir"
 )
+
+// recording says how a WAV file feeds an input. It is zero for other files.
+type recording struct {
+	in                   input
+	rate, frames, window int
+	// channels are those that the input takes, of the stored ones.
+	channels, stored int
+}
 
 // readSound cuts a WAV file into consecutive windows of the input's length. A file shorter than one is padded.
 func (l *loader) readSound(t *table, file *io.SectionReader, inputs []input) error {
@@ -36,7 +46,7 @@ func (l *loader) readSound(t *table, file *io.SectionReader, inputs []input) err
 	if !ok {
 		return unfit{fmt.Errorf("input %s does not take a waveform of %d channels; compute its features and save them as arrays", in, sound.Channels)}
 	}
-	t.rate = sound.Rate
+	t.sound = recording{in, sound.Rate, sound.Frames, window, channels, sound.Channels}
 	t.columns[in.port] = ready(computed{max(1, sound.Frames/window), func(i int, _ []byte) (ir.Tensor, error) {
 		values, err := sound.Read(i*window, window, channels == 1)
 		if in.dtype() == ir.Int16 {
@@ -58,4 +68,54 @@ func (in input) window(sound *wav.Sound) (frames, channels int, ok bool) {
 		frames, channels = sizes[0], sound.Channels
 	}
 	return frames, channels, frames > 0 && in.fits(ir.Shape{frames, channels})
+}
+
+// Windows says, for each set with WAV files, how they were cut and fed.
+func (d Data) Windows() (accounts []string) {
+	for _, s := range d {
+		if recorded := s.recorded(); len(recorded) > 0 {
+			accounts = append(accounts, describeWindows(recorded))
+		}
+	}
+	return accounts
+}
+
+func (s *Set) recorded() []*part {
+	return slices.DeleteFunc(slices.Clone(s.parts), func(p *part) bool { return p.sound.window == 0 })
+}
+
+func describeWindows(parts []*part) string {
+	var windows, padded, mixed, dropped int
+	for _, p := range parts {
+		windows += p.rows
+		if dropped += max(0, p.sound.frames-p.rows*p.sound.window); p.sound.frames < p.sound.window {
+			padded++
+		}
+		if p.sound.channels < p.sound.stored {
+			mixed++
+		}
+	}
+	r, files := parts[0].sound, parts[0].path
+	duration := func(frames int) string { return display.Number(float64(frames)/float64(max(r.rate, 1))) + " s" }
+	if len(parts) > 1 {
+		files += " and " + display.Count(len(parts)-1, "other file")
+	}
+	cut, scale := fmt.Sprintf("cut into %s of %d frames (%s) with no overlap", display.Count(windows, "window"), r.window, duration(r.window)), "-1 to 1"
+	if len(squeezed(r.in.Shape)) == 0 {
+		cut = "taken whole"
+	}
+	if r.in.dtype() == ir.Int16 {
+		scale = "-32768 to 32767"
+	}
+	account := fmt.Sprintf("%s: sound of %d Hz is %s, and fed to input %q as a waveform from %s", files, r.rate, cut, r.in.port, scale)
+	if mixed > 0 {
+		account += "; channels are averaged in " + display.Count(mixed, "file")
+	}
+	if padded > 0 {
+		account += "; zeros pad " + display.Count(padded, "short file")
+	}
+	if dropped > 0 {
+		account += "; the " + duration(dropped) + " left over is dropped"
+	}
+	return account
 }

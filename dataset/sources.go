@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/qtool-dev/qtool/internal/display"
 	"github.com/qtool-dev/qtool/internal/lists"
@@ -32,6 +31,8 @@ const (
 
 var kindByExtension = map[string]kind{
 	".jpg": imageFiles, ".jpeg": imageFiles, ".png": imageFiles, ".webp": imageFiles, ".bmp": imageFiles,
+	".jfif": imageFiles, ".jpe": imageFiles, ".jif": imageFiles, ".tif": imageFiles, ".tiff": imageFiles,
+	".wave": soundFiles, ".rf64": soundFiles, ".bw64": soundFiles,
 	".wav": soundFiles, ".npy": arrayFiles, ".npz": arrayFiles, ".bin": rawFiles, ".raw": rawFiles,
 	".jsonl": recordFiles, ".ndjson": recordFiles, ".json": recordFiles, ".csv": tableFiles, ".tsv": tableFiles, ".txt": tableFiles,
 }
@@ -39,7 +40,7 @@ var kindByExtension = map[string]kind{
 // sidecars are read when they are named, but in a folder they are annotations, unless it holds only text.
 var sidecars = []string{".txt", ".json"}
 
-const wantedFiles = "qtool reads .npz, .npy, .jpg, .png, .webp, .bmp, .wav, .csv, .tsv, .jsonl, .txt, .md and .bin"
+const wantedFiles = "qtool reads .npz, .npy, .jpg, .png, .webp, .bmp, .tif, .wav, .csv, .tsv, .jsonl, .txt, .md and .bin"
 
 func extension(path string) string { return strings.ToLower(filepath.Ext(path)) }
 
@@ -66,7 +67,7 @@ func (l *loader) locate(source string) (reader, error) {
 		entries, err = l.listFolder(source)
 	case err == nil:
 		entries = []entry{{path: source}}
-	case strings.ContainsAny(source, "*?["):
+	case strings.ContainsAny(source, wildcards):
 		entries, err = listGlob(source)
 	}
 	if err == nil {
@@ -104,25 +105,32 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-func hidden(name string) bool { return strings.HasPrefix(name, ".") || name == "__MACOSX" }
+func isAmong(folder fs.FileInfo, others []fs.FileInfo) bool {
+	return slices.ContainsFunc(others, func(other fs.FileInfo) bool { return os.SameFile(folder, other) })
+}
+
+// hidden also knows the folders in which macOS and Synology keep their copies.
+func hidden(name string) bool {
+	return strings.HasPrefix(name, ".") || name == "__MACOSX" || name == "@eaDir"
+}
 
 func stray(name string) bool { return hidden(name) || slices.Contains(sidecars, extension(name)) }
 
-// listSamples lists a folder's files but for the sidecars. If that leaves no samples, it lists those of plain text.
+// listSamples lists a folder's files but for the sidecars. If that leaves no samples, those of plain text count too.
 func listSamples(folder string) ([]entry, error) {
 	all, err := walk(folder, label{}, nil)
 	entries := slices.DeleteFunc(slices.Clone(all), func(e entry) bool { return stray(filepath.Base(e.path)) })
 	if slices.ContainsFunc(entries, func(e entry) bool { return kindOf(e.path) != unknownFiles }) {
 		return entries, err
 	}
-	return slices.DeleteFunc(all, func(e entry) bool { return !isPlain(e.path) }), err
+	return slices.DeleteFunc(all, func(e entry) bool { return !isPlain(e.path) && stray(filepath.Base(e.path)) }), err
 }
 
 // walk lists the files in and below a folder, in sorted order. Each subfolder of the first is a class.
 // It follows links, but not back to one of the folders above.
 func walk(folder string, class label, above []fs.FileInfo) ([]entry, error) {
 	self, err := os.Stat(folder)
-	if err != nil || slices.ContainsFunc(above, func(other fs.FileInfo) bool { return os.SameFile(self, other) }) {
+	if err != nil || isAmong(self, above) {
 		return nil, err
 	}
 	children, err := os.ReadDir(folder)
@@ -148,28 +156,6 @@ func walk(folder string, class label, above []fs.FileInfo) ([]entry, error) {
 	return entries, nil
 }
 
-// listGlob matches the extension in any letter case. If the pattern leaves the folder open, its name is the class.
-func listGlob(pattern string) ([]entry, error) {
-	if ext := filepath.Ext(pattern); kindOf(pattern) != unknownFiles {
-		pattern = strings.TrimSuffix(pattern, ext) + "."
-		for _, letter := range ext[1:] {
-			pattern += fmt.Sprintf("[%c%c]", unicode.ToLower(letter), unicode.ToUpper(letter))
-		}
-	}
-	paths, err := filepath.Glob(pattern)
-	if len(paths) == 0 {
-		return nil, cmp.Or(err, errors.New("no file matches"))
-	}
-	paths = slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") })
-	classed := strings.ContainsAny(filepath.Base(filepath.Dir(pattern)), "*?[")
-	return lists.Map(paths, func(path string) entry {
-		if !classed {
-			return entry{path: path}
-		}
-		return entry{path: path, label: label{name: filepath.Base(filepath.Dir(path))}}
-	}), nil
-}
-
 // commonest keeps the files of the kind that most have.
 func (l *loader) commonest(source string, entries []entry) ([]entry, error) {
 	var byKind [kinds][]entry
@@ -180,12 +166,24 @@ func (l *loader) commonest(source string, entries []entry) ([]entry, error) {
 	if len(kept) == 0 || isPlain(kept[0].path) && l.tokenizer != nil { // Markdown beside other samples is a README.
 		kept = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !isPlain(e.path) && (len(kept) == 0 || kindOf(e.path) != tableFiles) })
 	}
-	if len(kept) == 0 {
+	foreign, why := firstForeign(entries)
+	switch {
+	case len(kept) > 0:
+	case foreign == source:
+		return nil, why
+	case why != nil:
+		return nil, fmt.Errorf("found no samples, but files such as %s: %w", foreign, why)
+	default:
 		return nil, errors.New("found no samples; " + wantedFiles)
 	}
 	if skipped := len(entries) - len(kept); skipped > 0 {
 		first := slices.IndexFunc(entries, func(e entry) bool { return kindOf(e.path) != kindOf(kept[0].path) })
-		l.notef("%s: read %s and skipped %d of other kinds, such as %s", source, display.Count(len(kept), "file"), skipped, entries[first].path)
+		example := entries[max(first, 0)].path
+		if why != nil {
+			l.skipped = inFile(foreign, fmt.Errorf("skipped, since %w", why))
+			example = fmt.Sprintf("%s: %v", foreign, why)
+		}
+		l.notef("%s: read %s and skipped %d of other kinds, such as %s", source, display.Count(len(kept), "file"), skipped, example)
 	}
 	return kept, nil
 }
@@ -193,6 +191,9 @@ func (l *loader) commonest(source string, entries []entry) ([]entry, error) {
 // readEntries reads files of one kind.
 func (l *loader) readEntries(source string, entries []entry, inputs []input) []table {
 	l.files = append(l.files, lists.Map(entries, func(e entry) string { return e.path })...)
+	if err := foreignByName(entries[0].path); err != nil {
+		return []table{{path: entries[0].path, err: err}}
+	}
 	if kindOf(entries[0].path) == imageFiles {
 		t, err := l.readImages(source, entries, inputs)
 		if err != nil {
@@ -216,6 +217,11 @@ func (l *loader) readEntry(e entry, inputs []input) ([]table, error) {
 	if err != nil {
 		return nil, err
 	}
+	if kind := kindOf(e.path); kind != rawFiles && kind != arrayFiles { // Raw bytes may begin like anything, and an .npz is a zip.
+		if err := foreignByContent(file); err != nil {
+			return nil, err
+		}
+	}
 	t := table{path: e.path, columns: columns{}}
 	if e.label != (label{}) {
 		t.label = func(int) label { return e.label }
@@ -226,7 +232,7 @@ func (l *loader) readEntry(e entry, inputs []input) ([]table, error) {
 		return l.readCOCO(e.path, file, inputs)
 	}
 	read := map[kind]func(*table, *io.SectionReader, []input) error{
-		soundFiles: l.readSound, arrayFiles: l.readArrays, rawFiles: readRaw, recordFiles: l.readRecords,
+		soundFiles: l.readSound, arrayFiles: l.readArrays, rawFiles: l.readRaw, recordFiles: l.readRecords,
 	}[kindOf(e.path)]
 	err = read(&t, file, inputs)
 	return []table{t}, err

@@ -21,10 +21,12 @@ type table struct {
 	annotate func(row int, into *Sample) error
 	// texts holds the rows, if they are token ids.
 	texts [][]int
-	// rate is that of a WAV file.
-	rate int
+	// sound says how a WAV file is cut.
+	sound recording
 	// images says that each row is a file.
 	random, images bool
+	// appended says that the columns are the arrays that were saved to one .npy file.
+	appended bool
 	// tokenized says that the rows were made from text.
 	tokenized bool
 	// whole says, by port, that JSON gave only integers. They are kept in the input's type.
@@ -95,7 +97,7 @@ func (p *part) read(row int, into *Sample) error {
 			return err
 		}
 	}
-	into.Label, into.Target, into.Boxes, into.Rate = -1, ir.Tensor{}, nil, p.rate
+	into.Label, into.Target, into.Boxes, into.Rate = -1, ir.Tensor{}, nil, p.sound.rate
 	if p.labels != nil {
 		into.Label = p.labels[row]
 	}

@@ -39,7 +39,7 @@ func (r sheetReader) noteSplits() {
 
 // readSheet reads a table of numbers, with a sample in each row, or a manifest of files.
 func (l *loader) readSheet(t table, file io.Reader, inputs []input) ([]table, error) {
-	s, err := sheet.Open(file, namesSamples)
+	s, err := sheet.Open(file, namesFile)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (l *loader) readSheet(t table, file io.Reader, inputs []input) ([]table, er
 		return nil, err
 	}
 	r.noteSplits()
-	if paths := slices.IndexFunc(s.First.Cells, namesSamples); paths >= 0 && len(l.Columns) == 0 {
+	if paths := slices.IndexFunc(s.First.Cells, namesFile); paths >= 0 && len(l.Columns) == 0 {
 		if _, columns := r.boxColumns(); columns != nil && kindOf(s.First.Cell(paths)) == imageFiles && !l.givesOneRow() {
 			return r.readBoxes(paths, inputs)
 		}

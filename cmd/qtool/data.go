@@ -31,16 +31,18 @@ var dataFlags = []cli.Flag{
 	&cli.StringFlag{Name: "label-column", Usage: "take labels from `COLUMN`, a name or a number from 1", DefaultText: "label"},
 	&cli.StringFlag{Name: "columns", Usage: "take a table's values from the columns in `LIST`, such as x,y,z or 2-43", DefaultText: "the rest"},
 	&cli.StringFlag{Name: "classes", Usage: "read the names of the model's classes, in order, from `FILE`", TakesFile: true},
-	&cli.IntFlag{Name: "label-offset", Usage: "add `N` to each label", Base: 10},
+	&cli.IntFlag{Name: "label-offset", Usage: "add `N` to each label"},
 
 	&cli.StringFlag{Name: "tokenizer", Usage: "turn text into tokens with `FILE`: a tokenizer.json, a SentencePiece model, or their folder", TakesFile: true},
 	&cli.StringFlag{Name: "text-column", Usage: "take text from the column or key `NAME`", DefaultText: "text"},
 
 	choiceFlag("resize", "fit images to the model by this `METHOD` (stretch by default)", "", "stretch", "crop", "pad"),
-	&cli.IntFlag{Name: "pad-value", Usage: "pad images with this `GREY`, from 0 to 255", Base: 10},
+	&cli.BoolFlag{Name: "no-antialias", Usage: "resize as OpenCV and TensorFlow do, not as Pillow does", DisableDefaultText: true},
+	&cli.IntFlag{Name: "pad-value", Usage: "pad images with this `GREY`, from 0 to 255"},
 	choiceFlag("normalize", "scale pixels by this `CONVENTION`", "", "0..1", "-1..1", "0..255", "imagenet", "caffe"),
 	&cli.StringFlag{Name: "mean", Usage: "subtract `VALUES` from pixels of 0 to 255: one, or one a channel, as in 123.7,116.3,103.5"},
 	&cli.StringFlag{Name: "std", Usage: "then divide by `VALUES`"},
+	&cli.BoolFlag{Name: "raw-pixels", Usage: "take pixels as stored, up to 65535 in a 16-bit image, before any --mean and --std", DisableDefaultText: true},
 	&cli.BoolFlag{Name: "bgr", Usage: "put an image's blue channel first", DisableDefaultText: true},
 
 	countFlag("max-pixels", "refuse an image of more than `N` pixels", strconv.Itoa(dataset.DefaultMaxPixels)+orLess),
@@ -87,6 +89,7 @@ func (c *call) openData(m *ir.Module, flag string) (dataset.Data, error) {
 		return nil, inputfile.Join(cmp.Or(checkData(), err), evalErr)
 	}
 	c.eval, c.checkData = eval, checkData
+	c.note(slices.Concat(data.Windows(), eval.Windows())...)
 	c.warn(slices.Concat(data.Notes(), eval.Notes())...)
 	c.fitThreads(slices.Concat(data, eval))
 	return data, nil
@@ -149,6 +152,10 @@ func (c *call) imageOptions() (opts dataset.ImageOptions, err error) {
 	if c.IsSet("normalize") && (c.IsSet("mean") || c.IsSet("std")) {
 		return opts, usageError("give either --normalize, or --mean and --std")
 	}
+	if c.IsSet("normalize") && c.Bool("raw-pixels") {
+		return opts, usageError("--normalize is for pixels from 0 to 255; with --raw-pixels, give --mean and --std in the stored units")
+	}
+	opts.NoAntialias, opts.RawPixels = c.Bool("no-antialias"), c.Bool("raw-pixels")
 	if c.Bool("bgr") && !opts.BGR { // A convention's values are for red, green and blue.
 		opts.BGR, opts.Mean, opts.Std = true, slices.Clone(opts.Mean), slices.Clone(opts.Std)
 		slices.Reverse(opts.Mean)

@@ -27,13 +27,18 @@ func printText(text string) error {
 }
 
 // warn writes each warning to standard error, unless --quiet is given.
-func (c *call) warn(warnings ...string) {
+func (c *call) warn(warnings ...string) { c.tell(highlight("warning:", yellow), warnings) }
+
+// note is [call.warn] for what needs no remedy.
+func (c *call) note(notes ...string) { c.tell("note:", notes) }
+
+func (c *call) tell(prefix string, messages []string) {
 	if c.Bool("quiet") {
 		return
 	}
-	for _, warning := range warnings {
+	for _, message := range messages {
 		c.bar.clear()
-		fmt.Fprintln(os.Stderr, highlight("warning:", yellow), display.Text(warning))
+		fmt.Fprintln(os.Stderr, prefix, display.Text(message))
 	}
 }
 

@@ -26,11 +26,44 @@ func Open(r *io.SectionReader, spool *Spool) (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
+	return l.open(r, offset, spool)
+}
+
+// OpenAll is [Open] for every array in r: numpy.save adds one each time that it is given the same open file.
+func OpenAll(r *io.SectionReader, spool *Spool) (arrays []*Array, err error) {
+	const mostArrays = 1 << 20
+	for len(arrays) < mostArrays {
+		l, offset, err := readHeader(r)
+		var a *Array
+		if err == nil {
+			a, err = l.open(r, offset, spool)
+		}
+		if err != nil && arrays != nil {
+			err = fmt.Errorf("%d bytes follow array %d: %w", r.Size(), len(arrays), err)
+		}
+		if err != nil {
+			return nil, err
+		}
+		arrays, offset = append(arrays, a), offset+int64(l.bytes())
+		if r = following(r, offset); r.Size() == 0 {
+			return arrays, nil
+		}
+	}
+	return nil, fmt.Errorf("the file holds over %d arrays; stack them, and save that", mostArrays)
+}
+
+// following gives what r holds from an offset on, without a reader more for each read to pass through.
+func following(r *io.SectionReader, offset int64) *io.SectionReader {
+	outer, start, size := r.Outer()
+	return io.NewSectionReader(outer, start+offset, size-offset)
+}
+
+func (l layout) open(r *io.SectionReader, offset int64, spool *Spool) (a *Array, err error) {
 	if left := r.Size() - offset; left < int64(l.bytes()) {
 		return nil, fmt.Errorf("the array is cut short: %s %s takes %d bytes, but there are %d; save or copy it again",
 			l.DType, l.Shape, l.bytes(), left)
 	}
-	a := &Array{l, io.NewSectionReader(r, offset, int64(l.bytes()))}
+	a = &Array{l, io.NewSectionReader(r, offset, int64(l.bytes()))}
 	if l.fortran && len(l.Shape) > 1 && l.bytes() > 0 {
 		if err = cmp.Or(spool.fits(uint64(l.bytes())), checkRow(l.bytes()/a.Len())); err == nil {
 			a.data, err = spool.add(a.writeRowMajor)

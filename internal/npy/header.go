@@ -2,6 +2,7 @@
 package npy
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -44,6 +45,9 @@ var (
 	errHeader = errors.New("the array's header is damaged; save it again with numpy.save")
 )
 
+// Begins reports whether data is the start of an .npy file.
+func Begins(data []byte) bool { return bytes.HasPrefix(data, []byte(magic)) }
+
 // readHeader returns the layout of the array in r, and the offset of its elements.
 func readHeader(r io.ReaderAt) (layout, int64, error) {
 	var start [12]byte
@@ -53,7 +57,7 @@ func readHeader(r io.ReaderAt) (layout, int64, error) {
 	if string(start[:2]) == "PK" {
 		return layout{}, 0, errors.New("an archive, not a single array; name it .npz")
 	}
-	if string(start[:6]) != magic {
+	if !Begins(start[:]) {
 		return layout{}, 0, errors.New("not a NumPy array; save one with numpy.save")
 	}
 	offset, size := int64(12), binary.LittleEndian.Uint32(start[8:])

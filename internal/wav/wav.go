@@ -1,4 +1,4 @@
-// Package wav reads any part of a WAV file of integer or float samples, and writes files of 16 bits.
+// Package wav reads any part of a WAV or RF64 file of integer or float samples, and writes files of 16 bits.
 package wav
 
 import (
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 // Sound is an open WAV file. A frame holds one value for each channel.
@@ -45,27 +46,35 @@ const (
 // Open reads the header of the WAV file in r.
 func Open(r *io.SectionReader) (*Sound, error) {
 	var riff [12]byte
-	if _, err := r.ReadAt(riff[:], 0); err != nil || string(riff[:4]) != "RIFF" || string(riff[8:]) != "WAVE" {
+	if _, err := r.ReadAt(riff[:], 0); err != nil || !slices.Contains([]string{"RIFF", "RF64", "BW64"}, string(riff[:4])) || string(riff[8:]) != "WAVE" {
 		return nil, errors.New("not a WAV file; " + remedy)
 	}
 	var s Sound
-	offset := int64(len(riff))
+	offset, longSize := int64(len(riff)), int64(0)
 	for range mostChunks {
 		var chunk [8]byte
 		if _, err := r.ReadAt(chunk[:], offset); err != nil {
 			break
 		}
 		start, announced := offset+int64(len(chunk)), int64(le.Uint32(chunk[4:]))
+		known := announced < unknownSize
+		if string(chunk[:4]) == "data" && longSize > 0 {
+			announced, known = longSize, true
+		}
 		size := min(announced, r.Size()-start)
 		body := io.NewSectionReader(r, start, size)
 		switch id := string(chunk[:4]); {
+		case id == "ds64": // RF64 has the sizes of the file and of its data here, in 64 bits.
+			var sizes [16]byte
+			_, _ = io.ReadFull(body, sizes[:]) // Without them, the data's own header counts.
+			longSize = int64(le.Uint64(sizes[8:]))
 		case id == "fmt ":
 			if err := s.readFormat(body); err != nil {
 				return nil, err
 			}
 		case id == "data" && s.decode != nil:
 			s.data, s.Frames = body, int(size)/(s.width*s.Channels)
-			s.CutShort = size < announced && announced < unknownSize
+			s.CutShort = size < announced && known
 			return &s, nil
 		}
 		offset = start + size + size%2

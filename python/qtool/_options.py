@@ -31,10 +31,12 @@ class CalibrateOptions(TypedDict, total=False):
     tokenizer: File
     text_column: Text
     resize: Literal["stretch", "crop", "pad"]
+    no_antialias: bool
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
     mean: Text
     std: Text
+    raw_pixels: bool
     bgr: bool
     max_pixels: int
     max_unpacked_bytes: int
@@ -69,10 +71,12 @@ class CompareOptions(TypedDict, total=False):
     tokenizer: File
     text_column: Text
     resize: Literal["stretch", "crop", "pad"]
+    no_antialias: bool
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
     mean: Text
     std: Text
+    raw_pixels: bool
     bgr: bool
     max_pixels: int
     max_unpacked_bytes: int
@@ -147,10 +151,12 @@ class QuantizeOptions(TypedDict, total=False):
     tokenizer: File
     text_column: Text
     resize: Literal["stretch", "crop", "pad"]
+    no_antialias: bool
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
     mean: Text
     std: Text
+    raw_pixels: bool
     bgr: bool
     max_pixels: int
     max_unpacked_bytes: int
@@ -184,10 +190,12 @@ class RunOptions(TypedDict, total=False):
     tokenizer: File
     text_column: Text
     resize: Literal["stretch", "crop", "pad"]
+    no_antialias: bool
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
     mean: Text
     std: Text
+    raw_pixels: bool
     bgr: bool
     max_pixels: int
     max_unpacked_bytes: int
@@ -223,10 +231,12 @@ class SweepOptions(TypedDict, total=False):
     tokenizer: File
     text_column: Text
     resize: Literal["stretch", "crop", "pad"]
+    no_antialias: bool
     pad_value: int
     normalize: Literal["0..1", "-1..1", "0..255", "imagenet", "caffe"]
     mean: Text
     std: Text
+    raw_pixels: bool
     bgr: bool
     max_pixels: int
     max_unpacked_bytes: int

@@ -10,7 +10,7 @@ import (
 type orientation struct{ mirrorX, mirrorY, swap bool }
 
 // orientations is indexed by the EXIF tag's value.
-var orientations = map[uint16]orientation{
+var orientations = map[uint32]orientation{
 	2: {mirrorX: true}, 3: {mirrorX: true, mirrorY: true}, 4: {mirrorY: true},
 	5: {swap: true}, 6: {mirrorX: true, swap: true}, 7: {mirrorX: true, mirrorY: true, swap: true}, 8: {mirrorY: true, swap: true},
 }
@@ -41,22 +41,7 @@ func (o orientation) rect(r image.Rectangle, size image.Point) image.Rectangle {
 
 // orientationOf reads the orientation tag. As in viewers, damaged EXIF data count as none.
 func orientationOf(file []byte, format string) orientation {
-	const orientationTag, entryBytes = 0x0112, 12
-	tiff := bytes.TrimPrefix(exifOf(file, format), exifMark)
-	if len(tiff) < 8 {
-		return orientation{}
-	}
-	var order binary.ByteOrder = binary.BigEndian
-	if tiff[0] == 'I' {
-		order = binary.LittleEndian
-	}
-	directory := skip(tiff, int(order.Uint32(tiff[4:])))
-	for i := 0; len(directory) >= 2+(i+1)*entryBytes && i < int(order.Uint16(directory)); i++ {
-		if entry := directory[2+i*entryBytes:]; order.Uint16(entry) == orientationTag {
-			return orientations[order.Uint16(entry[8:])]
-		}
-	}
-	return orientation{}
+	return orientations[directoryAt(bytes.TrimPrefix(exifOf(file, format), exifMark), 0).tags[orientationTag]]
 }
 
 var exifMark = []byte("Exif\x00\x00")
@@ -71,6 +56,8 @@ func exifOf(file []byte, format string) []byte {
 				return c[4:]
 			}
 		}
+	case "tiff":
+		return file
 	case "png":
 		for c := skip(file, 8); len(c) >= 8; c = skip(c, 12+int(binary.BigEndian.Uint32(c))) {
 			if string(c[4:8]) == "eXIf" {

@@ -1,25 +1,12 @@
-// Package picture decodes image files to pixels of a given size, as Pillow's bilinear filter would make them.
+// Package picture decodes image files to pixels of a given size, as the bilinear filter of Pillow or OpenCV would make them.
 package picture
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"image"
-	_ "image/jpeg" // registers the format
-	_ "image/png"  // registers the format
 	"io"
 	"math"
-	"runtime/debug"
-	"sync"
-
-	"golang.org/x/sync/semaphore"
-
-	_ "golang.org/x/image/bmp"  // registers the format
-	_ "golang.org/x/image/webp" // registers the format
+	"slices"
 )
 
 // Fit says how an image is given another aspect ratio.
@@ -37,14 +24,24 @@ type Frame struct {
 	// Size is the width and height. Where one is 0, it is the image's own.
 	Size image.Point
 	Fit  Fit
+	// NoAntialias makes each pixel from the four nearest, however much the image shrinks.
+	NoAntialias bool
 	// Background is the grey of padding.
 	Background uint8
 	// MaxPixels bounds the size of the image in the file.
 	MaxPixels int
 }
 
-// ErrTooLarge reports an image with more pixels than a frame allows.
-var ErrTooLarge = errors.New("the image has too many pixels")
+// Picture is the pixels of a frame, row by row: red, green, blue and alpha.
+type Picture struct {
+	Placement
+	Pixels [][4]uint16
+	// Deep says that white is 65535, and not 255.
+	Deep bool
+}
+
+// DeepStep is one grey level of 8 bits, in those of 16.
+const DeepStep = 257
 
 // Placement says which part of an upright image of some size fills which part of a frame.
 type Placement struct {
@@ -60,71 +57,32 @@ func (p Placement) Point(x, y float64) (float64, float64) {
 	return along(x, p.From.Min.X, p.From.Dx(), p.To.Min.X, p.To.Dx(), p.Frame.X), along(y, p.From.Min.Y, p.From.Dy(), p.To.Min.Y, p.To.Dy(), p.Frame.Y)
 }
 
-// Decode turns a JPEG, PNG, WebP or BMP file upright and fits it to the frame.
-func (f Frame) Decode(r *io.SectionReader) (img *image.NRGBA, placed Placement, err error) {
+// Decode turns a JPEG, PNG, WebP, BMP or TIFF file upright and fits it to the frame.
+func (f Frame) Decode(r *io.SectionReader) (p Picture, err error) {
 	err = f.read(r, func(decoded image.Image, format string, turn orientation) error {
-		placed = f.place(turn.size(decoded.Bounds().Size()))
-		img = f.draw(split(decoded, format), placed, turn)
+		p = Picture{Placement: f.place(turn.size(decoded.Bounds().Size())), Deep: isDeep(decoded.ColorModel())}
+		from, whole, size := turn.rect(p.From, p.Size), turn.size(p.Size), turn.size(p.To.Size())
+		if grey := uint16(f.Background); p.Deep {
+			p.draw(splitDeep(decoded).resize(from, whole, size, !f.NoAntialias), turn, grey*DeepStep, math.MaxUint16)
+		} else {
+			p.draw(split(decoded, format).resize(from, whole, size, !f.NoAntialias), turn, grey, math.MaxUint8)
+		}
 		return nil
 	})
-	return img, placed, err
+	return p, err
 }
 
-func (f Frame) read(r *io.SectionReader, use func(decoded image.Image, format string, turn orientation) error) error {
-	start := bufio.NewReaderSize(io.NewSectionReader(r, 0, r.Size()), 64<<10)
-	if _, err := start.Peek(1); err != nil && err != io.EOF { // DecodeConfig would blame the format.
-		return err
-	}
-	config, format, err := image.DecodeConfig(start)
-	if err != nil {
-		return fmt.Errorf("not a JPEG, PNG, WebP or BMP image that qtool can read (%w); convert or remove it", err)
-	}
-	if config.Width <= 0 || config.Height <= 0 {
-		return errors.New("the image is empty; remove it")
-	}
-	if config.Width > f.MaxPixels/config.Height {
-		return fmt.Errorf("%w: %dx%d is over %d", ErrTooLarge, config.Width, config.Height, f.MaxPixels)
-	}
-	defer takeTurn(int64(config.Width * config.Height))()
-	const mostPerPixel, mostMetadata = 16, 64 << 20 // bytes; what follows is no part of the image
-	file := make([]byte, min(r.Size(), min(r.Size(), int64(config.Width*config.Height))*mostPerPixel+mostMetadata))
-	if _, err := r.ReadAt(file, 0); err != nil {
-		return err
-	}
-	decoded, _, err := image.Decode(bytes.NewReader(file))
-	if err != nil || decoded.Bounds().Empty() {
-		return fmt.Errorf("the %s image is damaged (%v); replace or remove it", format, err) //nolint:errorlint // It may be nil.
-	}
-	return use(decoded, format, orientationOf(file, format))
-}
-
-// decoding counts the pixels of all images in progress, at about 8 bytes each, against half of the collector's limit.
-var decoding = sync.OnceValues(func() (*semaphore.Weighted, int64) {
-	room := debug.SetMemoryLimit(-1) / 2 / 8
-	return semaphore.NewWeighted(room), room
-})
-
-// takeTurn waits until there is memory for an image, or else until it is the only one.
-func takeTurn(pixels int64) (done func()) {
-	turns, room := decoding()
-	_ = turns.Acquire(context.Background(), min(pixels, room)) // Only a context could fail it.
-	return func() { turns.Release(min(pixels, room)) }
-}
-
-func (f Frame) draw(source planes, p Placement, turn orientation) *image.NRGBA {
+// draw puts pixels upright in their place, on a grey background.
+func (p *Picture) draw(pixels [][4]uint16, turn orientation, grey, opaque uint16) {
 	to, size := p.To, turn.size(p.To.Size())
-	pixels := source.resize(turn.rect(p.From, p.Size), turn.size(p.Size), size)
-
-	result := &image.NRGBA{Stride: 4 * p.Frame.X, Rect: image.Rectangle{Max: p.Frame}}
-	result.Pix = bytes.Repeat([]byte{f.Background, f.Background, f.Background, 255}, p.Frame.X*p.Frame.Y)
+	p.Pixels = slices.Repeat([][4]uint16{{grey, grey, grey, opaque}}, p.Frame.X*p.Frame.Y)
 	for y := range to.Dy() {
-		row := result.Pix[result.PixOffset(to.Min.X, to.Min.Y+y):]
+		row := p.Pixels[(to.Min.Y+y)*p.Frame.X+to.Min.X:]
 		for x := range to.Dx() {
 			at := turn.point(image.Pt(x, y), to.Size())
-			*(*[4]byte)(row[4*x:]) = pixels[at.Y*size.X+at.X]
+			row[x] = pixels[at.Y*size.X+at.X]
 		}
 	}
-	return result
 }
 
 func (f Frame) place(size image.Point) Placement {

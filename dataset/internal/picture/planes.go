@@ -1,15 +1,17 @@
 package picture
 
 import (
+	"encoding/binary"
 	"image"
 	"image/color"
+	"image/draw"
 )
 
 // planes are an image's channels as they were decoded. Each is resized before colours are converted,
 // so that a large photo is never converted whole.
-type planes struct {
-	channels []plane // one of grey or three of colour, and then perhaps alpha
-	toRGB    func(a, b, c uint8) (red, green, blue uint8)
+type planes[T level] struct {
+	channels []plane[T] // one of grey or three of colour, and then perhaps alpha
+	toRGB    func(a, b, c T) (red, green, blue T)
 }
 
 var full = image.Pt(1, 1)
@@ -19,26 +21,28 @@ var subsampling = map[image.YCbCrSubsampleRatio]image.Point{
 	image.YCbCrSubsampleRatio440: {1, 2}, image.YCbCrSubsampleRatio411: {4, 1}, image.YCbCrSubsampleRatio410: {4, 2},
 }
 
-func split(decoded image.Image, format string) planes {
+func split(decoded image.Image, format string) planes[uint8] {
 	switch img := decoded.(type) {
 	case *image.Gray:
-		return planes{channels: []plane{{img.Pix, img.Stride, 1, full}}}
+		return planes[uint8]{channels: []plane[uint8]{{img.Pix, img.Stride, 1, full}}}
 	case *image.YCbCr:
 		shared, known := subsampling[img.SubsampleRatio]
 		if !known {
 			break
 		}
-		p := planes{[]plane{{img.Y, img.YStride, 1, full}, {img.Cb, img.CStride, 1, shared}, {img.Cr, img.CStride, 1, shared}}, color.YCbCrToRGB}
+		p := planes[uint8]{[]plane[uint8]{{img.Y, img.YStride, 1, full}, {img.Cb, img.CStride, 1, shared}, {img.Cr, img.CStride, 1, shared}}, color.YCbCrToRGB}
 		if format == "webp" {
 			p.toRGB = videoToRGB
 		}
 		return p
 	case *image.NYCbCrA:
 		p := split(&img.YCbCr, format)
-		p.channels = append(p.channels, plane{img.A, img.AStride, 1, full})
+		p.channels = append(p.channels, plane[uint8]{img.A, img.AStride, 1, full})
 		return p
-	case *image.RGBA: // Decoders use it only for opaque images.
-		return interleaved(img.Pix, img.Stride, 3)
+	case *image.RGBA:
+		if format != "tiff" || img.Opaque() { // Only a TIFF has colours that are multiplied by alpha.
+			return interleaved(img.Pix, img.Stride, 3)
+		}
 	case *image.NRGBA:
 		return interleaved(img.Pix, img.Stride, 4)
 	}
@@ -51,9 +55,38 @@ func split(decoded image.Image, format string) planes {
 	return interleaved(img.Pix, img.Stride, 4)
 }
 
-func interleaved(pix []byte, stride, channels int) (p planes) {
+// isDeep reports whether an image has 16 bits a channel.
+func isDeep(model color.Model) bool {
+	return model == color.Gray16Model || model == color.RGBA64Model || model == color.NRGBA64Model
+}
+
+// splitDeep is [split] for 16 bits.
+func splitDeep(decoded image.Image) planes[uint16] {
+	words := func(pix []byte) []uint16 {
+		values := make([]uint16, len(pix)/2)
+		for i := range values {
+			values[i] = binary.BigEndian.Uint16(pix[2*i:])
+		}
+		return values
+	}
+	switch img := decoded.(type) {
+	case *image.Gray16:
+		return planes[uint16]{channels: []plane[uint16]{{words(img.Pix), img.Stride / 2, 1, full}}}
+	case *image.NRGBA64:
+		return interleaved(words(img.Pix), img.Stride/2, 4)
+	case *image.RGBA64:
+		if img.Opaque() {
+			return interleaved(words(img.Pix), img.Stride/2, 3)
+		}
+	}
+	img := image.NewNRGBA64(decoded.Bounds())
+	draw.Draw(img, img.Rect, decoded, image.Point{}, draw.Src)
+	return splitDeep(img)
+}
+
+func interleaved[T level](pix []T, stride, channels int) (p planes[T]) {
 	for c := range channels {
-		p.channels = append(p.channels, plane{pix[c:], stride, 4, full})
+		p.channels = append(p.channels, plane[T]{pix[c:], stride, 4, full})
 	}
 	return p
 }
@@ -66,22 +99,23 @@ func videoToRGB(luma, cb, cr uint8) (red, green, blue uint8) {
 }
 
 // resize gives the RGBA pixels of a part of the whole image, at the given size.
-func (p planes) resize(from image.Rectangle, whole, size image.Point) [][4]byte {
-	pixels := make([][4]byte, size.X*size.Y)
+func (p planes[T]) resize(from image.Rectangle, whole, size image.Point, antialias bool) [][4]uint16 {
+	pixels := make([][4]uint16, size.X*size.Y)
 	for c, channel := range p.channels {
-		for i, value := range channel.resize(from, whole, size) {
-			pixels[i][c] = value
+		for i, value := range channel.resize(from, whole, size, antialias) {
+			pixels[i][c] = uint16(value)
 		}
 	}
 	for i := range pixels {
 		pixel := &pixels[i]
 		if len(p.channels) < 4 {
-			pixel[3] = 255
+			pixel[3] = uint16(^T(0))
 		}
 		if len(p.channels) == 1 {
 			pixel[1], pixel[2] = pixel[0], pixel[0]
 		} else if p.toRGB != nil {
-			pixel[0], pixel[1], pixel[2] = p.toRGB(pixel[0], pixel[1], pixel[2])
+			red, green, blue := p.toRGB(T(pixel[0]), T(pixel[1]), T(pixel[2]))
+			pixel[0], pixel[1], pixel[2] = uint16(red), uint16(green), uint16(blue)
 		}
 	}
 	return pixels

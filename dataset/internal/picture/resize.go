@@ -5,26 +5,33 @@ import (
 	"math"
 )
 
+// level is the type of a pixel's values.
+type level interface{ uint8 | uint16 }
+
 // plane is one channel of an image.
-type plane struct {
-	pix          []byte
-	stride, step int         // bytes from one row, and from one value, to the next
+type plane[T level] struct {
+	pix          []T
+	stride, step int         // elements from one row, and from one value, to the next
 	shared       image.Point // how many pixels share a value
 }
 
 // tap makes one value from consecutive ones, with weights that add up to 1<<weightBits.
 type tap struct {
 	first   int
-	weights []int32
+	weights []int64
 }
 
 const weightBits = 22
 
-// taps lays out a triangle filter that makes n values from the pixels lo..hi of a line. It widens when it shrinks,
-// so that every pixel counts. Where pixels share a value, each lies between two, as JPEG decoders take it to.
-func taps(lo, hi, line, shared, n int) []tap {
+// taps lays out a triangle filter that makes n values from the pixels lo..hi of a line. To antialias, it widens
+// when it shrinks, so that every pixel counts. Where pixels share a value, each lies between two,
+// as JPEG decoders take it to.
+func taps(lo, hi, line, shared, n int, antialias bool) []tap {
 	scale := float64(hi-lo) / float64(n)
-	reach, lastValue := max(scale, 1), float64((line-1)/shared)
+	reach, lastValue := 1.0, float64((line-1)/shared)
+	if antialias {
+		reach = max(scale, 1)
+	}
 	position := func(pixel int) float64 { return min(max((float64(pixel)+0.5)/float64(shared)-0.5, 0), lastValue) }
 	result := make([]tap, n)
 	var shares []float64
@@ -42,49 +49,49 @@ func taps(lo, hi, line, shared, n int) []tap {
 			shares[int(left)+1] += weight * toRight
 			total += weight
 		}
-		result[i] = tap{first, make([]int32, count)}
+		result[i] = tap{first, make([]int64, count)}
 		for k := range count {
-			result[i].weights[k] = int32(shares[k]/total*(1<<weightBits) + 0.5)
+			result[i].weights[k] = int64(shares[k]/total*(1<<weightBits) + 0.5)
 		}
 	}
 	return result
 }
 
 // resize filters a part of the whole image along its rows, and then along its columns.
-func (p plane) resize(from image.Rectangle, whole, size image.Point) []byte {
-	across := taps(from.Min.X, from.Max.X, whole.X, p.shared.X, size.X)
-	down := taps(from.Min.Y, from.Max.Y, whole.Y, p.shared.Y, size.Y)
-	result, sums := make([]byte, size.X*size.Y), make([]int32, size.X)
+func (p plane[T]) resize(from image.Rectangle, whole, size image.Point, antialias bool) []T {
+	across := taps(from.Min.X, from.Max.X, whole.X, p.shared.X, size.X, antialias)
+	down := taps(from.Min.Y, from.Max.Y, whole.Y, p.shared.Y, size.Y, antialias)
+	result, sums := make([]T, size.X*size.Y), make([]int64, size.X)
 	// A row is filtered once, and kept while the next line of the result may need it.
-	rows, next := make([][]byte, (from.Dy()/size.Y+2)*2), down[0].first
+	rows, next := make([][]T, (from.Dy()/size.Y+2)*2), 0
 	for y, t := range down {
-		for ; next < t.first+len(t.weights); next++ {
+		for next = max(next, t.first); next < t.first+len(t.weights); next++ {
 			rows[next%len(rows)] = filterRow(rows[next%len(rows)][:0], p.pix[next*p.stride:], p.step, across)
 		}
 		clear(sums)
 		for k, weight := range t.weights {
 			for x, value := range rows[(t.first+k)%len(rows)][:len(sums)] {
-				sums[x] += weight * int32(value)
+				sums[x] += weight * int64(value)
 			}
 		}
 		line := result[y*size.X:][:len(sums)]
 		for x, sum := range sums {
-			line[x] = toByte(sum)
+			line[x] = rounded[T](sum)
 		}
 	}
 	return result
 }
 
-func filterRow(into, row []byte, step int, across []tap) []byte {
+func filterRow[T level](into, row []T, step int, across []tap) []T {
 	for _, t := range across {
-		sum, at := int32(0), t.first*step
+		sum, at := int64(0), t.first*step
 		for _, weight := range t.weights {
-			sum += weight * int32(row[at])
+			sum += weight * int64(row[at])
 			at += step
 		}
-		into = append(into, toByte(sum))
+		into = append(into, rounded[T](sum))
 	}
 	return into
 }
 
-func toByte(sum int32) byte { return byte(min((sum+1<<(weightBits-1))>>weightBits, 255)) }
+func rounded[T level](sum int64) T { return T(min((sum+1<<(weightBits-1))>>weightBits, int64(^T(0)))) }

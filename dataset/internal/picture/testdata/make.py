@@ -1,6 +1,7 @@
 """Writes small images, and for each what Pillow makes of it: cropped, stretched and padded to 12x12, side by side."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -30,9 +31,21 @@ def main() -> None:
     translucent.putalpha(scene.getchannel("R"))
     images = {"plain.bmp": scene, "small.png": scene.resize((7, 5)), "palette.png": scene.convert("P")}
     images |= {"grey.jpg": scene.convert("L"), "alpha.png": translucent, "alpha.webp": translucent}
+    images |= {"plain.tif": scene, "alpha.tif": translucent, "restarts.jpg": scene, "blocks.jpg": scene}
+    options: dict[str, dict[str, Any]] = {
+        "alpha.tif": {"compression": "tiff_lzw"},
+        "restarts.jpg": {"progressive": True, "restart_marker_rows": 1},
+        "blocks.jpg": {"progressive": True, "restart_marker_blocks": 2, "subsampling": "4:2:2", "quality": 98},
+    }
     for name, image in images.items():
-        image.save(HERE / name)
-    turned = {f"turn{tag}.png": tag for tag in range(2, 9)} | {"turn6.jpg": 6, "turn8.webp": 8}
+        image.save(HERE / name, **options.get(name, {}))
+    for name in ("restarts.jpg", "blocks.jpg"):  # the same coefficients, with no markers
+        plain = {key: value for key, value in options[name].items() if not key.startswith("restart")}
+        scene.save(HERE / f"plain-{name}", **plain)
+    scene.save(HERE / "pages.tif", save_all=True, append_images=[scene], compression="tiff_adobe_deflate")
+    scene.resize((2, 2)).convert("F").save(HERE / "float.tif")
+    scene.resize((2, 2)).save(HERE / "planar.tif", tiffinfo={284: 2})
+    turned = {f"turn{tag}.png": tag for tag in range(2, 9)} | {"turn6.jpg": 6, "turn8.webp": 8, "turn6.tif": 6}
     for name, tag in turned.items():
         exif = Image.Exif()
         exif[0x0112] = tag
