@@ -37,7 +37,7 @@ type modelFile struct {
 func (c *call) readModel(path string) (*modelFile, error) {
 	data, err := inputfile.Map(path)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(unconverted(path, nil), err)
 	}
 	if allowed.Load().Cap { // ulimit -v counts the mapping.
 		allow(memory.Available())
@@ -53,7 +53,7 @@ func (c *call) readModel(path string) (*modelFile, error) {
 		f.Module, err = tflite.Read(data)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, cmp.Or(unconverted(path, data), fmt.Errorf("%s: %w", path, err))
 	}
 	if commands[c.name].flag("data") != nil { // Tokens reach a decoder through its embedders.
 		err = f.joinEmbedders()
