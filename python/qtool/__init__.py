@@ -4,10 +4,11 @@
     result.save("model_int8.tflite")
     print(result)
 
-Each function runs the command of its name in the `qtool` program, and takes that command's flags as keywords.
+Each function but `convert` runs the `qtool` command of its name, and takes that command's flags as keywords.
 """
 
 from ._commands import calibrate, compare, inspect, merge, quantize, run, sweep
+from ._convert import convert
 from ._errors import Error, MissedError, QtoolWarning, UsageError
 from ._results import Comparison, Inspection, Outputs, Quantization, Statistics, Sweep
 
@@ -24,6 +25,7 @@ __all__ = [
     "UsageError",
     "calibrate",
     "compare",
+    "convert",
     "inspect",
     "merge",
     "quantize",

@@ -12,12 +12,13 @@ from numbers import Number
 from pathlib import Path
 from typing import Any, SupportsBytes
 
+from ._convert import convert, example_for, input_names, is_tensorflow, is_torch, loaded
 from ._errors import Error, MissedError, QtoolWarning, UsageError
 from ._metric import Metric, Scorer
 from ._options import REPEATED
 from ._process import Progress, execute, show_progress
 from ._results import AnyResult, decode
-from ._samples import to_sources
+from ._samples import first_arrays, to_sources
 
 _USAGE, _MISSED = 2, 3
 
@@ -31,6 +32,17 @@ class Call:
         self._names: dict[str, str] = {}  # what the user knows each temporary file as
         self._missed = ""
         self._scorer: Scorer | None = None
+        self._inputs: list[str] = []  # the names of a converted model's inputs, in the order that the user knows
+        self._module: tuple[Any, Path] | None = None  # what waits for samples to be converted, and its file
+
+    def add_model(self, model: Any) -> None:
+        if is_torch(model):
+            self._module = model, self._temporary("model", "")
+            self._inputs, model = input_names(model), self._module[1]
+        elif is_tensorflow(model):
+            model = loaded(model)
+            self._inputs, model = input_names(model), convert(model)
+        self.add_file("model", model)
 
     def add_file(self, name: str, file: Any) -> None:
         self._files.append(self._path(name, file))
@@ -40,7 +52,7 @@ class Call:
             return
         folder = self._folder / flag
         folder.mkdir()
-        self._sources += [f"--{flag}={source}" for source in to_sources(samples, folder)]
+        self._sources += [f"--{flag}={source}" for source in to_sources(samples, folder, self._inputs)]
         self._names |= {str(path): name for path in folder.iterdir()}
 
     def add_metric(self, metric: Metric | None, lower_is_better: bool | None) -> None:
@@ -56,12 +68,17 @@ class Call:
 
     def run(self, progress: Progress | None, *flags: str) -> str:
         """Returns what the command prints."""
+        if self._module:
+            self._convert_module(*self._module)
         arguments = [self._command, *flags, *self._flags(), *self._sources, "--", *self._files]
         ending = execute(arguments, progress or show_progress, self._scorer)
         before, *errors = re.split(r"^qtool: ", self._renamed(ending.messages), maxsplit=1, flags=re.MULTILINE)
-        other, *warned = re.split(r"^warning: ", before, flags=re.MULTILINE)
-        for warning in warned:
-            warnings.warn(warning.strip(), QtoolWarning, stacklevel=3)
+        other = ""
+        for message in re.split(r"^(?=warning: |note: )", before, flags=re.MULTILINE):
+            if message.startswith("warning: "):
+                warnings.warn(message.removeprefix("warning: ").strip(), QtoolWarning, stacklevel=3)
+            else:
+                other += message
         if ending.status == _MISSED and errors:
             self._missed = errors[0].strip()
         elif ending.status != 0 and errors:
@@ -81,6 +98,10 @@ class Call:
             error.result = result
             raise error
         return result
+
+    def _convert_module(self, module: Any, path: Path) -> None:
+        first, whole = first_arrays(self._sources[0].partition("=")[2] if self._sources else "")
+        path.write_bytes(convert(module, example_for(module, first, whole) if first else None))
 
     def _flags(self) -> Iterator[str]:
         for keyword, given in self._options.items():

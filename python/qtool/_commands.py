@@ -14,7 +14,7 @@ from ._errors import UsageError
 from ._metric import Metric
 from ._process import Progress, in_notebook
 from ._results import Comparison, Inspection, Outputs, Quantization, Statistics, Sweep
-from ._values import File, Samples
+from ._values import File, Model, Samples
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 def quantize(
-    model: File,
+    model: Model,
     data: Samples | None = None,
     *,
     representative_dataset: Samples | None = None,
@@ -49,7 +49,7 @@ def quantize(
     if data is not None and representative_dataset is not None:
         raise UsageError("give either data or representative_dataset")
     with calling("quantize", options) as call:
-        call.add_file("model", model)
+        call.add_model(model)
         call.add_samples("data", "data", data)
         call.add_samples("data", "representative_dataset", representative_dataset)
         call.add_samples("eval", "eval", eval)
@@ -61,7 +61,7 @@ def quantize(
 
 
 def sweep(
-    model: File,
+    model: Model,
     data: Samples,
     *,
     eval: Samples | None = None,
@@ -70,7 +70,7 @@ def sweep(
 ) -> Sweep:
     """Tries each scheme that the target runs, and gives the accuracy and the cost of each."""
     with calling("sweep", options) as call:
-        call.add_file("model", model)
+        call.add_model(model)
         call.add_samples("data", "data", data)
         call.add_samples("eval", "eval", eval)
         page = _page(call, options)
@@ -79,11 +79,11 @@ def sweep(
 
 
 def calibrate(
-    model: File, data: Samples, *, progress: Progress | None = None, **options: Unpack[CalibrateOptions]
+    model: Model, data: Samples, *, progress: Progress | None = None, **options: Unpack[CalibrateOptions]
 ) -> Statistics:
     """Measures a float model's values on the samples, or with `shard="K/N"` on a part of them."""
     with calling("calibrate", options) as call:
-        call.add_file("model", model)
+        call.add_model(model)
         call.add_samples("data", "data", data)
         written = call.output("output", "the statistics", ".json")
         printed = call.run(progress, "--json")
@@ -101,7 +101,7 @@ def merge(*statistics: File, **options: Unpack[MergeOptions]) -> Statistics:
 
 
 def compare(
-    model: File,
+    model: Model,
     quantized: File,
     data: Samples,
     *,
@@ -112,7 +112,7 @@ def compare(
 ) -> Comparison:
     """Measures a quantized model, from any tool, against its float original."""
     with calling("compare", options) as call:
-        call.add_file("model", model)
+        call.add_model(model)
         call.add_file("quantized", quantized)
         call.add_samples("data", "data", data)
         call.add_metric(metric, lower_is_better)
@@ -121,10 +121,10 @@ def compare(
         return call.result(Comparison, printed, html=_read(page))
 
 
-def run(model: File, data: Samples, *, progress: Progress | None = None, **options: Unpack[RunOptions]) -> Outputs:
+def run(model: Model, data: Samples, *, progress: Progress | None = None, **options: Unpack[RunOptions]) -> Outputs:
     """Runs a model on the samples. Outputs are real values, unless `raw=True`."""
     with calling("run", options) as call:
-        call.add_file("model", model)
+        call.add_model(model)
         call.add_samples("data", "data", data)
         written = call.output("output", "the outputs", ".npz")
         printed = call.run(progress, "--json")
@@ -133,13 +133,13 @@ def run(model: File, data: Samples, *, progress: Progress | None = None, **optio
 
 
 @overload
-def inspect(model: File, *, ir: Literal[True]) -> str: ...
+def inspect(model: Model, *, ir: Literal[True]) -> str: ...
 @overload
-def inspect(model: File, *, ir: Literal[False] = False, **options: Unpack[InspectOptions]) -> Inspection: ...
-def inspect(model: File, *, ir: bool = False, **options: Unpack[InspectOptions]) -> Inspection | str:
+def inspect(model: Model, *, ir: Literal[False] = False, **options: Unpack[InspectOptions]) -> Inspection: ...
+def inspect(model: Model, *, ir: bool = False, **options: Unpack[InspectOptions]) -> Inspection | str:
     """Describes a model, or with `ir=True` returns its graph as text."""
     with calling("inspect", options) as call:
-        call.add_file("model", model)
+        call.add_model(model)
         return call.run(None, "--ir") if ir else call.result(Inspection, call.run(None, "--json"))
 
 

@@ -10,6 +10,9 @@ Location: TypeAlias = str | os.PathLike[str]
 File: TypeAlias = Location | bytes | bytearray | memoryview | SupportsBytes
 """A path, or the contents of a file. The results of `quantize` and `calibrate` stand for their files."""
 
+Model: TypeAlias = File | Callable[..., Any]
+"""A .tflite file, a Keras model or its file, a SavedModel folder, or a torch.nn.Module."""
+
 Recipe: TypeAlias = File | Mapping[str, Any]
 """A recipe's file, or its keys and values."""
 

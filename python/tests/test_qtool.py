@@ -87,6 +87,59 @@ def test_every_flag_has_a_keyword(name):
     assert {flag.replace("-", "_") for flag in flags} - keywords == {"json"}
 
 
+class Indexed:
+    """Like a torch Dataset, which has no __iter__, and need not raise IndexError."""
+
+    def __init__(self, items):
+        self.items = items
+
+    def __len__(self):
+        return len(self.items)
+
+    def __getitem__(self, i):
+        return self.items[i % len(self.items)]
+
+
+LABELLED = {
+    "pairs": lambda batches: batches,
+    "lists": lambda batches: [[Tensor(x), Tensor(y)] for x, y in batches],
+    "one-hot": lambda batches: [(x, np.eye(3)[y]) for x, y in batches],
+    "dict and labels": lambda batches: [({"x": x}, y) for x, y in batches],
+    "tuple and labels": lambda batches: [((x,), y, None) for x, y in batches],
+    "dicts": lambda batches: [{"x": x, "label": y} for x, y in batches],
+    "indexed": lambda batches: Indexed([pair for x, y in batches for pair in zip(x, y.tolist(), strict=True)]),
+    "whole": lambda batches: tuple(map(np.concatenate, zip(*batches, strict=True))),
+}
+
+
+@pytest.mark.parametrize("batch", ["?", "1"])
+@pytest.mark.parametrize("form", LABELLED)
+def test_each_row_of_a_batch_is_a_sample_with_its_label(form, batch):
+    model = assemble(f"func main(x: float32[{batch},3]) {{ y: float32[{batch},3] = SOFTMAX(x, beta=1)\n return y }}")
+    x = np.random.default_rng(0).normal(size=(65, 3)).astype(np.float32)
+    data = LABELLED[form]([(x[i : i + 32], x[i : i + 32].argmax(1)) for i in range(0, len(x), 32)])
+    result = qtool.quantize(model, data, eval=data, target="micro", effort="fast")
+    assert (result.calibration_samples, result.accuracy.metrics[0].float) == (65, 100)
+    assert qtool.inspect(result).signatures[0].inputs[0].shape == [1, 3]
+
+
+def test_targets_that_are_not_used_are_spoken_of(images):
+    x, y = images[:40], np.arange(40) % 10
+    for item in [(x, y, y), (x, {"a": y, "b": y}), ({"image": x}, y, y), (x, [{"boxes": y}] * 40), (x, y[:7])]:
+        with pytest.warns(qtool.QtoolWarning, match="are not"):
+            assert qtool.calibrate("model.tflite", [item]).samples == 40
+
+
+def test_a_missing_converter_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)
+    Path("saved").mkdir()
+    Path("saved/saved_model.pb").touch()
+    with pytest.raises(qtool.Error, match="pip install tensorflow"):
+        qtool.inspect("saved")
+    with pytest.raises(qtool.UsageError, match="want a Keras model"):
+        qtool.convert("model.tflite")
+
+
 def test_a_list_of_texts():
     vocab = {"[UNK]": 0, "good": 1, "film": 2, "##s": 3}
     model = {"type": "WordPiece", "vocab": vocab, "unk_token": "[UNK]", "max_input_chars_per_word": 9}
