@@ -75,8 +75,7 @@ func TestSumBetweenFloatOpsStaysFloat(t *testing.T) {
 		y: $T = MUL(z, gate)
 		return y }`, "$T", "float32[16,4]"))
 	for _, effort := range []string{"fast", "standard"} {
-		opts := quantize.Options{Recipe: quantize.Recipe{Target: "micro", Rules: []quantize.Rule{{Op: "EXP", Precision: "float"}, {Op: "LOG", Precision: "float"}}}, Effort: effort}
-		result := mustRun(t, m, samplesOf(t, m, 32, 1, uniform), opts)
+		result := mustRun(t, m, samplesOf(t, m, 32, 1, uniform), quantize.Options{Recipe: quantize.Recipe{Target: "micro"}, Effort: effort})
 		if got := result.Accuracy.WorstSQNR(); got < 35 || len(result.Exceptions) != 3 {
 			t.Errorf("%s: got %.1f dB with %v in float; want 35 dB, with EXP, ADD and LOG", effort, got, result.Exceptions)
 		}

@@ -52,21 +52,36 @@ func (p *planner) lookupsIn(f *ir.Func) map[*ir.Op]*step {
 
 // wantsTable reports whether a chain in int8 would store a large exponential, or have a float op where none may be.
 func (p *planner) wantsTable(c pointwise.Chain) (wanted bool) {
-	// After a float op, a table would round what the chain's own float ops take as it is.
-	rounded := p.Input != ir.Float32
-	if op := p.Producer[c.Root]; op != nil {
-		rounded = p.Choose(op).Activations != ir.Float32 && p.runs(stepOf(op), ir.Int8)
-	}
+	// Only between int8 ops does a table lose nothing against float ops.
+	enclosed := p.madeInInt8(c.Root) && !slices.ContainsFunc(p.Uses[c.Result()], func(use graph.Use) bool { return !p.inInt8(use.Op, p.Output) })
 	for _, op := range c.Ops {
 		y := op.Outputs[0]
-		inside := y != c.Result()
+		inside, runs := y != c.Result(), op.Kind == "CAST" || !graph.IsFloat(y) || p.runs(stepOf(op), ir.Int8)
 		if _, pinned := p.Pinned[y]; pinned && inside || p.Choose(op).Activations != ir.Int8 {
 			return false
 		}
-		wanted = wanted || op.Kind == "EXP" && inside && p.observed(y).peak() > largeExponential ||
-			p.IntegerOnly && rounded && op.Kind != "CAST" && graph.IsFloat(y) && !p.runs(stepOf(op), ir.Int8)
+		if op.Kind == "EXP" && p.observed(y).peak() > largeExponential {
+			wanted = wanted || inside && (runs || enclosed)
+		} else {
+			wanted = wanted || p.IntegerOnly && enclosed && !runs
+		}
 	}
 	return wanted && c.Shape == nil && c.At([]float32{1}) != nil
+}
+
+// madeInInt8 foresees whether v comes from an int8 op, and not from one that may yet join the float ops around it.
+func (p *planner) madeInInt8(v *ir.Value) bool {
+	op := p.Producer[v]
+	return p.inInt8(op, p.Input) && (op == nil || graph.MultiplyAdds(op) > 0 ||
+		slices.ContainsFunc(op.Inputs, func(x *ir.Value) bool { return x != nil && !x.Const() && p.inInt8(p.Producer[x], p.Input) }))
+}
+
+// inInt8 foresees whether an op computes in int8 or, if it is nil, whether a port of the given type has 8 bits.
+func (p *planner) inInt8(op *ir.Op, port ir.DType) bool {
+	if op == nil {
+		return port.Bits() == 8
+	}
+	return p.Choose(op).Activations == ir.Int8 && p.runs(stepOf(op), ir.Int8)
 }
 
 // planLookup works a step's table out. Where the chain is not defined, the nearest result that is will do.

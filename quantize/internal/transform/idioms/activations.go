@@ -27,13 +27,15 @@ func (o Options) nameActivations(m *ir.Module) {
 	}
 }
 
-// spell returns the first spelling that is allowed for any of the chains, or nil.
+// spell returns the first spelling that suits the target for any of the chains, or nil.
 func (o Options) spell(chains []pointwise.Chain) graph.Replacement {
 	for _, chain := range chains {
-		for _, s := range []graph.Replacement{rectifier(chain), o.curve(chain)} {
-			if s != nil && o.Allowed.All(s...) {
-				return s
-			}
+		if s := rectifier(chain); s != nil && o.Allowed.All(s...) {
+			return s
+		}
+		// A chain that the target does not take either has nothing to lose.
+		if s := o.curve(chain); s != nil && (o.Allowed.All(s...) || !o.Allowed.All(chain.Ops...)) {
+			return s
 		}
 	}
 	return nil
