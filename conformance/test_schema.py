@@ -13,8 +13,8 @@ from harness import builder, litert, specimens
 from harness.environments import MAIN, SUITE, TENSORFLOW
 
 # How the schema module stores each of the op table's wire types, in their order.
-WIRES = [None, "Int32 Uint32", "Bool", "Int8", "Int32", "Int64", "Float32", *["UOffsetTRelative"] * 4]
-VECTOR_BYTES = {8: 1, 9: 4, 10: 4}
+WIRES = [None, "Int32 Uint32", "Bool", "Int8", "Int32 Uint32", "Int64", "Float32", *["UOffsetTRelative"] * 6]
+VECTOR_BYTES = {8: 1, 9: 4, 10: 4, 11: 8, 12: 4}
 ENUMS = {
     "padding": schema.Padding,
     "fused_activation_function": schema.ActivationFunctionType,
@@ -25,6 +25,9 @@ ENUMS = {
     "type": schema.LSHProjectionType,
     "reduce_function": schema.ReduceWindowFunction,
     "composite_attributes_format": schema.CustomOptionsFormat,
+    "algorithm": schema.RngAlgorithm,
+    "comparison_direction": schema.StablehloComparisonDirection,
+    "compare_type": schema.StablehloComparisonType,
 }
 
 
@@ -61,14 +64,14 @@ def schema_fields(table_name):
 
 
 def test_every_code_has_its_name(table):
-    ours = {row["Code"]: row["Name"] for row in table["rows"]} | {int(c): n for c, n in table["refused"].items()}
+    ours = {row["Code"]: row["Name"] for row in table}
     theirs = numbered(schema.BuiltinOperator)
     del theirs[schema.BuiltinOperator.DELEGATE], theirs[schema.BuiltinOperator.PLACEHOLDER_FOR_GREATER_OP_CODES]
     assert ours == theirs
 
 
 def test_options_have_the_schemas_tags_slots_and_defaults(table):
-    for row in table["rows"]:
+    for row in table:
         written = schema.Model.GetRootAs(builder.build(builder.op(row["Name"], out=[]).main)).Subgraphs(0).Operators(0)
         tag, second = written.BuiltinOptionsType() or written.BuiltinOptions2Type(), bool(written.BuiltinOptions2Type())
         theirs = (
@@ -84,7 +87,9 @@ def test_options_have_the_schemas_tags_slots_and_defaults(table):
             assert (field["Enum"].index(field["Default"]) if field["Enum"] else field["Default"] or 0) == default, name
             if field["Enum"]:
                 names = numbered(ENUMS.get(field["Name"], schema.TensorType))
-                spelled = [re.sub("_|fn$", "", names[i].lower()) for i in range(len(names))]
+                spelled = [
+                    re.sub("^stablehlo_comparison_[a-z]+|_|fn$", "", names[i].lower()) for i in range(len(names))
+                ]
                 assert [value.replace("_", "").lower() for value in field["Enum"]] == spelled, name
 
 
@@ -104,7 +109,7 @@ def test_no_version_that_we_write_is_refused(table, judge):
     if judge is TENSORFLOW:
         needed, lacking = needed - {"reference"}, {"blocks", "int2", "weights=int2"}
     refused = []
-    for row in table["rows"]:
+    for row in table:
         numbers = [rule["Number"] for rule in row["Versions"] or [] if not lacking & {*rule["Facts"]}]
         if numbers and not needed <= loads(judge, row["Code"], max(numbers)):
             refused.append((row["Name"], max(numbers)))

@@ -36,13 +36,16 @@ func checkSameScale(op *Op, row *ops.Op) error {
 
 // crossings lists the pairs of values that a call copies to each other.
 func crossings(op *Op) (pairs [][2]*Value) {
+	if ops.Named(op.Kind).Has(ops.Combines) {
+		return nil
+	}
 	join := func(outer, inner []*Value) {
 		for i, v := range inner {
 			pairs = append(pairs, [2]*Value{outer[len(outer)-len(inner)+i], v})
 		}
 	}
 	for i, callee := range op.Calls {
-		if join(op.Inputs, callee.Inputs); op.Kind == "WHILE" && i == 0 {
+		if join(op.Inputs, callee.Inputs); loops(op) && i == 0 {
 			join(op.Inputs, op.Outputs)
 		} else {
 			join(op.Outputs, callee.Outputs)

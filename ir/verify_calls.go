@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/qtool-dev/qtool/internal/ops"
 )
 
 // Limits past which [Verify] refuses a module. A program may change them before it opens a model.
@@ -102,11 +104,13 @@ func (g *callGraph) verifyCall(op *Op) error {
 		}
 		passed, returned := op.Inputs, elementTypes(op.Outputs)
 		switch {
-		case op.Kind == "IF":
+		case ops.Named(op.Kind).Has(ops.Combines):
+			continue
+		case op.Kind == "IF" || op.Kind == "STABLEHLO_CASE":
 			passed = passed[1:]
-		case op.Kind == "WHILE" && !slices.Equal(elementTypes(passed), returned):
+		case loops(op) && !slices.Equal(elementTypes(passed), returned):
 			return fmt.Errorf("it takes %v but returns %v", elementTypes(passed), returned)
-		case op.Kind == "WHILE" && i == 0:
+		case loops(op) && i == 0:
 			returned = []DType{Bool}
 		}
 		takes, gives := elementTypes(callee.Inputs), elementTypes(callee.Outputs)
@@ -116,6 +120,8 @@ func (g *callGraph) verifyCall(op *Op) error {
 	}
 	return nil
 }
+
+func loops(op *Op) bool { return op.Kind == "WHILE" || op.Kind == "STABLEHLO_WHILE" }
 
 func elementTypes(values []*Value) []DType {
 	types := make([]DType, len(values))

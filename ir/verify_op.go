@@ -15,6 +15,7 @@ import (
 // verifyForm checks an op against its row of the op table.
 func verifyForm(op *Op) error {
 	row := ops.Named(op.Kind)
+	calls, listed := row.Calls()
 	switch {
 	case row == nil:
 		return errors.New("there is no such kind of op")
@@ -24,8 +25,10 @@ func verifyForm(op *Op) error {
 		return errors.New("only custom ops have custom options")
 	case len(op.Outputs) < row.MinOutputs || len(op.Outputs) > row.MaxOutputs:
 		return fmt.Errorf("it has %d outputs; want %d", len(op.Outputs), row.MinOutputs)
-	case len(op.Calls) != row.Calls():
-		return fmt.Errorf("it calls %d functions; want %d", len(op.Calls), row.Calls())
+	case len(op.Calls) != calls && !listed:
+		return fmt.Errorf("it calls %d functions; want %d", len(op.Calls), calls)
+	case len(op.Calls) == 0 && op.Kind == "STABLEHLO_CASE":
+		return errors.New("it has no branch")
 	}
 	for _, name := range slices.Sorted(maps.Keys(op.Options)) { // Sorted, so that the first error is always the same.
 		if err := verifyOption(row.Field(name), op.Options[name]); err != nil {
@@ -64,7 +67,7 @@ func verifyOption(field *ops.Field, value any) error {
 	if n, ok := value.(int); ok && field.Wire == ops.Int {
 		numbers = []int{n}
 	}
-	if slices.ContainsFunc(numbers, func(n int) bool { return n < math.MinInt32 || n > math.MaxInt32 }) {
+	if field.Wire != ops.Longs && slices.ContainsFunc(numbers, func(n int) bool { return n < math.MinInt32 || n > math.MaxInt32 }) {
 		return fmt.Errorf("is %v, which does not fit 32 bits", value)
 	}
 	return nil

@@ -3,6 +3,7 @@ package tflite
 import (
 	"bytes"
 	"math/rand/v2"
+	"os"
 	"testing"
 
 	"github.com/qtool-dev/qtool/internal/golden"
@@ -31,7 +32,11 @@ func smallModels(t testing.TB) (files [][]byte) {
 	for _, text := range golden.Inputs(t, "../internal/rewrite/testdata/canonical/*.txtar") {
 		files = append(files, encode(t, golden.Parse(t, text)))
 	}
-	return files
+	text, err := os.ReadFile("../ir/testdata/stablehlo.qir")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append(files, encode(t, golden.Parse(t, string(text))))
 }
 
 func TestDamagedFiles(t *testing.T) {

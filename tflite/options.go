@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -30,9 +31,10 @@ func (r *reader) options(operator table, row *ops.Op, op *ir.Op) {
 		}
 	}
 	for slot, field := range row.Fields() {
-		if field.Wire == ops.Call {
-			op.Calls = append(op.Calls, pick(r.source, r.m.Funcs, own.int(slot), "function"))
-		} else if value := own.option(slot, field); !reflect.DeepEqual(value, field.Default) {
+		for _, index := range own.callees(slot, field) {
+			op.Calls = append(op.Calls, pick(r.source, r.m.Funcs, index, "function"))
+		}
+		if value := own.option(slot, field); !reflect.DeepEqual(value, field.Default) {
 			if op.Options == nil {
 				op.Options = ir.Options{}
 			}
@@ -41,11 +43,21 @@ func (r *reader) options(operator table, row *ops.Op, op *ir.Op) {
 	}
 }
 
+func (t table) callees(slot int, field ops.Field) []int {
+	switch field.Wire {
+	case ops.Call:
+		return []int{t.int(slot)}
+	case ops.Calls:
+		return t.ints(slot)
+	}
+	return nil
+}
+
 func (t table) option(slot int, field ops.Field) any {
 	switch {
 	case field.Wire == ops.Bool && !t.present():
 		return false // To a runtime, no table means zeros and not defaults.
-	case field.Wire == ops.Retired || t.field(slot) == 0:
+	case field.Default == nil || t.field(slot) == 0:
 		return field.Default
 	case field.Enum != nil && field.Wire == ops.Byte:
 		return pick(t.source, field.Enum, int(scalar[uint8](t, slot, 0)), field.Name)
@@ -65,6 +77,8 @@ func (t table) option(slot int, field ops.Field) any {
 		return vector[uint8](t, slot)
 	case ops.Ints:
 		return t.ints(slot)
+	case ops.Longs:
+		return convert[int](vector[int64](t, slot))
 	case ops.Floats:
 		return vector[float32](t, slot)
 	default:
@@ -79,9 +93,12 @@ func (w *writer) options(op *ir.Op, row *ops.Op) offset {
 		if !set {
 			value = field.Default
 		}
-		if field.Wire == ops.Call {
+		switch {
+		case field.Wire == ops.Call:
 			stored[slot], calls = int32(w.funcs[calls[0]]), calls[1:]
-		} else if field.Wire >= ops.String && !field.Rare || !reflect.DeepEqual(value, field.Default) {
+		case field.Wire == ops.Calls:
+			stored[slot] = w.ints(lists.Map(calls, func(f *ir.Func) int { return w.funcs[f] }))
+		case field.Wire >= ops.String && !field.Rare || !reflect.DeepEqual(value, field.Default):
 			stored[slot] = w.option(field, value)
 		}
 	}
@@ -106,6 +123,8 @@ func (w *writer) option(field ops.Field, value any) any {
 		return list(w.builder, value.([]byte))
 	case ops.Ints:
 		return w.ints(value.([]int))
+	case ops.Longs:
+		return list(w.builder, convert[int64](value.([]int)))
 	case ops.Floats:
 		return list(w.builder, value.([]float32))
 	default:

@@ -139,8 +139,6 @@ func (r *reader) operator(t table, values []*ir.Value) *ir.Op {
 	code := max(int32(scalar[int8](entry, codeNarrow, 0)), scalar[int32](entry, codeWide, 0)) // Old files have only the first.
 	row := ops.Coded(code)
 	switch {
-	case row == nil && ops.Refused(code) != "":
-		r.fail("%s is not supported; convert the model to builtin ops, without StableHLO", ops.Refused(code))
 	case row == nil:
 		r.fail("the operator code %d is unknown; a newer qtool may know it", code)
 	case row.Name == "CUSTOM":

@@ -68,7 +68,7 @@ func TestReadsWhatOtherWritersDo(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for want, edit := range map[string]func(d draft){
 		"format version 4":                               func(d draft) { d.model[modelVersion] = int32(4) },
-		"function 0: op 0: STABLEHLO_CASE is not":        func(d draft) { d.code[codeWide] = int32(209) },
+		"function 0: op 0, STABLEHLO_CASE":               func(d draft) { d.code[codeWide] = int32(209) },
 		"the operator code 999 is unknown":               func(d draft) { d.code[codeWide] = int32(999) },
 		"op 0: it refers to operator code 1":             func(d draft) { d.op[operatorCode] = int32(1) },
 		"op 0: it refers to tensor 2, but there are 2":   func(d draft) { d.op[operatorInputs] = d.ints([]int{2}) },

@@ -80,7 +80,8 @@ func TestStoredSamples(t *testing.T) {
 
 func TestEveryOptionSurvives(t *testing.T) {
 	for _, row := range ops.All() {
-		if row.Options == nil || row.Calls() > 0 {
+		calls, listed := row.Calls()
+		if row.Options == nil || (calls > 0 || listed) && !row.Has(ops.Combines) {
 			continue
 		}
 		x := &ir.Value{}
@@ -97,6 +98,9 @@ func TestEveryOptionSurvives(t *testing.T) {
 			}
 		}
 		m := &ir.Module{Funcs: []*ir.Func{{Inputs: []*ir.Value{x}, Ops: []*ir.Op{op}}}}
+		if m.Funcs = append(m.Funcs, &ir.Func{}); row.Has(ops.Combines) {
+			op.Calls = m.Funcs[1:]
+		}
 		if diff := cmp.Diff(op.Options, read(t, encode(t, m)).Funcs[0].Ops[0].Options); diff != "" {
 			t.Errorf("%s: %s", row.Name, diff)
 		}
@@ -111,6 +115,7 @@ func unusual(field ops.Field, slot int) any {
 	return map[ops.Wire]any{
 		ops.Bool: field.Default != true, ops.Int: -2 - slot, ops.Long: 1<<40 + slot, ops.Float: float32(slot) + 0.5,
 		ops.String: fmt.Sprint(slot), ops.Bytes: []byte{1}, ops.Ints: []int{slot, -1}, ops.Floats: []float32{0.5},
+		ops.Longs: []int{slot, -1 << 40},
 	}[field.Wire]
 }
 

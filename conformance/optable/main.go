@@ -11,16 +11,10 @@ import (
 )
 
 func main() {
-	refused := map[int32]string{}
-	for code := range int32(1000) {
-		if ops.Coded(code) == nil && ops.Refused(code) != "" {
-			refused[code] = ops.Refused(code)
-		}
-	}
 	rows := lists.Map(ops.All(), func(op *ops.Op) map[string]any {
 		return map[string]any{"Name": op.Name, "Code": op.Code, "Options": op.Options, "Versions": op.Versions}
 	})
-	if err := json.NewEncoder(os.Stdout).Encode(map[string]any{"rows": rows, "refused": refused}); err != nil {
+	if err := json.NewEncoder(os.Stdout).Encode(rows); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -85,6 +85,7 @@ const (
 	Clamps                           // is an activation with two bounds, which must fit 32 bits when counted in the output's steps
 	NotNegative                      // gives no negative result, whatever its operands
 	NeedsExtremes                    // its result depends on its operands' extremes, which no estimator may cut
+	Combines                         // its functions say how it combines elements: they are not given its operands, and must stay as they are
 )
 
 // All lists the rows in the order of their codes.
@@ -152,13 +153,13 @@ func (op *Op) Default(option string) any {
 	return nil
 }
 
-// Calls is how many functions the op runs.
-func (op *Op) Calls() int {
-	n := 0
+// Calls is how many functions the op runs, unless it takes a list of any length.
+func (op *Op) Calls() (n int, listed bool) {
 	for _, field := range op.Fields() {
 		if field.Wire == Call {
 			n++
 		}
+		listed = listed || field.Wire == Calls
 	}
-	return n
+	return n, listed
 }

@@ -15,7 +15,7 @@ type Table struct {
 type Field struct {
 	Name string
 	Wire Wire
-	// Default has the Go type that the option has in ir.Options. It is nil for a Call or Retired slot.
+	// Default has the Go type that the option has in ir.Options. It is nil for a slot that names functions or is Retired.
 	Default any
 	// Enum, if not nil, names the stored numbers from 0 on. The option then holds a name.
 	Enum []string
@@ -39,6 +39,8 @@ const (
 	Bytes
 	Ints
 	Floats
+	Longs
+	Calls // a list of functions, of any length
 )
 
 func integer(name string) Field  { return Field{Name: name, Wire: Int, Default: 0} }
@@ -47,6 +49,9 @@ func number(name string) Field   { return Field{Name: name, Wire: Float, Default
 func flag(name string) Field     { return Field{Name: name, Wire: Bool, Default: false} }
 func text(name string) Field     { return Field{Name: name, Wire: String, Default: ""} }
 func integers(name string) Field { return Field{Name: name, Wire: Ints, Default: []int(nil)} }
+func longs(name string) Field    { return integers(name).stored(Longs) }
+func blob(name string) Field     { return Field{Name: name, Wire: Bytes, Default: []byte(nil)} }
+func calls(name string) Field    { return Field{Name: name, Wire: Calls} }
 func call(name string) Field     { return Field{Name: name, Wire: Call} }
 
 func choice(name, values string) Field {
@@ -110,7 +115,6 @@ var (
 	randomOptions    = options(114, long("seed"), long("seed2"))
 	bucketOptions    = options(115, Field{Name: "boundaries", Wire: Floats, Default: []float32(nil)})
 	windowOptions    = laterOptions(20, choice("reduce_function", "UNSUPPORTED ADD MUL MINIMUM MAXIMUM ALL ANY").stored(Int))
-	compositeOptions = laterOptions(21, text("name"), call("decomposition_subgraph_index"),
-		Field{Name: "composite_attributes", Wire: Bytes, Default: []byte(nil)},
+	compositeOptions = laterOptions(21, text("name"), call("decomposition_subgraph_index"), blob("composite_attributes"),
 		choice("composite_attributes_format", "FLEXBUFFERS"), integer("version"))
 )

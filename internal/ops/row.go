@@ -9,14 +9,14 @@ import (
 )
 
 var (
-	all    = slices.SortedFunc(slices.Values(rows), func(a, b *Op) int { return cmp.Compare(a.Code, b.Code) })
+	all    = slices.SortedFunc(slices.Values(slices.Concat(rows, stableHLO)), func(a, b *Op) int { return cmp.Compare(a.Code, b.Code) })
 	byName = index(func(op *Op) string { return op.Name })
 	byCode = index(func(op *Op) int32 { return op.Code })
 )
 
 func index[K comparable](key func(*Op) K) map[K]*Op {
 	found := map[K]*Op{}
-	for _, op := range rows {
+	for _, op := range all {
 		found[key(op)] = op
 	}
 	return found

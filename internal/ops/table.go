@@ -1,9 +1,6 @@
 package ops
 
-import (
-	"math"
-	"strings"
-)
+import "math"
 
 // Composite is the op that names what its decomposition computes, so that a delegate may put a kernel in its place.
 const Composite = "STABLEHLO_COMPOSITE"
@@ -242,18 +239,4 @@ var rows = []*Op{
 	row("RANDOM_UNIFORM", 148, "p:shape", randomOptions, Effects, ""),
 	row("MULTINOMIAL", 149, "logits p:count", randomOptions, Effects, ""),
 	row("CUSTOM", 32, "x?... -> 0...", nil, Effects, ""),
-}
-
-// stableHLO names the operators from code 162 on that have no row. A dash stands for one that has.
-var stableHLO = strings.Fields(`LOGISTIC ADD DIVIDE MULTIPLY MAXIMUM RESHAPE CLAMP CONCATENATE BROADCAST_IN_DIM CONVOLUTION
-	SLICE CUSTOM_CALL REDUCE ABS AND COSINE EXPONENTIAL FLOOR LOG MINIMUM NEGATE OR POWER REMAINDER RSQRT SELECT SUBTRACT
-	TANH SCATTER COMPARE CONVERT DYNAMIC_SLICE DYNAMIC_UPDATE_SLICE PAD IOTA DOT_GENERAL REDUCE_WINDOW SORT WHILE GATHER
-	TRANSPOSE - RNG_BIT_GENERATOR - - SHIFT_LEFT CBRT CASE`)
-
-// Refused names the StableHLO operator with a code that has no row, and gives "" for any other such code.
-func Refused(code int32) string {
-	if i := int(code) - 162; i >= 0 && i < len(stableHLO) {
-		return "STABLEHLO_" + stableHLO[i]
-	}
-	return ""
 }
