@@ -3,6 +3,8 @@ package graph
 import (
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/lists"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -16,6 +18,17 @@ func Ops(m *ir.Module) (all []*ir.Op) {
 
 // Called lists the ops that op runs, however indirectly.
 func Called(op *ir.Op) []*ir.Op { return Ops(&ir.Module{Funcs: Reachable(op.Calls...)}) }
+
+// Combining finds the functions that only say how an op combines elements. Runtimes know them by sight.
+func Combining(m *ir.Module) map[*ir.Func]bool {
+	var funcs []*ir.Func
+	for _, op := range Ops(m) {
+		if ops.Named(op.Kind).Has(ops.Combines) {
+			funcs = append(funcs, op.Calls...)
+		}
+	}
+	return lists.Set(funcs...)
+}
 
 // Downstream returns the given ops, those that read their results however indirectly, and all that any of them call.
 func Downstream(m *ir.Module, from map[*ir.Op]bool) map[*ir.Op]bool {

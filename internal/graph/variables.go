@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -54,6 +55,9 @@ func Variables(m *ir.Module) []*Variable {
 				refer(op.Outputs[0], named[key])
 			case v != nil && (op.Kind == "READ_VARIABLE" || op.Kind == "ASSIGN_VARIABLE"):
 				v.Contents = append(append(v.Contents, op.Outputs...), op.Inputs[1:]...)
+			}
+			if ops.Named(op.Kind).Has(ops.Combines) {
+				continue
 			}
 			for _, callee := range op.Calls {
 				for i, argument := range op.Inputs[len(op.Inputs)-len(callee.Inputs):] {

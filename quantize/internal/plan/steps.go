@@ -39,7 +39,11 @@ func operandOf(op *ir.Op, i int) operand { return operand{Use{Op: op, Index: i},
 func resultOf(f *ir.Func, i int) operand { return operand{Use{Func: f, Index: i}, f.Outputs[i]} }
 
 func (p *planner) findSteps() {
+	combining := graph.Combining(p.Module)
 	for _, f := range p.Module.Funcs {
+		if combining[f] {
+			continue
+		}
 		for _, op := range f.Ops {
 			switch op.Kind {
 			case "WHILE":
