@@ -89,6 +89,18 @@ func prepareIf(s *step) (kernels.Eval, error) {
 	}, nil
 }
 
+// prepareCase takes the last branch for an index that is out of range.
+func prepareCase(s *step) (kernels.Eval, error) {
+	if index := s.node.In[0]; index.DType != ir.Int32 || index.Shape.Elements() != 1 {
+		return nil, fmt.Errorf("the index is %s%v; want one int32", index.DType, index.Shape)
+	}
+	operands := make([]ir.Tensor, len(s.in))
+	return func() error {
+		index := ir.View[uint32](gather(operands, s.node.In)[0].Data)[0]
+		return s.forward(s.op.Calls[min(int(index), len(s.op.Calls)-1)], operands[1:])
+	}, nil
+}
+
 func prepareComposite(s *step) (kernels.Eval, error) {
 	operands := make([]ir.Tensor, len(s.in))
 	return func() error { return s.forward(s.op.Calls[0], gather(operands, s.node.In)) }, nil

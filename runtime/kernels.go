@@ -9,6 +9,8 @@ import (
 	"github.com/qtool-dev/qtool/internal/kernels/layout"
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
 	"github.com/qtool-dev/qtool/internal/kernels/recurrent"
+	"github.com/qtool-dev/qtool/internal/kernels/signal"
+	"github.com/qtool-dev/qtool/internal/kernels/tensorlist"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
@@ -19,6 +21,7 @@ func init() {
 	own := kernels.Table{
 		"WHILE":               intrinsic(prepareWhile),
 		"IF":                  intrinsic(prepareIf),
+		"STABLEHLO_CASE":      intrinsic(prepareCase),
 		"CALL_ONCE":           intrinsic(prepareCallOnce),
 		"STABLEHLO_COMPOSITE": intrinsic(prepareComposite),
 		"VAR_HANDLE":          intrinsic(prepareVarHandle),
@@ -29,7 +32,9 @@ func init() {
 		"HASHTABLE_FIND":      intrinsic(prepareTableFind),
 		"HASHTABLE_SIZE":      intrinsic(prepareTableSize),
 	}
-	for _, family := range []kernels.Table{own, arith.Kernels, detect.Kernels, layout.Kernels, matrix.Kernels, recurrent.Kernels} {
+	for _, family := range []kernels.Table{
+		own, arith.Kernels, detect.Kernels, layout.Kernels, matrix.Kernels, recurrent.Kernels, signal.Kernels, tensorlist.Kernels,
+	} {
 		maps.Copy(allKernels, family)
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/qtool-dev/qtool/internal/flexmap"
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -69,8 +71,10 @@ func remedy(op *ir.Op) string {
 	switch {
 	case graph.CompiledFor(op) != "":
 		return "it was compiled for " + graph.CompiledFor(op) + "; use the model from before compiling"
-	case strings.HasPrefix(op.Custom, "Flex"):
+	case strings.HasPrefix(op.Custom, flexmap.Prefix):
 		return "it needs TensorFlow itself; convert the model again with builtin ops only"
+	case ops.IsStableHLO(op.Kind):
+		return "LiteRT has no kernel for it either; convert the model again with builtin ops"
 	case op.Kind == "CUSTOM":
 		return "take the part before it with `qtool extract`, or register a kernel from Go (runtime.Options.Custom)"
 	}

@@ -195,10 +195,10 @@ func TestCompileNamesAllMissingKernels(t *testing.T) {
 	_, err := runtime.Compile(golden.Parse(t, `func main(x: float32[1]) {
 		a: float32[1] = CUSTOM(x, custom=Blur)
 		b: float32[1] = CUSTOM(a, custom=Blur)
-		c: float32[1] = CUSTOM(b, custom=FlexErf)
+		c: float32[1] = CUSTOM(b, custom=FlexErfc)
 		d: float32[1] = CUSTOM(c, custom=ADD)
 		return d }`), runtime.Options{})
-	wantError(t, err, `custom op "Blur" "a" and 1 more`, `"FlexErf" "c": it needs TensorFlow`, `custom op "ADD"`)
+	wantError(t, err, `custom op "Blur" "a" and 1 more`, `"FlexErfc" "c": it needs TensorFlow`, `custom op "ADD"`)
 }
 
 func TestErrorsNameThePlace(t *testing.T) {

@@ -35,6 +35,8 @@ _ENUMS = {
     "kernel_type": schema.LSTMKernelType,
     "weights_format": schema.FullyConnectedOptionsWeightsFormat,
     "combiner": schema.CombinerType,
+    "algorithm": schema.RngAlgorithm,
+    "reduce_function": schema.ReduceWindowFunction,
 }
 _LOWEST_VERSIONS = {"BROADCAST_TO": 2}
 
@@ -186,6 +188,8 @@ class _Writer:
         name, value = option
         if isinstance(value, Function):
             value = self.function(value)
+        elif name == "branch_subgraph_indices":
+            value = [self.function(branch) for branch in value]
         elif isinstance(value, str) and (name in _ENUMS or name.endswith("type")):
             value = getattr(_ENUMS.get(name, schema.TensorType), value.upper())
         return re.sub("_(.)", lambda letter: letter[1].upper(), name), value

@@ -1,4 +1,4 @@
-// Package flexmap reads and changes the numbers in a FlexBuffer map, which is how most custom ops store their options.
+// Package flexmap reads and writes the numbers in the options of custom ops: a FlexBuffer map, or a Flex op's attributes.
 package flexmap
 
 import (
@@ -10,11 +10,12 @@ import (
 
 // The FlexBuffer type codes that matter here. A packed type is such a code above two bits for a width.
 const (
-	flexInt   = 1
-	flexUint  = 2
-	flexFloat = 3
-	flexMap   = 9
-	flexBool  = 26
+	flexInt    = 1
+	flexUint   = 2
+	flexFloat  = 3
+	flexMap    = 9
+	flexVector = 10
+	flexBool   = 26
 )
 
 // longestKey bounds the search for a key's end, so that time stays linear in the buffer's size.
@@ -56,15 +57,20 @@ func Set(data []byte, key string, value uint64) (done bool) {
 
 // entries visits each key, with the position, width and type of its value.
 func (r *flexReader) entries(visit func(key string, at, width int, kind uint64)) {
-	data := r.data
-	rootWidth, rootType := int(r.unsigned(len(data)-1, 1)), r.unsigned(len(data)-2, 1)
-	values, width := r.follow(len(data)-2-rootWidth, rootWidth), 1<<(rootType&3)
+	values, width := r.root(flexMap)
 	keys, keyWidth := r.follow(values-3*width, width), r.count(values-2*width, width)
 	count := r.count(values-width, width)
-	r.broken = r.broken || rootType>>2 != flexMap
 	for i := 0; i < count && !r.broken; i++ {
 		visit(r.text(r.follow(keys+i*keyWidth, keyWidth)), values+i*width, width, r.unsigned(values+count*width+i, 1)>>2)
 	}
+}
+
+// root gives the position and the width of the values in the outermost vector or map, which must be of the given type.
+func (r *flexReader) root(kind uint64) (values, width int) {
+	end := len(r.data)
+	rootWidth, rootType := int(r.unsigned(end-1, 1)), r.unsigned(end-2, 1)
+	r.broken = r.broken || rootType>>2 != kind
+	return r.follow(end-2-rootWidth, rootWidth), 1 << (rootType & 3)
 }
 
 func (r *flexReader) unsigned(at, width int) uint64 {

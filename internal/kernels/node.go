@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/qtool-dev/qtool/ir"
@@ -60,7 +61,7 @@ type Host interface {
 	Shared(key any, build func() any) any
 	// ScratchBytes is what [Scratch] is built on.
 	ScratchBytes(size int) func() []byte
-	// Resize sets the size of an output of strings, during Eval.
+	// Resize sets the size of an output of strings or a list, or of one whose Shape has just been assigned, during Eval.
 	Resize(output, bytes int) error
 	// Cancelled reports whether nobody waits for the result. A kernel whose time can grow faster than
 	// its tensors asks now and then, and leaves its outputs unfinished.
@@ -82,6 +83,14 @@ func (n *Node) Optional(i int) *ir.Tensor {
 		return nil
 	}
 	return n.In[i]
+}
+
+// WantCounts checks the operands and outputs of a custom op, of which the verifier knows nothing.
+func (n *Node) WantCounts(operands, outputs int) error {
+	if len(n.In) != operands || len(n.Out) != outputs || slices.Contains(n.In, nil) {
+		return fmt.Errorf("it goes from %v to %v; want %d operands and %d outputs", dtypes(n.In), dtypes(n.Out), operands, outputs)
+	}
+	return nil
 }
 
 // Indices returns an integer operand, such as a shape or a list of axes, for use in prepare.

@@ -26,17 +26,22 @@ func newPhilox(op *ir.Op) philox {
 }
 
 func (p *philox) next() uint32 {
-	if counter := p.drawn / 4; p.drawn%4 == 0 {
-		p.block = [4]uint32{uint32(counter), uint32(counter >> 32), uint32(p.stream), uint32(p.stream >> 32)}
-		for round := range uint32(10) {
-			hi0, lo0 := bits.Mul32(0xD2511F53, p.block[0])
-			hi1, lo1 := bits.Mul32(0xCD9E8D57, p.block[2])
-			key0, key1 := uint32(p.key)+round*0x9E3779B9, uint32(p.key>>32)+round*0xBB67AE85
-			p.block = [4]uint32{hi1 ^ p.block[1] ^ key0, lo1, hi0 ^ p.block[3] ^ key1, lo0}
-		}
+	if p.drawn%4 == 0 {
+		p.block = philoxBlock(p.key, p.drawn/4, p.stream)
 	}
 	p.drawn++
 	return p.block[(p.drawn-1)%4]
+}
+
+func philoxBlock(key, counter, stream uint64) [4]uint32 {
+	block := [4]uint32{uint32(counter), uint32(counter >> 32), uint32(stream), uint32(stream >> 32)}
+	for round := range uint32(10) {
+		hi0, lo0 := bits.Mul32(0xD2511F53, block[0])
+		hi1, lo1 := bits.Mul32(0xCD9E8D57, block[2])
+		key0, key1 := uint32(key)+round*0x9E3779B9, uint32(key>>32)+round*0xBB67AE85
+		block = [4]uint32{hi1 ^ block[1] ^ key0, lo1, hi0 ^ block[3] ^ key1, lo0}
+	}
+	return block
 }
 
 // single and double return a number in [0, 1) with as many random bits as a mantissa of that precision has.

@@ -12,7 +12,7 @@ import (
 )
 
 type number interface {
-	float32 | int8 | uint8 | int16 | int32 | int64
+	float32 | float64 | integer
 }
 
 // accumulate resets out, then combines each row of updates into the row of out that rows names, unless that is negative.

@@ -3,6 +3,7 @@ package layout
 import (
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/hlo"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -20,12 +21,7 @@ func whole(t *ir.Tensor) view { return shaped(t, t.Shape...) }
 
 // shaped views a tensor in another shape with as many elements.
 func shaped(t *ir.Tensor, shape ...int) view {
-	strides := make([]int, len(shape))
-	for axis, stride := len(shape)-1, 1; axis >= 0; axis-- {
-		strides[axis] = stride
-		stride *= shape[axis]
-	}
-	return view{tensor: t, shape: shape, strides: strides}
+	return view{tensor: t, shape: shape, strides: hlo.Strides(shape)}
 }
 
 // slice keeps count indices of an axis, from start on and step apart. A step of 0 repeats one index.

@@ -10,8 +10,8 @@ import (
 
 const manualHead = `# Ops
 
-qtool reads and writes every builtin op below, and custom ops with their options. It refuses the other StableHLO ops by
-name. "qtool ops" prints this table, and "UPDATE=1 go test ./cmd/qtool/internal/inspect" rewrites this page.
+qtool reads and writes every builtin op below, and custom ops with their options. [The interpreter](interpreter.md) tells of
+StableHLO, custom and Flex ops. "qtool ops" prints this table, and "UPDATE=1 go test ./cmd/qtool/internal/inspect" rewrites this page.
 
 - **Runs**: qtool has a kernel, so it can calibrate and compare through the op.
 - **int8**, **int16**, **Dynamic**: TensorFlow 2.19 and later LiteRT releases have a correct kernel for those activations,
