@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 	"github.com/qtool-dev/qtool/tflite"
@@ -52,16 +53,19 @@ func (c *recordedCase) damageAndRun(t *testing.T, seed uint64) {
 		d.do()
 	}
 	if ir.Verify(m) == nil {
-		runDamaged(t, m, d.inputs)
+		runDamaged(t, m, d.inputs, ops.IsStableHLO(c.Name) && seed%2 == 0)
 	}
 }
 
-func runDamaged(t *testing.T, m *ir.Module, inputs []ir.Tensor) {
+func runDamaged(t *testing.T, m *ir.Module, inputs []ir.Tensor, respelled bool) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			t.Errorf("%v\n%s\n%s", fault, ir.FormatBrief(m), debug.Stack())
 		}
 	}()
+	if respelled && rewrite.Canonicalize(m) != nil {
+		t.Errorf("the canonical passes failed on\n%s", ir.FormatBrief(m))
+	}
 	program, err := runtime.Compile(m, runtime.Options{Limits: runtime.Limits{TensorBytes: 1 << 16, ArenaBytes: 1 << 24, LoopSteps: 100}})
 	if err != nil {
 		return
@@ -115,7 +119,12 @@ func (d damage) changeOption(op *ir.Op, field ops.Field) {
 	case bool:
 		op.Options[field.Name] = !op.Bool(field.Name)
 	case []int:
-		op.Options[field.Name] = []int{int(int32(oneOf(d, awkwardIntegers))), d.IntN(4)}
+		list := slices.Clone(op.Ints(field.Name))
+		if len(list) == 0 || d.IntN(3) == 0 {
+			list = []int{d.IntN(4), d.IntN(4)}
+		}
+		list[d.IntN(len(list))] = int(int32(oneOf(d, awkwardIntegers)))
+		op.Options[field.Name] = list
 	}
 }
 

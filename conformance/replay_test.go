@@ -16,6 +16,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/qtool-dev/qtool/internal/ops"
+	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 	"github.com/qtool-dev/qtool/tflite"
@@ -27,6 +29,24 @@ func TestReplay(t *testing.T) {
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".bz2"), func(t *testing.T) {
 			for _, c := range readCases(t, path) {
 				t.Run(c.Name, c.replay)
+			}
+		})
+	}
+}
+
+// TestReplayWithBuiltins holds the builtin ops that replace StableHLO ones to what LiteRT computed with those.
+func TestReplayWithBuiltins(t *testing.T) {
+	for _, c := range allCases(t) {
+		if !ops.IsStableHLO(c.Name) || c.Fails != "" {
+			continue
+		}
+		t.Run(c.Name, func(t *testing.T) {
+			m, err := tflite.Read(c.model)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if err := cmp.Or(rewrite.Canonicalize(m), c.run(t, m)); err != nil || t.Failed() {
+				t.Error(err, "\n", ir.Format(m))
 			}
 		})
 	}

@@ -54,6 +54,11 @@ func FuzzReadAndRun(f *testing.F) {
 		}
 		f.Add(file)
 	}
+	for _, text := range golden.Inputs(f, "../internal/rewrite/testdata/canonical/*.txtar") {
+		if file, err := tflite.Encode(golden.Parse(f, text)); err == nil {
+			f.Add(file)
+		}
+	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		m, err := tflite.Read(file)
 		if err != nil {

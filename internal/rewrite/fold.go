@@ -66,9 +66,9 @@ func foldShape(e *graph.Editor, op *ir.Op) {
 }
 
 func fold(e *graph.Editor, op *ir.Op) {
-	varies := func(v *ir.Value) bool { return v != nil && !v.Const() }
 	mustVary := func(v *ir.Value) bool { return !canSettle(e, v) }
-	if op.Kind == "CUSTOM" || len(op.Calls) > 0 || graph.HasEffects(op) ||
+	// Stored statistics rely on graphs in which a foreign op was never folded.
+	if op.Kind == "CUSTOM" || isForeign(op) || len(op.Calls) > 0 || graph.HasEffects(op) ||
 		slices.ContainsFunc(op.Inputs, varies) || slices.ContainsFunc(op.Outputs, mustVary) {
 		return
 	}
@@ -76,6 +76,8 @@ func fold(e *graph.Editor, op *ir.Op) {
 		e.Drop(op)
 	}
 }
+
+func varies(v *ir.Value) bool { return v != nil && !v.Const() }
 
 // evaluate runs an op on its constant operands and makes its outputs constants. It reports false, and changes
 // nothing, if they would be too large or if the op fails: the run that needs the op then says why.

@@ -6,6 +6,7 @@ package rewrite
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/ir"
@@ -17,8 +18,13 @@ type Pass struct {
 	Run           func(*ir.Module) error
 }
 
-// Canonical lists the passes of [Canonicalize] in order. A comment says why a pass stands where it does.
-var Canonical = []Pass{
+// Canonical lists the passes of [Canonicalize] in order. The last repeats the others if it has work to do.
+var Canonical = slices.Concat(tidying, []Pass{
+	{"use-builtins", "spell StableHLO ops, and Flex ops such as those on tensor lists, with builtin ops", useBuiltins},
+})
+
+// tidying lists the passes that every model needs. A comment says why a pass stands where it does.
+var tidying = []Pass{
 	{"inline-composites", "replace each STABLEHLO_COMPOSITE with its decomposition", Infallible(inlineComposites)},
 	// A dead op would count as a second user, and a dead call as a call site.
 	{"remove-dead", "remove ops whose results nothing needs", Infallible(removeDead)},

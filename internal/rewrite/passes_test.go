@@ -94,7 +94,7 @@ func TestAFaultyPassIsNamed(t *testing.T) {
 }
 
 func TestCutUnknownTail(t *testing.T) {
-	canRun := func(op *ir.Op) bool { return op.Kind != "CUSTOM" }
+	canRun := func(op *ir.Op) bool { return op.Kind != "CUSTOM" && op.Kind != "STABLEHLO_SORT" || isForeign(op) }
 	golden.Run(t, "testdata/tail/*.txtar", func(t *testing.T, m *ir.Module, _ map[string]string) string {
 		text := ir.Format(m)
 		cut := CutUnknownTail(m, canRun)

@@ -103,6 +103,9 @@ func removeDuplicates(m *ir.Module) {
 func fingerprint(op *ir.Op) string {
 	var key strings.Builder
 	fmt.Fprint(&key, op.Kind, op.Options)
+	if ops.IsStableHLO(op.Kind) { // Several take the shape of a result from its declaration.
+		fmt.Fprint(&key, op.Outputs[len(op.Outputs)-1].Shape)
+	}
 	for _, v := range op.Inputs {
 		if v.Const() && len(v.Data) <= 64 && v.Quant == nil && v.Sparsity == nil {
 			fmt.Fprintf(&key, " %s%s%x", v.DType, v.Shape, v.Data)

@@ -18,15 +18,23 @@ func CutUnknownTail(m *ir.Module, canRun func(*ir.Op) bool) *ir.Module {
 		return m
 	}
 	m = m.Clone()
+	combining := graph.Combining(m)
 	for _, entry := range m.Entries() {
 		cutTail(m, entry.Func, unknownTail(entry.Func, canRun))
 	}
+	reached := graph.Reachable(slices.DeleteFunc(slices.Clone(m.Funcs), func(f *ir.Func) bool { return combining[f] })...)
+	m.Funcs = slices.DeleteFunc(m.Funcs, func(f *ir.Func) bool { return combining[f] && !slices.Contains(reached, f) })
 	return m
 }
 
 // unknownTail finds the ops that cannot run and after which values are only moved, and the ops that move them.
-// A compiled op is the body of a model, and so no tail.
-func unknownTail(f *ir.Func, canRun func(*ir.Op) bool) map[*ir.Op]bool {
+// A compiled op is the body of a model, and so no tail. A list is no result that could be compared.
+func unknownTail(f *ir.Func, hasKernel func(*ir.Op) bool) map[*ir.Op]bool {
+	isList := func(v *ir.Value) bool { return v.DType == ir.Variant }
+	returnsList := slices.ContainsFunc(f.Outputs, isList)
+	canRun := func(op *ir.Op) bool {
+		return hasKernel(op) && (!returnsList || !slices.ContainsFunc(op.Outputs, isList))
+	}
 	computedOn := map[*ir.Value]bool{}
 	last := map[*ir.Op]bool{}
 	for _, op := range slices.Backward(f.Ops) {
