@@ -29,7 +29,7 @@ func Run(ctx context.Context, m *ir.Module, data dataset.Data, opts Options) (*S
 		return nil, err
 	}
 	canonical := m.Clone()
-	if err := rewrite.Canonicalize(canonical); err != nil {
+	if err := rewrite.Run(canonical, rewrite.CanonicalFor(opts.Runtime), nil); err != nil {
 		return nil, err
 	}
 	return Measure(ctx, canonical, data, opts)

@@ -142,7 +142,7 @@ func (o Options) startingState(model *ir.Module) (*ir.Module, error) {
 	if err := rewrite.SetInitialState(model, o.InitialState); err != nil || o.Stats == nil {
 		return model, err
 	}
-	if canonical := model.Clone(); rewrite.Canonicalize(canonical) == nil && o.Stats.Check(canonical) != nil {
+	if canonical := model.Clone(); rewrite.Run(canonical, rewrite.CanonicalFor(o.Runtime), nil) == nil && o.Stats.Check(canonical) != nil {
 		return nil, errors.New("the statistics are not of this model as --restore-state starts it; give --data in place of --stats")
 	}
 	return model, nil

@@ -14,7 +14,7 @@ import (
 
 func canonicalize(_ context.Context, b *Build) error {
 	b.Float = b.Reference.Clone()
-	if err := rewrite.Run(b.Float, rewrite.Canonical, b.Watch); err != nil || b.Stored == nil {
+	if err := rewrite.Run(b.Float, rewrite.CanonicalFor(b.Runtime), b.Watch); err != nil || b.Stored == nil {
 		return err
 	}
 	return b.Stored.Check(b.Float)
