@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/qtool-dev/qtool/internal/flexmap"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
@@ -53,8 +54,13 @@ var litert = &Target{
 	Activations: []ir.DType{ir.Int8, ir.Int16, ir.Float32}, Int4: true, device: oneCore,
 	respellings: map[string]func(speller){"SQUEEZE": speller.squeezeToRows},
 	customs:     strings.Fields("TFLite_Detection_PostProcess NumericVerify Mfcc AudioSpectrogram aeq.hadamard_rotation"),
-	rules:       []rule{{"CUSTOM", func(*ir.Op) bool { return false }, "LiteRT has no such op built in", "register its kernel in the app"}},
+	rules: []rule{
+		{"CUSTOM", isFlex, "LiteRT has no such op built in", "register its kernel in the app"},
+		{"CUSTOM", func(op *ir.Op) bool { return !isFlex(op) }, "it needs TensorFlow's kernel", "link the Flex delegate into the app"},
+	},
 }
+
+func isFlex(op *ir.Op) bool { return strings.HasPrefix(op.Custom, flexmap.Prefix) }
 
 // Names lists the targets, the default first.
 func Names() []string {
