@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -79,7 +80,8 @@ func TestStoredSamples(t *testing.T) {
 
 func TestEveryOptionSurvives(t *testing.T) {
 	for _, row := range ops.All() {
-		if row.Options == nil || row.Calls() > 0 {
+		calls, listed := row.Calls()
+		if row.Options == nil || (calls > 0 || listed) && !row.Has(ops.Combines) {
 			continue
 		}
 		x := &ir.Value{}
@@ -96,6 +98,9 @@ func TestEveryOptionSurvives(t *testing.T) {
 			}
 		}
 		m := &ir.Module{Funcs: []*ir.Func{{Inputs: []*ir.Value{x}, Ops: []*ir.Op{op}}}}
+		if m.Funcs = append(m.Funcs, &ir.Func{}); row.Has(ops.Combines) {
+			op.Calls = m.Funcs[1:]
+		}
 		if diff := cmp.Diff(op.Options, read(t, encode(t, m)).Funcs[0].Ops[0].Options); diff != "" {
 			t.Errorf("%s: %s", row.Name, diff)
 		}
@@ -110,6 +115,7 @@ func unusual(field ops.Field, slot int) any {
 	return map[ops.Wire]any{
 		ops.Bool: field.Default != true, ops.Int: -2 - slot, ops.Long: 1<<40 + slot, ops.Float: float32(slot) + 0.5,
 		ops.String: fmt.Sprint(slot), ops.Bytes: []byte{1}, ops.Ints: []int{slot, -1}, ops.Floats: []float32{0.5},
+		ops.Longs: []int{slot, -1 << 40},
 	}[field.Wire]
 }
 
@@ -135,13 +141,13 @@ func TestBigWeightsAreCopiedOnceAndThenMapped(t *testing.T) {
 	m := &ir.Module{Funcs: []*ir.Func{{Outputs: []*ir.Value{weights}}}, Files: []ir.Blob{{Name: "a", Data: make([]byte, 1000)}}}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	data := encode(t, m)
+	err := Write(io.Discard, m)
 	runtime.ReadMemStats(&after)
-	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size*5/4 {
-		t.Errorf("encoding %d bytes allocated %d", size, allocated)
+	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || allocated > size*5/4 {
+		t.Errorf("writing %d bytes allocated %d, and gave %v", size, allocated, err)
 	}
 	path := filepath.Join(t.TempDir(), "big.tflite")
-	if err := os.WriteFile(path, data, 0o644); err != nil {
+	if err := os.WriteFile(path, encode(t, m), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	if m, err := ReadFile(path); err != nil || !bytes.Equal(m.Funcs[0].Outputs[0].Data, weights.Data) {

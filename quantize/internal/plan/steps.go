@@ -42,7 +42,11 @@ func operandOf(op *ir.Op, i int) operand { return operand{Use{Op: op, Index: i},
 func resultOf(f *ir.Func, i int) operand { return operand{Use{Func: f, Index: i}, f.Outputs[i]} }
 
 func (p *planner) findSteps() {
+	combining := graph.Combining(p.Module)
 	for _, f := range p.Module.Funcs {
+		if combining[f] {
+			continue
+		}
 		lookups := p.lookupsIn(f)
 		for _, op := range f.Ops {
 			switch s := lookups[op]; {
