@@ -14,9 +14,7 @@ func DotInts(sums []int32, x []int16, weights []int8, stride int) {
 func dot[Sum float32 | int32, T Lane, Weight float32 | int8](
 	sums []Sum, x []T, weights []Weight, stride int, kernel func(sums []Sum, x []T, weights *Weight, stride int),
 ) {
-	if stride < 0 || len(weights) < (len(sums)-1)*stride+len(x) {
-		panic("simd: too few weights")
-	}
+	checkWeights(len(weights), len(sums), len(x), stride)
 	rows, depth := len(sums)&^(dotRows-1), len(x)&^(8*Group[T]()-1)
 	if active == PureGo || rows == 0 || depth == 0 {
 		rows = 0
@@ -30,6 +28,12 @@ func dot[Sum float32 | int32, T Lane, Weight float32 | int8](
 	}
 	for n := rows; n < len(sums); n++ {
 		sums[n] = sumProducts[Sum](x, weights[n*stride:])
+	}
+}
+
+func checkWeights(weights, rows, depth, stride int) {
+	if stride < 0 || weights < (rows-1)*stride+depth {
+		panic("simd: too few weights")
 	}
 }
 

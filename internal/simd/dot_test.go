@@ -8,13 +8,13 @@ import (
 
 func TestDot(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
-		checkDot(t, random, 100, DotFloats)
-		checkDot(t, random, 1<<15, DotInts)
+		checkDot(t, random, 100, 0, DotFloats)
+		checkDot(t, random, 1<<15, 0, DotInts)
 	})
 }
 
 func checkDot[Sum float32 | int32, T Lane, Weight float32 | int8](
-	t *testing.T, random *rand.Rand, limit int, dot func([]Sum, []T, []Weight, int),
+	t *testing.T, random *rand.Rand, limit int, zero Sum, dot func([]Sum, []T, []Weight, int),
 ) {
 	for n := range 10 * 50 {
 		rows, depth := 1+n%10, n/10
@@ -24,7 +24,7 @@ func checkDot[Sum float32 | int32, T Lane, Weight float32 | int8](
 		for r := range rows {
 			want[4+r] = 0
 			for k := range x {
-				want[4+r] += Sum(x[k]) * Sum(weights[r*stride+k])
+				want[4+r] += (Sum(x[k]) - zero) * Sum(weights[r*stride+k])
 			}
 		}
 		if dot(got[4:][:rows], x, weights, stride); !slices.Equal(got, want) {

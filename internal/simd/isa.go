@@ -17,9 +17,10 @@ type ISA string
 
 // The instruction sets.
 const (
-	PureGo ISA = "purego"
-	AVX2   ISA = "avx2" // with FMA
-	NEON   ISA = "neon"
+	PureGo  ISA = "purego"
+	AVX2    ISA = "avx2" // with FMA
+	NEON    ISA = "neon"
+	NEONDot ISA = "neondot" // NEON with the dot product extension
 )
 
 const isaVariable = "QTOOL_ISA"

@@ -12,8 +12,9 @@ const (
 	NarrowPanel = 8
 )
 
-// Lane is a type that tiles multiply. Integers of 8 bits are widened first, and lose their zero point on the way.
-type Lane interface{ float32 | int16 }
+// Lane is a type that tiles multiply. Integers of 8 bits are widened first, and lose their zero point on the way,
+// unless they are raw: see [MultiplyRawSums].
+type Lane interface{ float32 | int16 | int8 }
 
 // Tile is a matrix product whose left side is addressed through two lists. For each row r and channel c < Width,
 //

@@ -3262,6 +3262,690 @@ step:
 	BGT tile
 	RET
 
+TEXT ·rawSumMatrix8(SB), NOSPLIT, $64-105
+	MOVB zero+104(FP), R15
+	VDUP R15, V4.B16
+	MOVD panel+8(FP), R12
+	MOVD taps_len+88(FP), R14
+	WORD $0x6e2c1d8c // eor v12.16b, v12.16b, v12.16b
+	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
+
+weigh:
+	VLD1.P 32(R12), [V0.S4, V1.S4]
+	WORD $0x4e84940c // sdot v12.4s, v0.16b, v4.16b
+	WORD $0x4e84942d // sdot v13.4s, v1.16b, v4.16b
+	SUBS $1, R14
+	BGT weigh
+	MOVD finish+24(FP), R17
+	VLD1 (R17), [V8.S4, V9.S4]
+	WORD $0x6eac8508 // sub v8.4s, v8.4s, v12.4s
+	WORD $0x6ead8529 // sub v9.4s, v9.4s, v13.4s
+	MOVD $start-64(SP), R17
+	VST1 [V8.S4, V9.S4], (R17)
+	MOVD in+0(FP), R6
+	MOVD out+16(FP), R7
+	MOVD finish+24(FP), R8
+	MOVD rows_base+32(FP), R9
+	MOVD rows_len+40(FP), R11
+	MOVD places_base+56(FP), R10
+
+tile:
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R0
+	VLD1 (R17), [V8.S4, V9.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R1
+	VLD1 (R17), [V12.S4, V13.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R2
+	VLD1 (R17), [V16.S4, V17.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R3
+	VLD1 (R17), [V20.S4, V21.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R4
+	VLD1 (R17), [V24.S4, V25.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R5
+	VLD1 (R17), [V28.S4, V29.S4]
+	MOVD panel+8(FP), R12
+	MOVD taps_base+80(FP), R13
+	MOVD taps_len+88(FP), R14
+
+step:
+	VLD1.P 32(R12), [V0.S4, V1.S4]
+	MOVWU.P 4(R13), R15
+	FMOVS (R0)(R15), F4
+	WORD $0x4f84e008 // sdot v8.4s, v0.16b, v4.4b[0]
+	WORD $0x4f84e029 // sdot v9.4s, v1.16b, v4.4b[0]
+	FMOVS (R1)(R15), F5
+	WORD $0x4f85e00c // sdot v12.4s, v0.16b, v5.4b[0]
+	WORD $0x4f85e02d // sdot v13.4s, v1.16b, v5.4b[0]
+	FMOVS (R2)(R15), F6
+	WORD $0x4f86e010 // sdot v16.4s, v0.16b, v6.4b[0]
+	WORD $0x4f86e031 // sdot v17.4s, v1.16b, v6.4b[0]
+	FMOVS (R3)(R15), F7
+	WORD $0x4f87e014 // sdot v20.4s, v0.16b, v7.4b[0]
+	WORD $0x4f87e035 // sdot v21.4s, v1.16b, v7.4b[0]
+	FMOVS (R4)(R15), F4
+	WORD $0x4f84e018 // sdot v24.4s, v0.16b, v4.4b[0]
+	WORD $0x4f84e039 // sdot v25.4s, v1.16b, v4.4b[0]
+	FMOVS (R5)(R15), F5
+	WORD $0x4f85e01c // sdot v28.4s, v0.16b, v5.4b[0]
+	WORD $0x4f85e03d // sdot v29.4s, v1.16b, v5.4b[0]
+	SUBS $1, R14
+	BGT step
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V8.B16, V9.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V12.B16, V13.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V16.B16, V17.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V20.B16, V21.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V24.B16, V25.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V28.B16, V29.B16], (R16)
+	SUBS $6, R11
+	BGT tile
+	RET
+
+TEXT ·rawSumMatrix16(SB), NOSPLIT, $64-105
+	MOVB zero+104(FP), R15
+	VDUP R15, V4.B16
+	MOVD panel+8(FP), R12
+	MOVD taps_len+88(FP), R14
+	WORD $0x6e2c1d8c // eor v12.16b, v12.16b, v12.16b
+	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
+	WORD $0x6e2e1dce // eor v14.16b, v14.16b, v14.16b
+	WORD $0x6e2f1def // eor v15.16b, v15.16b, v15.16b
+
+weigh:
+	VLD1.P 64(R12), [V0.S4, V1.S4, V2.S4, V3.S4]
+	WORD $0x4e84940c // sdot v12.4s, v0.16b, v4.16b
+	WORD $0x4e84942d // sdot v13.4s, v1.16b, v4.16b
+	WORD $0x4e84944e // sdot v14.4s, v2.16b, v4.16b
+	WORD $0x4e84946f // sdot v15.4s, v3.16b, v4.16b
+	SUBS $1, R14
+	BGT weigh
+	MOVD finish+24(FP), R17
+	VLD1 (R17), [V8.S4, V9.S4, V10.S4, V11.S4]
+	WORD $0x6eac8508 // sub v8.4s, v8.4s, v12.4s
+	WORD $0x6ead8529 // sub v9.4s, v9.4s, v13.4s
+	WORD $0x6eae854a // sub v10.4s, v10.4s, v14.4s
+	WORD $0x6eaf856b // sub v11.4s, v11.4s, v15.4s
+	MOVD $start-64(SP), R17
+	VST1 [V8.S4, V9.S4, V10.S4, V11.S4], (R17)
+	MOVD in+0(FP), R6
+	MOVD out+16(FP), R7
+	MOVD finish+24(FP), R8
+	MOVD rows_base+32(FP), R9
+	MOVD rows_len+40(FP), R11
+	MOVD places_base+56(FP), R10
+
+tile:
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R0
+	VLD1 (R17), [V8.S4, V9.S4, V10.S4, V11.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R1
+	VLD1 (R17), [V12.S4, V13.S4, V14.S4, V15.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R2
+	VLD1 (R17), [V16.S4, V17.S4, V18.S4, V19.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R3
+	VLD1 (R17), [V20.S4, V21.S4, V22.S4, V23.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R4
+	VLD1 (R17), [V24.S4, V25.S4, V26.S4, V27.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R5
+	VLD1 (R17), [V28.S4, V29.S4, V30.S4, V31.S4]
+	MOVD panel+8(FP), R12
+	MOVD taps_base+80(FP), R13
+	MOVD taps_len+88(FP), R14
+
+step:
+	VLD1.P 64(R12), [V0.S4, V1.S4, V2.S4, V3.S4]
+	MOVWU.P 4(R13), R15
+	FMOVS (R0)(R15), F4
+	WORD $0x4f84e008 // sdot v8.4s, v0.16b, v4.4b[0]
+	WORD $0x4f84e029 // sdot v9.4s, v1.16b, v4.4b[0]
+	WORD $0x4f84e04a // sdot v10.4s, v2.16b, v4.4b[0]
+	WORD $0x4f84e06b // sdot v11.4s, v3.16b, v4.4b[0]
+	FMOVS (R1)(R15), F5
+	WORD $0x4f85e00c // sdot v12.4s, v0.16b, v5.4b[0]
+	WORD $0x4f85e02d // sdot v13.4s, v1.16b, v5.4b[0]
+	WORD $0x4f85e04e // sdot v14.4s, v2.16b, v5.4b[0]
+	WORD $0x4f85e06f // sdot v15.4s, v3.16b, v5.4b[0]
+	FMOVS (R2)(R15), F6
+	WORD $0x4f86e010 // sdot v16.4s, v0.16b, v6.4b[0]
+	WORD $0x4f86e031 // sdot v17.4s, v1.16b, v6.4b[0]
+	WORD $0x4f86e052 // sdot v18.4s, v2.16b, v6.4b[0]
+	WORD $0x4f86e073 // sdot v19.4s, v3.16b, v6.4b[0]
+	FMOVS (R3)(R15), F7
+	WORD $0x4f87e014 // sdot v20.4s, v0.16b, v7.4b[0]
+	WORD $0x4f87e035 // sdot v21.4s, v1.16b, v7.4b[0]
+	WORD $0x4f87e056 // sdot v22.4s, v2.16b, v7.4b[0]
+	WORD $0x4f87e077 // sdot v23.4s, v3.16b, v7.4b[0]
+	FMOVS (R4)(R15), F4
+	WORD $0x4f84e018 // sdot v24.4s, v0.16b, v4.4b[0]
+	WORD $0x4f84e039 // sdot v25.4s, v1.16b, v4.4b[0]
+	WORD $0x4f84e05a // sdot v26.4s, v2.16b, v4.4b[0]
+	WORD $0x4f84e07b // sdot v27.4s, v3.16b, v4.4b[0]
+	FMOVS (R5)(R15), F5
+	WORD $0x4f85e01c // sdot v28.4s, v0.16b, v5.4b[0]
+	WORD $0x4f85e03d // sdot v29.4s, v1.16b, v5.4b[0]
+	WORD $0x4f85e05e // sdot v30.4s, v2.16b, v5.4b[0]
+	WORD $0x4f85e07f // sdot v31.4s, v3.16b, v5.4b[0]
+	SUBS $1, R14
+	BGT step
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V8.B16, V9.B16, V10.B16, V11.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V12.B16, V13.B16, V14.B16, V15.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V16.B16, V17.B16, V18.B16, V19.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V20.B16, V21.B16, V22.B16, V23.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V24.B16, V25.B16, V26.B16, V27.B16], (R16)
+	MOVWU.P 4(R10), R15
+	ADD R15<<2, R7, R16
+	VST1 [V28.B16, V29.B16, V30.B16, V31.B16], (R16)
+	SUBS $6, R11
+	BGT tile
+	RET
+
+TEXT ·rawByteMatrix8(SB), NOSPLIT, $64-105
+	MOVB zero+104(FP), R15
+	VDUP R15, V4.B16
+	MOVD panel+8(FP), R12
+	MOVD taps_len+88(FP), R14
+	WORD $0x6e2c1d8c // eor v12.16b, v12.16b, v12.16b
+	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
+
+weigh:
+	VLD1.P 32(R12), [V0.S4, V1.S4]
+	WORD $0x4e84940c // sdot v12.4s, v0.16b, v4.16b
+	WORD $0x4e84942d // sdot v13.4s, v1.16b, v4.16b
+	SUBS $1, R14
+	BGT weigh
+	MOVD finish+24(FP), R17
+	VLD1 (R17), [V8.S4, V9.S4]
+	WORD $0x6eac8508 // sub v8.4s, v8.4s, v12.4s
+	WORD $0x6ead8529 // sub v9.4s, v9.4s, v13.4s
+	MOVD $start-64(SP), R17
+	VST1 [V8.S4, V9.S4], (R17)
+	MOVD in+0(FP), R6
+	MOVD out+16(FP), R7
+	MOVD finish+24(FP), R8
+	MOVD rows_base+32(FP), R9
+	MOVD rows_len+40(FP), R11
+	MOVD places_base+56(FP), R10
+
+tile:
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R0
+	VLD1 (R17), [V8.S4, V9.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R1
+	VLD1 (R17), [V12.S4, V13.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R2
+	VLD1 (R17), [V16.S4, V17.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R3
+	VLD1 (R17), [V20.S4, V21.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R4
+	VLD1 (R17), [V24.S4, V25.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R5
+	VLD1 (R17), [V28.S4, V29.S4]
+	MOVD panel+8(FP), R12
+	MOVD taps_base+80(FP), R13
+	MOVD taps_len+88(FP), R14
+
+step:
+	VLD1.P 32(R12), [V0.S4, V1.S4]
+	MOVWU.P 4(R13), R15
+	FMOVS (R0)(R15), F4
+	WORD $0x4f84e008 // sdot v8.4s, v0.16b, v4.4b[0]
+	WORD $0x4f84e029 // sdot v9.4s, v1.16b, v4.4b[0]
+	FMOVS (R1)(R15), F5
+	WORD $0x4f85e00c // sdot v12.4s, v0.16b, v5.4b[0]
+	WORD $0x4f85e02d // sdot v13.4s, v1.16b, v5.4b[0]
+	FMOVS (R2)(R15), F6
+	WORD $0x4f86e010 // sdot v16.4s, v0.16b, v6.4b[0]
+	WORD $0x4f86e031 // sdot v17.4s, v1.16b, v6.4b[0]
+	FMOVS (R3)(R15), F7
+	WORD $0x4f87e014 // sdot v20.4s, v0.16b, v7.4b[0]
+	WORD $0x4f87e035 // sdot v21.4s, v1.16b, v7.4b[0]
+	FMOVS (R4)(R15), F4
+	WORD $0x4f84e018 // sdot v24.4s, v0.16b, v4.4b[0]
+	WORD $0x4f84e039 // sdot v25.4s, v1.16b, v4.4b[0]
+	FMOVS (R5)(R15), F5
+	WORD $0x4f85e01c // sdot v28.4s, v0.16b, v5.4b[0]
+	WORD $0x4f85e03d // sdot v29.4s, v1.16b, v5.4b[0]
+	SUBS $1, R14
+	BGT step
+	FMOVQ 64(R8), F0
+	FMOVQ 128(R8), F1
+	WORD $0x6ea0b821 // neg v1.4s, v1.4s
+	WORD $0x6ea0b508 // sqrdmulh v8.4s, v8.4s, v0.4s
+	WORD $0x4f211508 // ssra v8.4s, v8.4s, #31
+	WORD $0x4ea14508 // sshl v8.4s, v8.4s, v1.4s
+	WORD $0x6ea0b58c // sqrdmulh v12.4s, v12.4s, v0.4s
+	WORD $0x4f21158c // ssra v12.4s, v12.4s, #31
+	WORD $0x4ea1458c // sshl v12.4s, v12.4s, v1.4s
+	WORD $0x6ea0b610 // sqrdmulh v16.4s, v16.4s, v0.4s
+	WORD $0x4f211610 // ssra v16.4s, v16.4s, #31
+	WORD $0x4ea14610 // sshl v16.4s, v16.4s, v1.4s
+	WORD $0x6ea0b694 // sqrdmulh v20.4s, v20.4s, v0.4s
+	WORD $0x4f211694 // ssra v20.4s, v20.4s, #31
+	WORD $0x4ea14694 // sshl v20.4s, v20.4s, v1.4s
+	WORD $0x6ea0b718 // sqrdmulh v24.4s, v24.4s, v0.4s
+	WORD $0x4f211718 // ssra v24.4s, v24.4s, #31
+	WORD $0x4ea14718 // sshl v24.4s, v24.4s, v1.4s
+	WORD $0x6ea0b79c // sqrdmulh v28.4s, v28.4s, v0.4s
+	WORD $0x4f21179c // ssra v28.4s, v28.4s, #31
+	WORD $0x4ea1479c // sshl v28.4s, v28.4s, v1.4s
+	FMOVQ 80(R8), F0
+	FMOVQ 144(R8), F1
+	WORD $0x6ea0b821 // neg v1.4s, v1.4s
+	WORD $0x6ea0b529 // sqrdmulh v9.4s, v9.4s, v0.4s
+	WORD $0x4f211529 // ssra v9.4s, v9.4s, #31
+	WORD $0x4ea14529 // sshl v9.4s, v9.4s, v1.4s
+	WORD $0x6ea0b5ad // sqrdmulh v13.4s, v13.4s, v0.4s
+	WORD $0x4f2115ad // ssra v13.4s, v13.4s, #31
+	WORD $0x4ea145ad // sshl v13.4s, v13.4s, v1.4s
+	WORD $0x6ea0b631 // sqrdmulh v17.4s, v17.4s, v0.4s
+	WORD $0x4f211631 // ssra v17.4s, v17.4s, #31
+	WORD $0x4ea14631 // sshl v17.4s, v17.4s, v1.4s
+	WORD $0x6ea0b6b5 // sqrdmulh v21.4s, v21.4s, v0.4s
+	WORD $0x4f2116b5 // ssra v21.4s, v21.4s, #31
+	WORD $0x4ea146b5 // sshl v21.4s, v21.4s, v1.4s
+	WORD $0x6ea0b739 // sqrdmulh v25.4s, v25.4s, v0.4s
+	WORD $0x4f211739 // ssra v25.4s, v25.4s, #31
+	WORD $0x4ea14739 // sshl v25.4s, v25.4s, v1.4s
+	WORD $0x6ea0b7bd // sqrdmulh v29.4s, v29.4s, v0.4s
+	WORD $0x4f2117bd // ssra v29.4s, v29.4s, #31
+	WORD $0x4ea147bd // sshl v29.4s, v29.4s, v1.4s
+	ADD $192, R8, R16
+	VLD1R (R16), [V2.H8]
+	ADD $194, R8, R16
+	VLD1R (R16), [V3.B16]
+	ADD $195, R8, R16
+	VLD1R (R16), [V4.B16]
+	ADD $196, R8, R16
+	VLD1R (R16), [V5.B16]
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x4e614928 // sqxtn2 v8.8h, v9.4s
+	WORD $0x4f1f2508 // srshr v8.8h, v8.8h, #1
+	WORD $0x4e628508 // add v8.8h, v8.8h, v2.8h
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	WORD $0x4e236508 // smax v8.16b, v8.16b, v3.16b
+	WORD $0x4e246d08 // smin v8.16b, v8.16b, v4.16b
+	WORD $0x6e251d08 // eor v8.16b, v8.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V8.B8], (R16)
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x4e6149ac // sqxtn2 v12.8h, v13.4s
+	WORD $0x4f1f258c // srshr v12.8h, v12.8h, #1
+	WORD $0x4e62858c // add v12.8h, v12.8h, v2.8h
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	WORD $0x4e23658c // smax v12.16b, v12.16b, v3.16b
+	WORD $0x4e246d8c // smin v12.16b, v12.16b, v4.16b
+	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V12.B8], (R16)
+	WORD $0x0e614a10 // sqxtn v16.4h, v16.4s
+	WORD $0x4e614a30 // sqxtn2 v16.8h, v17.4s
+	WORD $0x4f1f2610 // srshr v16.8h, v16.8h, #1
+	WORD $0x4e628610 // add v16.8h, v16.8h, v2.8h
+	WORD $0x0e214a10 // sqxtn v16.8b, v16.8h
+	WORD $0x4e236610 // smax v16.16b, v16.16b, v3.16b
+	WORD $0x4e246e10 // smin v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e10 // eor v16.16b, v16.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V16.B8], (R16)
+	WORD $0x0e614a94 // sqxtn v20.4h, v20.4s
+	WORD $0x4e614ab4 // sqxtn2 v20.8h, v21.4s
+	WORD $0x4f1f2694 // srshr v20.8h, v20.8h, #1
+	WORD $0x4e628694 // add v20.8h, v20.8h, v2.8h
+	WORD $0x0e214a94 // sqxtn v20.8b, v20.8h
+	WORD $0x4e236694 // smax v20.16b, v20.16b, v3.16b
+	WORD $0x4e246e94 // smin v20.16b, v20.16b, v4.16b
+	WORD $0x6e251e94 // eor v20.16b, v20.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V20.B8], (R16)
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x4e614b38 // sqxtn2 v24.8h, v25.4s
+	WORD $0x4f1f2718 // srshr v24.8h, v24.8h, #1
+	WORD $0x4e628718 // add v24.8h, v24.8h, v2.8h
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	WORD $0x4e236718 // smax v24.16b, v24.16b, v3.16b
+	WORD $0x4e246f18 // smin v24.16b, v24.16b, v4.16b
+	WORD $0x6e251f18 // eor v24.16b, v24.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V24.B8], (R16)
+	WORD $0x0e614b9c // sqxtn v28.4h, v28.4s
+	WORD $0x4e614bbc // sqxtn2 v28.8h, v29.4s
+	WORD $0x4f1f279c // srshr v28.8h, v28.8h, #1
+	WORD $0x4e62879c // add v28.8h, v28.8h, v2.8h
+	WORD $0x0e214b9c // sqxtn v28.8b, v28.8h
+	WORD $0x4e23679c // smax v28.16b, v28.16b, v3.16b
+	WORD $0x4e246f9c // smin v28.16b, v28.16b, v4.16b
+	WORD $0x6e251f9c // eor v28.16b, v28.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V28.B8], (R16)
+	SUBS $6, R11
+	BGT tile
+	RET
+
+TEXT ·rawByteMatrix16(SB), NOSPLIT, $64-105
+	MOVB zero+104(FP), R15
+	VDUP R15, V4.B16
+	MOVD panel+8(FP), R12
+	MOVD taps_len+88(FP), R14
+	WORD $0x6e2c1d8c // eor v12.16b, v12.16b, v12.16b
+	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
+	WORD $0x6e2e1dce // eor v14.16b, v14.16b, v14.16b
+	WORD $0x6e2f1def // eor v15.16b, v15.16b, v15.16b
+
+weigh:
+	VLD1.P 64(R12), [V0.S4, V1.S4, V2.S4, V3.S4]
+	WORD $0x4e84940c // sdot v12.4s, v0.16b, v4.16b
+	WORD $0x4e84942d // sdot v13.4s, v1.16b, v4.16b
+	WORD $0x4e84944e // sdot v14.4s, v2.16b, v4.16b
+	WORD $0x4e84946f // sdot v15.4s, v3.16b, v4.16b
+	SUBS $1, R14
+	BGT weigh
+	MOVD finish+24(FP), R17
+	VLD1 (R17), [V8.S4, V9.S4, V10.S4, V11.S4]
+	WORD $0x6eac8508 // sub v8.4s, v8.4s, v12.4s
+	WORD $0x6ead8529 // sub v9.4s, v9.4s, v13.4s
+	WORD $0x6eae854a // sub v10.4s, v10.4s, v14.4s
+	WORD $0x6eaf856b // sub v11.4s, v11.4s, v15.4s
+	MOVD $start-64(SP), R17
+	VST1 [V8.S4, V9.S4, V10.S4, V11.S4], (R17)
+	MOVD in+0(FP), R6
+	MOVD out+16(FP), R7
+	MOVD finish+24(FP), R8
+	MOVD rows_base+32(FP), R9
+	MOVD rows_len+40(FP), R11
+	MOVD places_base+56(FP), R10
+
+tile:
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R0
+	VLD1 (R17), [V8.S4, V9.S4, V10.S4, V11.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R1
+	VLD1 (R17), [V12.S4, V13.S4, V14.S4, V15.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R2
+	VLD1 (R17), [V16.S4, V17.S4, V18.S4, V19.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R3
+	VLD1 (R17), [V20.S4, V21.S4, V22.S4, V23.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R4
+	VLD1 (R17), [V24.S4, V25.S4, V26.S4, V27.S4]
+	MOVWU.P 4(R9), R15
+	ADD R15<<0, R6, R5
+	VLD1 (R17), [V28.S4, V29.S4, V30.S4, V31.S4]
+	MOVD panel+8(FP), R12
+	MOVD taps_base+80(FP), R13
+	MOVD taps_len+88(FP), R14
+
+step:
+	VLD1.P 64(R12), [V0.S4, V1.S4, V2.S4, V3.S4]
+	MOVWU.P 4(R13), R15
+	FMOVS (R0)(R15), F4
+	WORD $0x4f84e008 // sdot v8.4s, v0.16b, v4.4b[0]
+	WORD $0x4f84e029 // sdot v9.4s, v1.16b, v4.4b[0]
+	WORD $0x4f84e04a // sdot v10.4s, v2.16b, v4.4b[0]
+	WORD $0x4f84e06b // sdot v11.4s, v3.16b, v4.4b[0]
+	FMOVS (R1)(R15), F5
+	WORD $0x4f85e00c // sdot v12.4s, v0.16b, v5.4b[0]
+	WORD $0x4f85e02d // sdot v13.4s, v1.16b, v5.4b[0]
+	WORD $0x4f85e04e // sdot v14.4s, v2.16b, v5.4b[0]
+	WORD $0x4f85e06f // sdot v15.4s, v3.16b, v5.4b[0]
+	FMOVS (R2)(R15), F6
+	WORD $0x4f86e010 // sdot v16.4s, v0.16b, v6.4b[0]
+	WORD $0x4f86e031 // sdot v17.4s, v1.16b, v6.4b[0]
+	WORD $0x4f86e052 // sdot v18.4s, v2.16b, v6.4b[0]
+	WORD $0x4f86e073 // sdot v19.4s, v3.16b, v6.4b[0]
+	FMOVS (R3)(R15), F7
+	WORD $0x4f87e014 // sdot v20.4s, v0.16b, v7.4b[0]
+	WORD $0x4f87e035 // sdot v21.4s, v1.16b, v7.4b[0]
+	WORD $0x4f87e056 // sdot v22.4s, v2.16b, v7.4b[0]
+	WORD $0x4f87e077 // sdot v23.4s, v3.16b, v7.4b[0]
+	FMOVS (R4)(R15), F4
+	WORD $0x4f84e018 // sdot v24.4s, v0.16b, v4.4b[0]
+	WORD $0x4f84e039 // sdot v25.4s, v1.16b, v4.4b[0]
+	WORD $0x4f84e05a // sdot v26.4s, v2.16b, v4.4b[0]
+	WORD $0x4f84e07b // sdot v27.4s, v3.16b, v4.4b[0]
+	FMOVS (R5)(R15), F5
+	WORD $0x4f85e01c // sdot v28.4s, v0.16b, v5.4b[0]
+	WORD $0x4f85e03d // sdot v29.4s, v1.16b, v5.4b[0]
+	WORD $0x4f85e05e // sdot v30.4s, v2.16b, v5.4b[0]
+	WORD $0x4f85e07f // sdot v31.4s, v3.16b, v5.4b[0]
+	SUBS $1, R14
+	BGT step
+	FMOVQ 64(R8), F0
+	FMOVQ 128(R8), F1
+	WORD $0x6ea0b821 // neg v1.4s, v1.4s
+	WORD $0x6ea0b508 // sqrdmulh v8.4s, v8.4s, v0.4s
+	WORD $0x4f211508 // ssra v8.4s, v8.4s, #31
+	WORD $0x4ea14508 // sshl v8.4s, v8.4s, v1.4s
+	WORD $0x6ea0b58c // sqrdmulh v12.4s, v12.4s, v0.4s
+	WORD $0x4f21158c // ssra v12.4s, v12.4s, #31
+	WORD $0x4ea1458c // sshl v12.4s, v12.4s, v1.4s
+	WORD $0x6ea0b610 // sqrdmulh v16.4s, v16.4s, v0.4s
+	WORD $0x4f211610 // ssra v16.4s, v16.4s, #31
+	WORD $0x4ea14610 // sshl v16.4s, v16.4s, v1.4s
+	WORD $0x6ea0b694 // sqrdmulh v20.4s, v20.4s, v0.4s
+	WORD $0x4f211694 // ssra v20.4s, v20.4s, #31
+	WORD $0x4ea14694 // sshl v20.4s, v20.4s, v1.4s
+	WORD $0x6ea0b718 // sqrdmulh v24.4s, v24.4s, v0.4s
+	WORD $0x4f211718 // ssra v24.4s, v24.4s, #31
+	WORD $0x4ea14718 // sshl v24.4s, v24.4s, v1.4s
+	WORD $0x6ea0b79c // sqrdmulh v28.4s, v28.4s, v0.4s
+	WORD $0x4f21179c // ssra v28.4s, v28.4s, #31
+	WORD $0x4ea1479c // sshl v28.4s, v28.4s, v1.4s
+	FMOVQ 80(R8), F0
+	FMOVQ 144(R8), F1
+	WORD $0x6ea0b821 // neg v1.4s, v1.4s
+	WORD $0x6ea0b529 // sqrdmulh v9.4s, v9.4s, v0.4s
+	WORD $0x4f211529 // ssra v9.4s, v9.4s, #31
+	WORD $0x4ea14529 // sshl v9.4s, v9.4s, v1.4s
+	WORD $0x6ea0b5ad // sqrdmulh v13.4s, v13.4s, v0.4s
+	WORD $0x4f2115ad // ssra v13.4s, v13.4s, #31
+	WORD $0x4ea145ad // sshl v13.4s, v13.4s, v1.4s
+	WORD $0x6ea0b631 // sqrdmulh v17.4s, v17.4s, v0.4s
+	WORD $0x4f211631 // ssra v17.4s, v17.4s, #31
+	WORD $0x4ea14631 // sshl v17.4s, v17.4s, v1.4s
+	WORD $0x6ea0b6b5 // sqrdmulh v21.4s, v21.4s, v0.4s
+	WORD $0x4f2116b5 // ssra v21.4s, v21.4s, #31
+	WORD $0x4ea146b5 // sshl v21.4s, v21.4s, v1.4s
+	WORD $0x6ea0b739 // sqrdmulh v25.4s, v25.4s, v0.4s
+	WORD $0x4f211739 // ssra v25.4s, v25.4s, #31
+	WORD $0x4ea14739 // sshl v25.4s, v25.4s, v1.4s
+	WORD $0x6ea0b7bd // sqrdmulh v29.4s, v29.4s, v0.4s
+	WORD $0x4f2117bd // ssra v29.4s, v29.4s, #31
+	WORD $0x4ea147bd // sshl v29.4s, v29.4s, v1.4s
+	FMOVQ 96(R8), F0
+	FMOVQ 160(R8), F1
+	WORD $0x6ea0b821 // neg v1.4s, v1.4s
+	WORD $0x6ea0b54a // sqrdmulh v10.4s, v10.4s, v0.4s
+	WORD $0x4f21154a // ssra v10.4s, v10.4s, #31
+	WORD $0x4ea1454a // sshl v10.4s, v10.4s, v1.4s
+	WORD $0x6ea0b5ce // sqrdmulh v14.4s, v14.4s, v0.4s
+	WORD $0x4f2115ce // ssra v14.4s, v14.4s, #31
+	WORD $0x4ea145ce // sshl v14.4s, v14.4s, v1.4s
+	WORD $0x6ea0b652 // sqrdmulh v18.4s, v18.4s, v0.4s
+	WORD $0x4f211652 // ssra v18.4s, v18.4s, #31
+	WORD $0x4ea14652 // sshl v18.4s, v18.4s, v1.4s
+	WORD $0x6ea0b6d6 // sqrdmulh v22.4s, v22.4s, v0.4s
+	WORD $0x4f2116d6 // ssra v22.4s, v22.4s, #31
+	WORD $0x4ea146d6 // sshl v22.4s, v22.4s, v1.4s
+	WORD $0x6ea0b75a // sqrdmulh v26.4s, v26.4s, v0.4s
+	WORD $0x4f21175a // ssra v26.4s, v26.4s, #31
+	WORD $0x4ea1475a // sshl v26.4s, v26.4s, v1.4s
+	WORD $0x6ea0b7de // sqrdmulh v30.4s, v30.4s, v0.4s
+	WORD $0x4f2117de // ssra v30.4s, v30.4s, #31
+	WORD $0x4ea147de // sshl v30.4s, v30.4s, v1.4s
+	FMOVQ 112(R8), F0
+	FMOVQ 176(R8), F1
+	WORD $0x6ea0b821 // neg v1.4s, v1.4s
+	WORD $0x6ea0b56b // sqrdmulh v11.4s, v11.4s, v0.4s
+	WORD $0x4f21156b // ssra v11.4s, v11.4s, #31
+	WORD $0x4ea1456b // sshl v11.4s, v11.4s, v1.4s
+	WORD $0x6ea0b5ef // sqrdmulh v15.4s, v15.4s, v0.4s
+	WORD $0x4f2115ef // ssra v15.4s, v15.4s, #31
+	WORD $0x4ea145ef // sshl v15.4s, v15.4s, v1.4s
+	WORD $0x6ea0b673 // sqrdmulh v19.4s, v19.4s, v0.4s
+	WORD $0x4f211673 // ssra v19.4s, v19.4s, #31
+	WORD $0x4ea14673 // sshl v19.4s, v19.4s, v1.4s
+	WORD $0x6ea0b6f7 // sqrdmulh v23.4s, v23.4s, v0.4s
+	WORD $0x4f2116f7 // ssra v23.4s, v23.4s, #31
+	WORD $0x4ea146f7 // sshl v23.4s, v23.4s, v1.4s
+	WORD $0x6ea0b77b // sqrdmulh v27.4s, v27.4s, v0.4s
+	WORD $0x4f21177b // ssra v27.4s, v27.4s, #31
+	WORD $0x4ea1477b // sshl v27.4s, v27.4s, v1.4s
+	WORD $0x6ea0b7ff // sqrdmulh v31.4s, v31.4s, v0.4s
+	WORD $0x4f2117ff // ssra v31.4s, v31.4s, #31
+	WORD $0x4ea147ff // sshl v31.4s, v31.4s, v1.4s
+	ADD $192, R8, R16
+	VLD1R (R16), [V2.H8]
+	ADD $194, R8, R16
+	VLD1R (R16), [V3.B16]
+	ADD $195, R8, R16
+	VLD1R (R16), [V4.B16]
+	ADD $196, R8, R16
+	VLD1R (R16), [V5.B16]
+	WORD $0x0e614908 // sqxtn v8.4h, v8.4s
+	WORD $0x4e614928 // sqxtn2 v8.8h, v9.4s
+	WORD $0x0e614949 // sqxtn v9.4h, v10.4s
+	WORD $0x4e614969 // sqxtn2 v9.8h, v11.4s
+	WORD $0x4f1f2508 // srshr v8.8h, v8.8h, #1
+	WORD $0x4e628508 // add v8.8h, v8.8h, v2.8h
+	WORD $0x4f1f2529 // srshr v9.8h, v9.8h, #1
+	WORD $0x4e628529 // add v9.8h, v9.8h, v2.8h
+	WORD $0x0e214908 // sqxtn v8.8b, v8.8h
+	WORD $0x4e214928 // sqxtn2 v8.16b, v9.8h
+	WORD $0x4e236508 // smax v8.16b, v8.16b, v3.16b
+	WORD $0x4e246d08 // smin v8.16b, v8.16b, v4.16b
+	WORD $0x6e251d08 // eor v8.16b, v8.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V8.B16], (R16)
+	WORD $0x0e61498c // sqxtn v12.4h, v12.4s
+	WORD $0x4e6149ac // sqxtn2 v12.8h, v13.4s
+	WORD $0x0e6149cd // sqxtn v13.4h, v14.4s
+	WORD $0x4e6149ed // sqxtn2 v13.8h, v15.4s
+	WORD $0x4f1f258c // srshr v12.8h, v12.8h, #1
+	WORD $0x4e62858c // add v12.8h, v12.8h, v2.8h
+	WORD $0x4f1f25ad // srshr v13.8h, v13.8h, #1
+	WORD $0x4e6285ad // add v13.8h, v13.8h, v2.8h
+	WORD $0x0e21498c // sqxtn v12.8b, v12.8h
+	WORD $0x4e2149ac // sqxtn2 v12.16b, v13.8h
+	WORD $0x4e23658c // smax v12.16b, v12.16b, v3.16b
+	WORD $0x4e246d8c // smin v12.16b, v12.16b, v4.16b
+	WORD $0x6e251d8c // eor v12.16b, v12.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V12.B16], (R16)
+	WORD $0x0e614a10 // sqxtn v16.4h, v16.4s
+	WORD $0x4e614a30 // sqxtn2 v16.8h, v17.4s
+	WORD $0x0e614a51 // sqxtn v17.4h, v18.4s
+	WORD $0x4e614a71 // sqxtn2 v17.8h, v19.4s
+	WORD $0x4f1f2610 // srshr v16.8h, v16.8h, #1
+	WORD $0x4e628610 // add v16.8h, v16.8h, v2.8h
+	WORD $0x4f1f2631 // srshr v17.8h, v17.8h, #1
+	WORD $0x4e628631 // add v17.8h, v17.8h, v2.8h
+	WORD $0x0e214a10 // sqxtn v16.8b, v16.8h
+	WORD $0x4e214a30 // sqxtn2 v16.16b, v17.8h
+	WORD $0x4e236610 // smax v16.16b, v16.16b, v3.16b
+	WORD $0x4e246e10 // smin v16.16b, v16.16b, v4.16b
+	WORD $0x6e251e10 // eor v16.16b, v16.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V16.B16], (R16)
+	WORD $0x0e614a94 // sqxtn v20.4h, v20.4s
+	WORD $0x4e614ab4 // sqxtn2 v20.8h, v21.4s
+	WORD $0x0e614ad5 // sqxtn v21.4h, v22.4s
+	WORD $0x4e614af5 // sqxtn2 v21.8h, v23.4s
+	WORD $0x4f1f2694 // srshr v20.8h, v20.8h, #1
+	WORD $0x4e628694 // add v20.8h, v20.8h, v2.8h
+	WORD $0x4f1f26b5 // srshr v21.8h, v21.8h, #1
+	WORD $0x4e6286b5 // add v21.8h, v21.8h, v2.8h
+	WORD $0x0e214a94 // sqxtn v20.8b, v20.8h
+	WORD $0x4e214ab4 // sqxtn2 v20.16b, v21.8h
+	WORD $0x4e236694 // smax v20.16b, v20.16b, v3.16b
+	WORD $0x4e246e94 // smin v20.16b, v20.16b, v4.16b
+	WORD $0x6e251e94 // eor v20.16b, v20.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V20.B16], (R16)
+	WORD $0x0e614b18 // sqxtn v24.4h, v24.4s
+	WORD $0x4e614b38 // sqxtn2 v24.8h, v25.4s
+	WORD $0x0e614b59 // sqxtn v25.4h, v26.4s
+	WORD $0x4e614b79 // sqxtn2 v25.8h, v27.4s
+	WORD $0x4f1f2718 // srshr v24.8h, v24.8h, #1
+	WORD $0x4e628718 // add v24.8h, v24.8h, v2.8h
+	WORD $0x4f1f2739 // srshr v25.8h, v25.8h, #1
+	WORD $0x4e628739 // add v25.8h, v25.8h, v2.8h
+	WORD $0x0e214b18 // sqxtn v24.8b, v24.8h
+	WORD $0x4e214b38 // sqxtn2 v24.16b, v25.8h
+	WORD $0x4e236718 // smax v24.16b, v24.16b, v3.16b
+	WORD $0x4e246f18 // smin v24.16b, v24.16b, v4.16b
+	WORD $0x6e251f18 // eor v24.16b, v24.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V24.B16], (R16)
+	WORD $0x0e614b9c // sqxtn v28.4h, v28.4s
+	WORD $0x4e614bbc // sqxtn2 v28.8h, v29.4s
+	WORD $0x0e614bdd // sqxtn v29.4h, v30.4s
+	WORD $0x4e614bfd // sqxtn2 v29.8h, v31.4s
+	WORD $0x4f1f279c // srshr v28.8h, v28.8h, #1
+	WORD $0x4e62879c // add v28.8h, v28.8h, v2.8h
+	WORD $0x4f1f27bd // srshr v29.8h, v29.8h, #1
+	WORD $0x4e6287bd // add v29.8h, v29.8h, v2.8h
+	WORD $0x0e214b9c // sqxtn v28.8b, v28.8h
+	WORD $0x4e214bbc // sqxtn2 v28.16b, v29.8h
+	WORD $0x4e23679c // smax v28.16b, v28.16b, v3.16b
+	WORD $0x4e246f9c // smin v28.16b, v28.16b, v4.16b
+	WORD $0x6e251f9c // eor v28.16b, v28.16b, v5.16b
+	MOVWU.P 4(R10), R15
+	ADD R15<<0, R7, R16
+	VST1 [V28.B16], (R16)
+	SUBS $6, R11
+	BGT tile
+	RET
+
 TEXT ·dotFloats(SB), NOSPLIT, $0-64
 	MOVD sums_base+0(FP), R4
 	MOVD sums_len+8(FP), R5
@@ -3290,16 +3974,16 @@ rows:
 
 step:
 	VLD1.P 32(R6), [V4.B16, V5.B16]
-	VLD1.P 32(R0), [V0.S4, V1.S4]
+	VLD1.P 32(R0), [V0.B16, V1.B16]
 	WORD $0x4e24cc08 // fmla v8.4s, v0.4s, v4.4s
 	WORD $0x4e25cc29 // fmla v9.4s, v1.4s, v5.4s
-	VLD1.P 32(R1), [V0.S4, V1.S4]
+	VLD1.P 32(R1), [V0.B16, V1.B16]
 	WORD $0x4e24cc0c // fmla v12.4s, v0.4s, v4.4s
 	WORD $0x4e25cc2d // fmla v13.4s, v1.4s, v5.4s
-	VLD1.P 32(R2), [V0.S4, V1.S4]
+	VLD1.P 32(R2), [V0.B16, V1.B16]
 	WORD $0x4e24cc10 // fmla v16.4s, v0.4s, v4.4s
 	WORD $0x4e25cc31 // fmla v17.4s, v1.4s, v5.4s
-	VLD1.P 32(R3), [V0.S4, V1.S4]
+	VLD1.P 32(R3), [V0.B16, V1.B16]
 	WORD $0x4e24cc14 // fmla v20.4s, v0.4s, v4.4s
 	WORD $0x4e25cc35 // fmla v21.4s, v1.4s, v5.4s
 	SUBS $8, R7
@@ -3378,6 +4062,62 @@ step:
 	WORD $0x4ead8581 // add v1.4s, v12.4s, v13.4s
 	WORD $0x4eb18602 // add v2.4s, v16.4s, v17.4s
 	WORD $0x4eb58683 // add v3.4s, v20.4s, v21.4s
+	WORD $0x4ea1bc00 // addp v0.4s, v0.4s, v1.4s
+	WORD $0x4ea3bc42 // addp v2.4s, v2.4s, v3.4s
+	WORD $0x4ea2bc00 // addp v0.4s, v0.4s, v2.4s
+	VST1.P [V0.S4], 16(R4)
+	SUBS $4, R5
+	BGT rows
+	RET
+
+TEXT ·dotRaw(SB), NOSPLIT, $0-65
+	MOVB zero+64(FP), R15
+	VDUP R15, V5.B16
+	MOVD sums_base+0(FP), R4
+	MOVD sums_len+8(FP), R5
+	MOVD weights+48(FP), R8
+	MOVD stride+56(FP), R9
+
+rows:
+	MOVD R8, R0
+	ADD R9<<0, R8
+	WORD $0x6e281d08 // eor v8.16b, v8.16b, v8.16b
+	WORD $0x6e291d29 // eor v9.16b, v9.16b, v9.16b
+	MOVD R8, R1
+	ADD R9<<0, R8
+	WORD $0x6e2c1d8c // eor v12.16b, v12.16b, v12.16b
+	WORD $0x6e2d1dad // eor v13.16b, v13.16b, v13.16b
+	MOVD R8, R2
+	ADD R9<<0, R8
+	WORD $0x6e301e10 // eor v16.16b, v16.16b, v16.16b
+	WORD $0x6e311e31 // eor v17.16b, v17.16b, v17.16b
+	MOVD R8, R3
+	ADD R9<<0, R8
+	WORD $0x6e341e94 // eor v20.16b, v20.16b, v20.16b
+	WORD $0x6e351eb5 // eor v21.16b, v21.16b, v21.16b
+	MOVD x_base+24(FP), R6
+	MOVD x_len+32(FP), R7
+
+step:
+	VLD1.P 16(R6), [V4.B16]
+	VLD1.P 16(R0), [V0.B16]
+	WORD $0x4e849408 // sdot v8.4s, v0.16b, v4.16b
+	WORD $0x4e859409 // sdot v9.4s, v0.16b, v5.16b
+	VLD1.P 16(R1), [V0.B16]
+	WORD $0x4e84940c // sdot v12.4s, v0.16b, v4.16b
+	WORD $0x4e85940d // sdot v13.4s, v0.16b, v5.16b
+	VLD1.P 16(R2), [V0.B16]
+	WORD $0x4e849410 // sdot v16.4s, v0.16b, v4.16b
+	WORD $0x4e859411 // sdot v17.4s, v0.16b, v5.16b
+	VLD1.P 16(R3), [V0.B16]
+	WORD $0x4e849414 // sdot v20.4s, v0.16b, v4.16b
+	WORD $0x4e859415 // sdot v21.4s, v0.16b, v5.16b
+	SUBS $16, R7
+	BGT step
+	WORD $0x6ea98500 // sub v0.4s, v8.4s, v9.4s
+	WORD $0x6ead8581 // sub v1.4s, v12.4s, v13.4s
+	WORD $0x6eb18602 // sub v2.4s, v16.4s, v17.4s
+	WORD $0x6eb58683 // sub v3.4s, v20.4s, v21.4s
 	WORD $0x4ea1bc00 // addp v0.4s, v0.4s, v1.4s
 	WORD $0x4ea3bc42 // addp v2.4s, v2.4s, v3.4s
 	WORD $0x4ea2bc00 // addp v0.4s, v0.4s, v2.4s

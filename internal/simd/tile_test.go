@@ -32,7 +32,7 @@ func eachSet(t *testing.T, test func(t *testing.T, random *rand.Rand)) {
 }
 
 // draw returns whole numbers from -limit up to limit. Sums of small ones are exact in float32, in any order.
-func draw[T Lane | int8 | int32 | byte](random *rand.Rand, count, limit int) []T {
+func draw[T Lane | int32 | byte](random *rand.Rand, count, limit int) []T {
 	values := make([]T, count)
 	for i := range values {
 		values[i] = T(random.IntN(2*limit) - limit)
@@ -42,11 +42,14 @@ func draw[T Lane | int8 | int32 | byte](random *rand.Rand, count, limit int) []T
 
 // checkTiles sweeps the edges of the tiles. The outputs are fenced: all that is no result must stay as it was.
 func checkTiles[T Lane, Out Lane | int32 | byte](
-	t *testing.T, random *rand.Rand, inLimit int, setUp func() (multiply func([]Out, *Tile[T]), finish func(sum int64, c int) Out),
+	t *testing.T, random *rand.Rand, inLimit int, setUp func(*Tile[T]) (multiply func([]Out, *Tile[T]), finish func(sum int64, c int) Out),
 ) {
 	for n := range 2 * 2 * 14 * 5 {
 		width, depthwise, rows, taps := 8<<(n%2), n/2%2 == 1, 1+n/4%14, []int{1, 2, 3, 9, 40}[n/56]
 		group := Group[T]()
+		if depthwise && group == 4 { // Raw tiles are never depthwise.
+			continue
+		}
 		if depthwise {
 			taps *= group
 		}
@@ -65,7 +68,7 @@ func checkTiles[T Lane, Out Lane | int32 | byte](
 			Rows: NewOffsets(offsets(rows)), Taps: NewOffsets(offsets(taps)), Places: NewOffsets(places)}
 		tile.Panel = draw[T](random, taps*tile.PerTap()*width, 128)
 
-		multiply, finish := setUp()
+		multiply, finish := setUp(tile)
 		got := draw[Out](random, 19*rows+40, 100)
 		want := slices.Clone(got)
 		for r, place := range places {
@@ -96,7 +99,7 @@ func plainSum[T Lane](t *Tile[T], r, c int) (sum int64) {
 
 func TestMultiplyFloats(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
-		checkTiles(t, random, 100, func() (func([]float32, *Tile[float32]), func(int64, int) float32) {
+		checkTiles(t, random, 100, func(*Tile[float32]) (func([]float32, *Tile[float32]), func(int64, int) float32) {
 			f := &FloatFinish{Bias: [16]float32(draw[float32](random, 16, 1000)), Lo: -20000, Hi: 9000}
 			return func(out []float32, tile *Tile[float32]) { MultiplyFloats(out, tile, f) },
 				func(sum int64, c int) float32 { return min(max(float32(sum)+f.Bias[c], f.Lo), f.Hi) }
@@ -111,7 +114,7 @@ func TestMultiplyFloats(t *testing.T) {
 
 func TestMultiplySums(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
-		checkTiles(t, random, 1<<15, func() (func([]int32, *Tile[int16]), func(int64, int) int32) {
+		checkTiles(t, random, 1<<15, func(*Tile[int16]) (func([]int32, *Tile[int16]), func(int64, int) int32) {
 			return MultiplySums, func(sum int64, _ int) int32 { return int32(sum) }
 		})
 	})
@@ -123,23 +126,29 @@ func drawMultiplier(random *rand.Rand, leastShift, mostShift int) fixed.Multipli
 	return fixed.NewMultiplier(math.Ldexp(fraction, -leastShift-random.IntN(mostShift-leastShift+1)))
 }
 
+// drawByteFinish returns a finish, and what it must make of a sum.
+func drawByteFinish(t *testing.T, random *rand.Rand, biasLimit, mostShift int) (*ByteFinish, func(sum int64, c int) byte) {
+	base := int32(random.IntN(2)*128 - 128)
+	zero, lo, hi := base+random.Int32N(256), base+random.Int32N(3)*20, base+255-random.Int32N(3)*20
+	f, biases := NewByteFinish(base == 0, zero, lo, hi), draw[int32](random, 16, biasLimit)
+	biases[random.IntN(16)] = math.MaxInt32
+	var multipliers [16]fixed.Multiplier
+	for c := range multipliers {
+		if multipliers[c] = drawMultiplier(random, 1, mostShift); !f.Set(c, biases[c], multipliers[c]) {
+			t.Fatalf("%v was refused", multipliers[c])
+		}
+	}
+	return &f, func(sum int64, c int) byte {
+		return byte(min(max(multipliers[c].Apply(int32(sum)+biases[c])+zero, lo), hi))
+	}
+}
+
 func TestMultiplyBytes(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for _, size := range []struct{ in, bias, shift int }{{2, 10, 4}, {255, 5000, 12}, {255, 1 << 30, 31}} {
-			checkTiles(t, random, size.in, func() (func([]byte, *Tile[int16]), func(int64, int) byte) {
-				base := int32(random.IntN(2)*128 - 128)
-				zero, lo, hi := base+random.Int32N(256), base+random.Int32N(3)*20, base+255-random.Int32N(3)*20
-				f, biases := NewByteFinish(base == 0, zero, lo, hi), draw[int32](random, 16, size.bias)
-				biases[random.IntN(16)] = math.MaxInt32
-				var multipliers [16]fixed.Multiplier
-				for c := range multipliers {
-					if multipliers[c] = drawMultiplier(random, 1, size.shift); !f.Set(c, biases[c], multipliers[c]) {
-						t.Fatalf("%v was refused", multipliers[c])
-					}
-				}
-				return func(out []byte, tile *Tile[int16]) { MultiplyBytes(out, tile, &f) }, func(sum int64, c int) byte {
-					return byte(min(max(multipliers[c].Apply(int32(sum)+biases[c])+zero, lo), hi))
-				}
+			checkTiles(t, random, size.in, func(*Tile[int16]) (func([]byte, *Tile[int16]), func(int64, int) byte) {
+				f, finish := drawByteFinish(t, random, size.bias, size.shift)
+				return func(out []byte, tile *Tile[int16]) { MultiplyBytes(out, tile, f) }, finish
 			})
 		}
 	})
@@ -151,7 +160,7 @@ func TestMultiplyBytes(t *testing.T) {
 func TestMultiplyWords(t *testing.T) {
 	eachSet(t, func(t *testing.T, random *rand.Rand) {
 		for _, size := range []struct{ in, bias, shift int }{{2, 10, 2}, {1 << 15, 1 << 20, 14}, {1 << 15, 1 << 44, 31}} {
-			checkTiles(t, random, size.in, func() (func([]int16, *Tile[int16]), func(int64, int) int16) {
+			checkTiles(t, random, size.in, func(*Tile[int16]) (func([]int16, *Tile[int16]), func(int64, int) int16) {
 				f := &WordFinish{Lo: -32768 + int16(random.IntN(2))*30000, Hi: 32767 - int16(random.IntN(2))*9000}
 				var biases [16]int64
 				var multipliers [16]fixed.Multiplier

@@ -55,13 +55,13 @@ func prepareInteger(l *layer) (kernels.Eval, error) {
 	}
 	if l.out.DType == ir.Int32 { // LiteRT then multiplies the stored values, whatever their zero points.
 		s.finish = storeTotals
-		return newRunner(l, s.panels, f)
+		return f.prepareRunner()
 	}
 	if err := f.planScaling(); err != nil {
 		return nil, err
 	}
 	f.fuse()
-	return newRunner(l, s.panels, f)
+	return f.prepareRunner()
 }
 
 func (f *integerForm) checkTypes() error {

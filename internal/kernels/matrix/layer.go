@@ -33,6 +33,8 @@ type layer struct {
 	channelAxis int
 	// dense marks a layer whose positions are unrelated rows.
 	dense bool
+	// padding is the lane that stands for a real zero in the input.
+	padding int8
 }
 
 // depthwise reports whether each channel depends on the same channel of the input alone.

@@ -12,7 +12,7 @@ const (
 	bandBytes = 12 << 10
 	// A band has enough rows to pay for fetching each panel, or for packing it, if it is not kept.
 	keptPanelRows, packedPanelRows = 96, 384
-	// slack is the zeros after a staged band. Pairs of integers and narrow depthwise panels reach into them.
+	// slack is the zeros after a staged band. Groups of integers and narrow depthwise panels reach into them.
 	slack = 16
 )
 
@@ -26,6 +26,7 @@ type sweep struct {
 	// empty says that no tap meets the input.
 	empty    bool
 	outStart int
+	padding  int8
 
 	full, last band
 	taps       simd.Offsets
@@ -54,7 +55,7 @@ func (b *band) part(from, count int) band {
 type run struct{ lane, weight, count int }
 
 func planSweep[T simd.Lane](l *layer, axes []axis, minRows int) (*sweep, error) {
-	s := &sweep{axes: slices.Clone(axes), empty: l.depth == 0}
+	s := &sweep{axes: slices.Clone(axes), empty: l.depth == 0, padding: l.padding}
 	for i, a := range axes {
 		s.outStart += a.outStart
 		if len(a.taps) == 0 {
@@ -219,13 +220,23 @@ func stage[T simd.Lane](s *sweep, f form[T], dst []T, i, line, origin int) {
 	lines := len(dst) / pitch
 	lo := min(max(-line, 0), lines)
 	hi := min(max(s.axes[i].size-line, lo), lines)
-	clear(dst[:lo*pitch])
-	clear(dst[hi*pitch:])
+	fill(dst[:lo*pitch], T(s.padding))
+	fill(dst[hi*pitch:], T(s.padding))
 	if lo < hi && i == len(s.axes)-1 {
 		f.ReadInput(dst[lo*pitch:hi*pitch], origin+(line+lo)*inputPitch)
 		return
 	}
 	for j := lo; j < hi; j++ {
 		stage(s, f, dst[j*pitch:][:pitch], i+1, s.axes[i+1].taps[0].shift, origin+(line+j)*inputPitch)
+	}
+}
+
+func fill[T simd.Lane](dst []T, lane T) {
+	if lane == 0 {
+		clear(dst)
+		return
+	}
+	for i := range dst {
+		dst[i] = lane
 	}
 }

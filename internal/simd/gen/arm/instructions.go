@@ -35,6 +35,9 @@ var (
 	Smin8 = encoded(0x4e206c00, "smin v%d.16b, v%d.16b, v%d.16b")
 	Sxtl8 = Pair{encoded(0x0f08a400, "sxtl v%d.8h, v%d.8b"), encoded(0x4f08a400, "sxtl2 v%d.8h, v%d.16b")}
 	Uxtl8 = Pair{encoded(0x2f08a400, "uxtl v%d.8h, v%d.8b"), encoded(0x6f08a400, "uxtl2 v%d.8h, v%d.16b")}
+	// These need the dot product extension.
+	Sdot8     = encoded(0x4e809400, "sdot v%d.4s, v%d.16b, v%d.16b")
+	SdotLane8 = encoded(0x4f80e000, "sdot v%d.4s, v%d.16b, v%d.4b[0]")
 
 	Add16   = encoded(0x4e608400, "add v%d.8h, v%d.8h, v%d.8h")
 	Sub16   = encoded(0x6e608400, "sub v%d.8h, v%d.8h, v%d.8h")

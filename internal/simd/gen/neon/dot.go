@@ -1,15 +1,51 @@
 package main
 
-import "github.com/qtool-dev/qtool/internal/simd/gen/arm"
+import (
+	"fmt"
+
+	"github.com/qtool-dev/qtool/internal/simd/gen/arm"
+)
 
 // dot multiplies x by four rows of weights at a time. R0 to R3 point into them, and each has two vectors of sums.
-func dot(name string, float bool) {
+type dot struct {
+	name string
+	// xSize and weightSize are the bytes of an element. A step takes the given number of elements.
+	xSize, weightSize, step int
+	// multiply takes a step along row r, whose weights are loaded.
+	multiply func(r int)
+	// join makes one vector of a row's two.
+	join, addPairs arm.Instruction
+}
+
+const dotZero = inputs + 1
+
+var dots = []dot{
+	{"dotFloats", 4, 4, 8, func(r int) {
+		arm.Fmla(sum(r, 0), weights, inputs)
+		arm.Fmla(sum(r, 1), weights+1, inputs+1)
+	}, arm.Fadd, arm.Faddp},
+	{"dotInts", 2, 1, 16, func(r int) {
+		for half, widen := range arm.Sxtl8 {
+			widen(weights+1, weights)
+			for c, multiplyAdd := range arm.Smlal16 {
+				multiplyAdd(sum(r, c), weights+1, inputs+half)
+			}
+		}
+	}, arm.Add32, arm.Addp32},
+	{"dotRaw", 1, 1, 16, func(r int) {
+		arm.Sdot8(sum(r, 0), weights, inputs)
+		arm.Sdot8(sum(r, 1), weights, dotZero)
+	}, arm.Sub32, arm.Addp32},
+}
+
+func (d dot) generate() {
 	const sums, sumsLeft, x, xLeft, nextRow, stride = "R4", "R5", "R6", "R7", "R8", "R9"
-	weightShift, step, add, addPairs := 0, 16, arm.Add32, arm.Addp32
-	if float {
-		weightShift, step, add, addPairs = 2, 8, arm.Fadd, arm.Faddp
+	if d.xSize == 1 {
+		arm.Function(d.name, 0, 65)
+		loadZero(64, dotZero)
+	} else {
+		arm.Function(d.name, 0, 64)
 	}
-	arm.Function(name, 0, 64)
 	arm.Emit("MOVD sums_base+0(FP), %s", sums)
 	arm.Emit("MOVD sums_len+8(FP), %s", sumsLeft)
 	arm.Emit("MOVD weights+48(FP), %s", nextRow)
@@ -18,7 +54,7 @@ func dot(name string, float bool) {
 	arm.Label("rows")
 	for r := range 4 {
 		arm.Emit("MOVD %s, R%d", nextRow, r)
-		arm.Emit("ADD %s<<%d, %s", stride, weightShift, nextRow)
+		arm.Emit("ADD %s<<%d, %s", stride, d.weightSize/2, nextRow)
 		for c := range 2 {
 			arm.Eor(sum(r, c), sum(r, c), sum(r, c))
 		}
@@ -27,33 +63,26 @@ func dot(name string, float bool) {
 	arm.Emit("MOVD x_len+32(FP), %s", xLeft)
 
 	arm.Label("step")
-	arm.Emit("VLD1.P 32(%s), %s", x, arm.List(inputs, 2, "B16"))
+	loadNext(x, d.step*d.xSize, inputs)
 	for r := range 4 {
-		if float {
-			arm.Emit("VLD1.P 32(R%d), %s", r, arm.List(weights, 2, "S4"))
-			arm.Fmla(sum(r, 0), weights, inputs)
-			arm.Fmla(sum(r, 1), weights+1, inputs+1)
-			continue
-		}
-		arm.Emit("VLD1.P 16(R%d), %s", r, arm.List(weights, 1, "B16"))
-		for half, widen := range arm.Sxtl8 {
-			widen(weights+1, weights)
-			for c, multiplyAdd := range arm.Smlal16 {
-				multiplyAdd(sum(r, c), weights+1, inputs+half)
-			}
-		}
+		loadNext(fmt.Sprint("R", r), d.step*d.weightSize, weights)
+		d.multiply(r)
 	}
-	arm.Emit("SUBS $%d, %s", step, xLeft)
+	arm.Emit("SUBS $%d, %s", d.step, xLeft)
 	arm.Emit("BGT step")
 
 	for r := range 4 {
-		add(r, sum(r, 0), sum(r, 1))
+		d.join(r, sum(r, 0), sum(r, 1))
 	}
-	addPairs(0, 0, 1)
-	addPairs(2, 2, 3)
-	addPairs(0, 0, 2)
+	d.addPairs(0, 0, 1)
+	d.addPairs(2, 2, 3)
+	d.addPairs(0, 0, 2)
 	arm.Emit("VST1.P [V0.S4], 16(%s)", sums)
 	arm.Emit("SUBS $4, %s", sumsLeft)
 	arm.Emit("BGT rows")
 	arm.Emit("RET")
+}
+
+func loadNext(from string, bytes, first int) {
+	arm.Emit("VLD1.P %d(%s), %s", bytes, from, arm.List(first, bytes/16, "B16"))
 }

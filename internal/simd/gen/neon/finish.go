@@ -8,9 +8,11 @@ import (
 // A finish may use the vector registers below firstSum as it likes.
 var finishes = map[tile.Finish]func(block){
 	tile.Float: block.finishFloats,
-	tile.Sum:   func(b block) { b.store(func(int) {}) },
+	tile.Sum:   block.finishSums,
 	tile.Byte:  block.finishBytes,
 	tile.Word:  block.finishWords,
+	rawSum:     block.finishSums,
+	rawByte:    block.finishBytes,
 }
 
 func loadField(field, register int) { arm.Emit("FMOVQ %d(%s), F%d", field, finish, register) }
@@ -40,6 +42,8 @@ func narrow(r, vectors int, pack arm.Pair) {
 		pack[c%2](sum(r, c/2), sum(r, c))
 	}
 }
+
+func (b block) finishSums() { b.store(func(int) {}) }
 
 func (b block) finishFloats() {
 	const lo, hi = 0, 1

@@ -1,4 +1,4 @@
-// Command neon generates the matrix kernels of package simd for NEON.
+// Command neon generates the matrix kernels of package simd for NEON, with and without its dot product extension.
 package main
 
 import (
@@ -12,11 +12,12 @@ import (
 func main() {
 	out := flag.String("out", "", "the `file` to write")
 	flag.Parse()
-	for _, kernel := range tile.Kernels() {
+	for _, kernel := range append(tile.Kernels(), rawKernels...) {
 		multiply(kernel)
 	}
-	dot("dotFloats", true)
-	dot("dotInts", false)
+	for _, kernel := range dots {
+		kernel.generate()
+	}
 	widenBytes()
 	transposeStrip()
 	if err := arm.Save(*out, "neon"); err != nil {

@@ -25,7 +25,12 @@ func sum(row, column int) int { return firstSum + 4*row + column }
 
 func multiply(kernel tile.Kernel) {
 	b := block{kernel}
-	arm.Function(b.Symbol(), 0, 104)
+	start := finish // points at what the sums start from
+	if b.raw() {
+		start = b.enterRaw()
+	} else {
+		arm.Function(b.Symbol(), 0, 104)
+	}
 	arm.Emit("MOVD in+0(FP), %s", in)
 	arm.Emit("MOVD out+16(FP), %s", out)
 	arm.Emit("MOVD finish+24(FP), %s", finish)
@@ -37,7 +42,7 @@ func multiply(kernel tile.Kernel) {
 	for r := range tile.Rows {
 		arm.Emit("MOVWU.P 4(%s), %s", rows, offset)
 		arm.Emit("ADD %s<<%d, %s, R%d", offset, b.InSize/2, in, r)
-		arm.Emit("VLD1 (%s), %s", finish, arm.List(sum(r, 0), b.columns(), "S4"))
+		arm.Emit("VLD1 (%s), %s", start, arm.List(sum(r, 0), b.columns(), "S4"))
 	}
 	arm.Emit("MOVD panel+8(FP), %s", panel)
 	arm.Emit("MOVD taps_base+80(FP), %s", taps)
@@ -51,7 +56,9 @@ func multiply(kernel tile.Kernel) {
 	}
 	for tap := range tapsInStep {
 		arm.Emit("MOVWU.P 4(%s), %s", taps, offset)
-		arm.Emit("LSL $%d, %s", b.InSize/2, offset)
+		if !b.raw() {
+			arm.Emit("LSL $%d, %s", b.InSize/2, offset)
+		}
 		for r := range tile.Rows {
 			if b.Depthwise {
 				b.stepDepthwise(r, tap)
@@ -69,9 +76,9 @@ func multiply(kernel tile.Kernel) {
 	arm.Emit("RET")
 }
 
-// loadWeights parts pairs of integers: for each 8 channels, one vector holds the first weights and one the second.
+// loadWeights parts pairs of int16: for each 8 channels, one vector holds the first weights and one the second.
 func (b block) loadWeights() {
-	if b.Finish == tile.Float {
+	if b.InSize != 2 {
 		arm.Emit("VLD1.P %d(%s), %s", 4*b.Width, panel, arm.List(weights, b.columns(), "S4"))
 		return
 	}
@@ -80,12 +87,15 @@ func (b block) loadWeights() {
 	}
 }
 
+// byLane holds, by the size of an input, the instructions that take all 32 bits of a tap at once.
+var byLane = map[int]arm.Instruction{1: arm.SdotLane8, 4: arm.FmlaLane}
+
 func (b block) stepMatrix(r int) {
 	x := inputs + r%4
 	arm.Emit("FMOVS (R%d)(%s), F%d", r, offset, x)
-	if b.Finish == tile.Float {
+	if multiplyAdd, whole := byLane[b.InSize]; whole {
 		for c := range b.columns() {
-			arm.FmlaLane(sum(r, c), weights+c, x)
+			multiplyAdd(sum(r, c), weights+c, x)
 		}
 		return
 	}
