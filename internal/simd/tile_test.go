@@ -19,6 +19,9 @@ func TestNamedSetIsActive(t *testing.T) {
 	if named := ISA(os.Getenv(isaVariable)); named != "" && Active() != named {
 		t.Errorf("the active set is %s; want %s", Active(), named)
 	}
+	if set, _ := choose(""); set != NEONDot && slices.Contains(available, NEONDot) {
+		t.Errorf("with no set named, %s was chosen before %s", set, NEONDot)
+	}
 	if set, err := choose("sse9"); set != available[0] || err == nil {
 		t.Errorf("an unknown set gave %s, %v; want the fastest set and an error", set, err)
 	}

@@ -12,13 +12,16 @@ import (
 	"github.com/qtool-dev/qtool/internal/simd"
 )
 
-// These tests hold the vector loops to the Go loops. LiteRT's recorded results judge both.
+// These tests hold the active set's loops to the Go loops, and .ci/kernels runs them on each set.
+// LiteRT's recorded results judge both.
 
 const longest = 150 // past the edge of every vector and strip
 
 var (
-	nan      = float32(math.NaN())
-	specials = []float32{0, float32(math.Copysign(0, -1)), nan, infinity, -infinity, math.MaxFloat32, -math.MaxFloat32, 1e-40}
+	nan = float32(math.NaN())
+	// Arm's FMINNM and FMAXNM pass over a quiet NaN, but not over a signalling one.
+	signalling = math.Float32frombits(0x7fa00000)
+	specials   = []float32{0, float32(math.Copysign(0, -1)), nan, infinity, -infinity, math.MaxFloat32, -math.MaxFloat32, 1e-40, signalling}
 )
 
 // draw returns n values between fences of further values, which would change a result if a loop read them.
@@ -44,7 +47,7 @@ func drawSpecial(r *rand.Rand, n int) []float32 {
 // twins runs f on a dirty, fenced dst by both kinds of loop. They may differ by tolerance * max(floor, |wanted|).
 func twins[T Number](t *testing.T, name any, n int, tolerance, floor float64, f func(dst []T)) {
 	t.Helper()
-	if simd.Active() != simd.AVX2 {
+	if simd.Active() == simd.PureGo {
 		t.Skip("the active instruction set has no vector loops")
 	}
 	run := func() []T {
@@ -74,7 +77,7 @@ func sweep(f func(r *rand.Rand, n int)) {
 
 func TestEveryOperationHasVectorLoops(t *testing.T) {
 	for op, loops := range vectorLoops {
-		if (len(loops) > 0) != (simd.Active() == simd.AVX2) {
+		if (len(loops) > 0) != (simd.Active() != simd.PureGo) {
 			t.Errorf("operation %d has %d vector loops under %s", op, len(loops), simd.Active())
 		}
 	}

@@ -7,6 +7,7 @@
 package vec
 
 //go:generate go run -C ../gen ./vec -out ../vec/loops_amd64.s -stubs ../vec/loops_amd64.go -pkg vec
+//go:generate go run -C ../gen ./neonvec -out ../vec/loops_arm64.s -stubs ../vec/loops_arm64.go
 
 // Stored is the type of a quantized activation.
 type Stored interface{ int8 | uint8 | int16 }

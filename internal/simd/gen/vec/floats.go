@@ -5,6 +5,8 @@ import (
 
 	x86 "github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
+
+	"github.com/qtool-dev/qtool/internal/simd/gen/series"
 )
 
 const signBit = 1 << 31
@@ -94,17 +96,7 @@ func splitExp(x vector, power float64) (scale, rest vector) {
 	doublings, r := sub(biased, rounder), load(x)
 	x86.VFNMADD231PS(float(math.Ln2), doublings, r)
 	x86.VFNMADD231PS(float(math.Ln2-float64(float32(math.Ln2))), doublings, r)
-	series := interpolate(expTail, -math.Ln2/2, math.Ln2/2, 4)
-	return do(x86.VPSLLD, biased, operand.U8(23)), mulAdd(polynomial(r, series...), square(r), r)
-}
-
-// expTail is (e^r - 1 - r) / r², by its series, which has no gap at 0.
-func expTail(r float64) float64 {
-	sum := 0.0
-	for k := 20.0; k >= 2; k-- {
-		sum = (1 + sum*r) / k
-	}
-	return sum
+	return do(x86.VPSLLD, biased, operand.U8(23)), mulAdd(polynomial(r, series.Exp...), square(r), r)
 }
 
 // halfExp returns e^x / 2, which is finite wherever e^x is. Below e^-87 it gives 0.
@@ -120,9 +112,8 @@ func log(x vector) vector {
 	normal := do(x86.VBLENDVPS, x, mul(x, float(1<<lift)), tiny)
 	e := do(x86.VPSRAD, do(x86.VPSUBD, normal, float(math.Sqrt2/2)), operand.U8(23))
 	f := sub(do(x86.VPSUBD, normal, do(x86.VPSLLD, e, operand.U8(23))), float(1))
-	series := interpolate(func(f float64) float64 { return (math.Log1p(f) - f) / (f * f) }, math.Sqrt2/2-1, math.Sqrt2-1, 7)
 	doublings := do(x86.VCVTDQ2PS, do(x86.VPSUBD, e, do(x86.VPAND, tiny, constant(lift))))
-	y := mulAdd(doublings, load(float(math.Ln2)), mulAdd(polynomial(f, series...), square(f), f))
+	y := mulAdd(doublings, load(float(math.Ln2)), mulAdd(polynomial(f, series.Log...), square(f), f))
 
 	// This equals the logarithm at 0, at infinity, and wherever that is NaN.
 	edge := sub(do(x86.VSQRTPS, x), do(x86.VRSQRTPS, abs(normal)))
@@ -142,14 +133,9 @@ func tanh(x vector) vector {
 
 // gelu is max(x, 0) - |x| * tail(|x|). The normal distribution's tail is e^(-x²/2) times a smooth function of t.
 func gelu(x vector) vector {
-	const reach, bend = 14, 0.25
-	smooth := interpolate(func(t float64) float64 {
-		x := (1/t - 1) / bend
-		return math.Erfc(x/math.Sqrt2) * math.Exp(x*x/2)
-	}, 1/(1+bend*reach), 1, 9)
-	size := do(x86.VMINPS, abs(x), float(reach))
-	t := do(x86.VDIVPS, load(float(1)), polynomial(size, 1, bend))
-	tail := mul(halfExp(mul(square(size), float(-0.5))), polynomial(t, smooth...))
+	size := do(x86.VMINPS, abs(x), float(series.TailReach))
+	t := do(x86.VDIVPS, load(float(1)), polynomial(size, 1, series.TailBend))
+	tail := mul(halfExp(mul(square(size), float(-0.5))), polynomial(t, series.Tail...))
 	return sub(do(x86.VMAXPS, load(float(0)), x), mul(size, tail))
 }
 
@@ -159,24 +145,4 @@ func polynomial(x vector, coefficients ...float64) vector {
 		return load(float(coefficients[0]))
 	}
 	return mulAdd(polynomial(x, coefficients[1:]...), x, float(coefficients[0]))
-}
-
-// interpolate returns the polynomial of a degree that meets f at the Chebyshev points of [lo, hi].
-func interpolate(f func(float64) float64, lo, hi float64, degree int) []float64 {
-	x, c := make([]float64, degree+1), make([]float64, degree+1)
-	for i := range x {
-		x[i] = (lo+hi)/2 + (hi-lo)/2*math.Cos(math.Pi*(float64(i)+0.5)/float64(len(x)))
-		c[i] = f(x[i])
-	}
-	for order := 1; order <= degree; order++ { // divided differences
-		for i := degree; i >= order; i-- {
-			c[i] = (c[i] - c[i-1]) / (x[i] - x[i-order])
-		}
-	}
-	for order := degree - 1; order >= 0; order-- { // from Newton's form to powers
-		for i := order; i < degree; i++ {
-			c[i] -= x[order] * c[i+1]
-		}
-	}
-	return c
 }
