@@ -57,7 +57,7 @@ func (r *runner[T]) keptBytes() int {
 
 // keep returns all the panels of a sweep, for each batch of the weights in turn.
 func (r *runner[T]) keep(s *sweep) [][]T {
-	return r.Shared(fmt.Sprint(s.depth, s.runs), func() any {
+	return r.Shared(fmt.Sprint(simd.Group[T](), s.depth, s.runs), func() any {
 		var kept [][]T
 		rows := make([]T, s.depth*simd.WidePanel)
 		for start := 0; start < r.weights.Shape.Elements(); start += r.weightsBatch {
