@@ -114,7 +114,7 @@ func (o Options) curve(c pointwise.Chain) (s graph.Replacement) {
 	results := c.At(points)
 	for _, curve := range curves {
 		fits := func(x, got float32) bool { return near(got, curve.at(float64(x)), max(math.Abs(float64(x)), 1)) }
-		if !(curve.inexact && o.Tables) && slices.EqualFunc(points, results, fits) {
+		if (!curve.inexact || !o.Tables) && slices.EqualFunc(points, results, fits) {
 			curve.spell(&s, c.Root, c.Result())
 			break
 		}
