@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/qtool-dev/qtool/dataset/internal/sheet"
 	"github.com/qtool-dev/qtool/internal/lists"
@@ -20,7 +21,9 @@ func namesSamples(cell string) bool {
 }
 
 // namesFile is [namesSamples] with the formats that would have to be converted, so that an error can say so.
-func namesFile(cell string) bool { return namesSamples(cell) || foreignByName(cell) != nil }
+func namesFile(cell string) bool {
+	return strings.ContainsFunc(filepath.Ext(cell), unicode.IsLetter) && (namesSamples(cell) || foreignByName(cell) != nil)
+}
 
 // readManifest reads the files that a table lists in one of its columns.
 func (r sheetReader) readManifest(paths int, inputs []input) []table {

@@ -63,7 +63,7 @@ func shell(t *testing.T, folder, line string) string {
 	return string(printed)
 }
 
-var decimal = regexp.MustCompile(`[-+]?\d+\.\d+(?: dB)?`)
+var fraction = regexp.MustCompile(`[-+]?\d+\.\d+(?: dB)?`)
 
 // resembles reports whether shown is what was printed, but for spacing, for what a line "..." leaves out, and for
 // the last digits of decimals, which differ between processors.
@@ -71,14 +71,14 @@ func resembles(printed, shown string) bool {
 	words := func(text string) string { return strings.Join(strings.Fields(text), " ") }
 	var parts []string
 	for part := range strings.SplitSeq("\n"+shown, "\n...\n") {
-		literals := decimal.Split(words(part), -1)
+		literals := fraction.Split(words(part), -1)
 		for i := range literals {
 			literals[i] = regexp.QuoteMeta(literals[i])
 		}
-		parts = append(parts, strings.Join(literals, "("+decimal.String()+")"))
+		parts = append(parts, strings.Join(literals, "("+fraction.String()+")"))
 	}
 	found := regexp.MustCompile("^" + strings.Join(parts, ".*?") + "$").FindStringSubmatch(words(printed))
-	for i, text := range decimal.FindAllString(shown, -1) {
+	for i, text := range fraction.FindAllString(shown, -1) {
 		if found == nil || !near(found[i+1], text) {
 			return false
 		}

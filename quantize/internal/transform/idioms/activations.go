@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/graph"
+	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pointwise"
@@ -67,7 +68,7 @@ func rectifier(c pointwise.Chain) (s graph.Replacement) {
 		s.Add(y, "RELU", nil, c.Root)
 	case c.Shape == nil && slopes[0] > 0 && slopes[0] < 1:
 		s.Add(y, "LEAKY_RELU", ir.Options{"alpha": slopes[0]}, c.Root)
-	default: // Delegates expect the slopes to have every axis but the batch.
+	case len(y.Shape) <= ops.Named("PRELU").MostRank.At(8): // Delegates expect the slopes to have every axis but the batch.
 		shape := slices.Concat(slices.Repeat(ir.Shape{1}, max(len(y.Shape)-1-len(c.Shape), 0)), c.Shape)
 		s.Add(y, "PRELU", nil, c.Root, graph.Constant(y, "alpha", shape, slopes...))
 	}
