@@ -128,6 +128,10 @@ func TestTrainedModelsNeedNoSamples(t *testing.T) {
 			t.Errorf("%s: got %.1f dB, with %v in float", name, got, result.Exceptions)
 		}
 		wantSaid(t, result, "fake quantization", "!already rounded", "!is quantized")
+		fitting := quantize.Recipe{Methods: &[]string{"correct-bias", "refit", "compensate-rounding"}}
+		if fitted := mustRun(t, c.Module, c.samples(t, 1), quantize.Options{Recipe: fitting}); !slices.Equal(fitted.Model, result.Model) {
+			t.Errorf("%s: fitting changed the trained weights", name)
+		}
 	}
 	partly := golden.Parse(t, `func main(x: float32[1,8]) {
 		rounded: float32[1,8] = FAKE_QUANT(x, min=-4, max=4, num_bits=8, narrow_range=true)

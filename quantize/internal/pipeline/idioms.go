@@ -94,17 +94,3 @@ func carryOver(stats *calibrate.Stats, before, after *ir.Module) (_ *calibrate.S
 func idsOf(m *ir.Module) map[int]bool {
 	return lists.Set(lists.Map(m.Values(), func(v *ir.Value) int { return v.ID })...)
 }
-
-// trainedStatistics stands in where there are no samples. It has the ranges from training, and a made-up one for each
-// other value, which [plan.Plan.Calibrated] shows to be unused.
-func (b Build) trainedStatistics() *calibrate.Stats {
-	values := map[*ir.Value]*calibrate.ValueStats{}
-	for _, v := range b.Float.Values() {
-		if span, trained := b.trained[v.ID]; trained {
-			values[v] = &calibrate.ValueStats{Count: 1, Min: float32(span.Lo), Max: float32(span.Hi)}
-		} else if graph.IsFloat(v) && !v.Const() {
-			values[v] = &calibrate.ValueStats{Count: 1, Min: -1, Max: 1}
-		}
-	}
-	return new(calibrate.Stats).With(values)
-}

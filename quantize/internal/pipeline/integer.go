@@ -95,7 +95,7 @@ func fitWeights(ctx context.Context, b *Build) error {
 	if len(b.Samples) == 0 || !r.Uses(recipe.Fitting) {
 		return nil
 	}
-	b.Quantized = b.Quantized.Clone()
+	b.Quantized, b.spared = b.Quantized.Clone(), slices.Concat(b.spared, b.trainedLayers())
 	err := fit.Run(ctx, b.Float, b.Quantized, b.Samples, fit.Options{
 		Methods: solve.Methods{CorrectBias: r.Uses(recipe.CorrectBias), Refit: r.Uses(recipe.Refit), GPTQ: r.Uses(recipe.GPTQ)},
 		Rough:   b.Rough, Spared: b.spared, Sizes: executor.SizesOf(b.Float, b.Stats), Runtime: b.Runtime,

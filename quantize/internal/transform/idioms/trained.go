@@ -30,8 +30,9 @@ func JoinPairs(m *ir.Module) (err error) {
 	return err
 }
 
-// TakeRanges leaves only the clamp of each FAKE_QUANT, but for those whose steps are too coarse for int16 to stand for. It returns the ranges in which int8 has the same steps, for the
-// results of both ends of the clamp. Where that range is the clamp's own, rounding will do the clamp's work too.
+// TakeRanges leaves only the clamp of each FAKE_QUANT, unless its steps are too coarse for int16 to stand for.
+// It returns, for the results of both ends of the clamp, the range in which int8 has the same steps. Where that range
+// is the clamp's own, rounding will do the clamp's work too.
 func TakeRanges(m *ir.Module, activations ir.DType) map[*ir.Value][2]float64 {
 	ranges := map[*ir.Value][2]float64{}
 	for _, f := range m.Funcs {
