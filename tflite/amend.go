@@ -16,7 +16,7 @@ type amender struct {
 }
 
 func newAmender(old *source) *amender {
-	a := &amender{builder: newBuilder(0), old: old}
+	a := &amender{builder: newBuilder(0, 0), old: old}
 	a.start = a.embed(0)
 	return a
 }

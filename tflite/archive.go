@@ -46,6 +46,14 @@ func readMember(member *zip.File) ([]byte, error) {
 	return io.ReadAll(contents) // It fails past the declared size.
 }
 
+func archiveBound(files []ir.Blob) int {
+	size := 0
+	for _, file := range files {
+		size += 128 + 2*len(file.Name) + len(file.Data)
+	}
+	return size
+}
+
 // writeArchive stores files uncompressed, at offsets from the start of the model, because apps map them in place.
 func writeArchive(out io.Writer, modelBytes int, files []ir.Blob) error {
 	if len(files) == 0 {

@@ -25,9 +25,14 @@ type vectorKey struct {
 	size, alignment int
 }
 
-// newBuilder expects about size bytes.
-func newBuilder(size int) *builder {
-	return &builder{flatbuffers.NewBuilder(size), map[vectorKey]offset{}, map[string]offset{}}
+// newBuilder expects about size bytes. The finished ones can grow by spare without being copied.
+func newBuilder(size, spare int) *builder {
+	b := &builder{flatbuffers.NewBuilder(0), map[vectorKey]offset{}, map[string]offset{}}
+	room := make([]byte, size+spare)
+	b.Bytes = room[:size:size]
+	b.Reset()
+	b.Bytes = room[:size]
+	return b
 }
 
 // fields holds a table's fields by slot. An entry is a uint8, int32, int64, float32, bool or offset.

@@ -13,7 +13,7 @@ import (
 
 // description normalizes the second input, and names a vocabulary and then labels for the output.
 func description() ir.Blob {
-	d := draft{builder: newBuilder(0)}
+	d := draft{builder: newBuilder(0, 0)}
 	options := d.table(fields{normalizationMean: list(d.builder, []float32{1, 2, 3}), normalizationStd: list(d.builder, []float32{4})})
 	file := func(name string, kind uint8) fields { return fields{fileName: d.CreateString(name), fileKind: kind} }
 	subgraph := fields{
@@ -84,7 +84,7 @@ func TestRepeatingOriginsAreStoredOnce(t *testing.T) {
 }
 
 func TestNewerOriginsGetAMessage(t *testing.T) {
-	b := newBuilder(0)
+	b := newBuilder(0, 0)
 	b.Finish(b.table(fields{originsVersionSlot: int32(originsVersion + 1)}))
 	wantError(t, withMetadata(originsName, b.FinishedBytes()), `metadata "qtool_origins": it has version 3`)
 }

@@ -27,7 +27,7 @@ const (
 func nameCheck(v *ir.Value) int32 { return int32(crc32.ChecksumIEEE([]byte(v.Name))) }
 
 func encodeOrigins(tensors []*ir.Value) []byte {
-	b := newBuilder(0)
+	b := newBuilder(0, 0)
 	var entries []offset
 	version := int32(1)
 	for i, v := range tensors {

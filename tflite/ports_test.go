@@ -15,7 +15,7 @@ const futureText, futureNumber, describedCustom = 20, 21, 9
 
 // richDescription has two fields of the future in each table, and so many bytes between its subgraph and its ports.
 func richDescription(distance int) ir.Blob {
-	d := draft{builder: newBuilder(0)}
+	d := draft{builder: newBuilder(0, 0)}
 	future := func(f fields) fields {
 		f[futureText], f[futureNumber] = d.CreateString("new"), int64(7)
 		return f

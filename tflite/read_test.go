@@ -18,7 +18,7 @@ type draft struct {
 func (d draft) tables(all ...fields) offset { return tablesOf(d.builder, all, d.table) }
 
 func build(edit func(d draft)) []byte {
-	d := draft{builder: newBuilder(0), model: fields{modelVersion: int32(schemaVersion)}, code: fields{codeNarrow: uint8(19)}}
+	d := draft{builder: newBuilder(0, 0), model: fields{modelVersion: int32(schemaVersion)}, code: fields{codeNarrow: uint8(19)}}
 	d.op = fields{operatorInputs: d.ints([]int{0}), operatorOutputs: d.ints([]int{1})}
 	d.constant = fields{tensorShape: d.ints([]int{2}), tensorType: uint8(ir.Int8), tensorBuffer: int32(1)}
 	d.buffer = fields{bufferData: list(d.builder, []byte{1, 2})}
@@ -99,7 +99,7 @@ func TestRefusals(t *testing.T) {
 
 func TestOverlappingBuffersAreRefused(t *testing.T) {
 	overlapping := func(step int) []byte {
-		d := draft{builder: newBuilder(0)}
+		d := draft{builder: newBuilder(0, 0)}
 		list(d.builder, make([]byte, 1<<17))
 		var buffers []fields
 		for i := range 1 << 10 {

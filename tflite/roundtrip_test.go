@@ -141,13 +141,19 @@ func TestBigWeightsAreCopiedOnceAndThenMapped(t *testing.T) {
 	m := &ir.Module{Funcs: []*ir.Func{{Outputs: []*ir.Value{weights}}}, Files: []ir.Blob{{Name: "a", Data: make([]byte, 1000)}}}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
+	data := encode(t, m)
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > size*5/4 {
+		t.Errorf("encoding %d bytes allocated %d", size, allocated)
+	}
 	err := Write(io.Discard, m)
+	before = after
 	runtime.ReadMemStats(&after)
 	if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || allocated > size*5/4 {
 		t.Errorf("writing %d bytes allocated %d, and gave %v", size, allocated, err)
 	}
 	path := filepath.Join(t.TempDir(), "big.tflite")
-	if err := os.WriteFile(path, encode(t, m), 0o644); err != nil {
+	if err := os.WriteFile(path, data, 0o644); err != nil {
 		t.Fatal(err)
 	}
 	if m, err := ReadFile(path); err != nil || !bytes.Equal(m.Funcs[0].Outputs[0].Data, weights.Data) {

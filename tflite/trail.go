@@ -2,7 +2,6 @@ package tflite
 
 import (
 	"encoding/binary"
-	"io"
 	"maps"
 	"math"
 	"slices"
@@ -28,8 +27,8 @@ func newTrail(modelBytes int) *trail {
 	return t
 }
 
-// write points the FlatBuffer that begins head at the buffers, and writes it and them.
-func (t *trail) write(out io.Writer, head []byte) (written int, err error) {
+// place points the FlatBuffer that begins head at the buffers. It returns head and them, with the gaps between, and their size.
+func (t *trail) place(head []byte) (parts [][]byte, size int) {
 	const lengthBytes = 4
 	tables, parts, end := newSource(head).root().children(modelBuffers), [][]byte{head}, len(head)
 	for _, i := range slices.Sorted(maps.Keys(t.buffers)) {
@@ -43,10 +42,5 @@ func (t *trail) write(out io.Writer, head []byte) (written int, err error) {
 		}
 		parts, end = append(parts, gap, data), end+len(data)
 	}
-	for _, part := range parts {
-		if _, err := out.Write(part); err != nil {
-			return 0, err
-		}
-	}
-	return end, nil
+	return parts, end
 }

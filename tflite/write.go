@@ -8,6 +8,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/memory"
 	"github.com/qtool-dev/qtool/internal/ops"
 	"github.com/qtool-dev/qtool/ir"
@@ -15,19 +16,36 @@ import (
 
 // Encode returns what [Write] writes.
 func Encode(m *ir.Module) ([]byte, error) {
-	var file bytes.Buffer
-	err := Write(&file, m)
-	return file.Bytes(), err
+	parts, err := fileParts(m)
+	if err != nil {
+		return nil, err
+	}
+	file := slices.Grow(parts[0], lists.Sum(parts[1:], func(part []byte) int { return len(part) }))
+	for _, part := range parts[1:] {
+		file = append(file, part...)
+	}
+	return file, nil
 }
 
 // Write verifies a module and writes it as a .tflite file. The same module gives the same bytes.
 // The weights of a large model are not copied on their way.
 func Write(out io.Writer, m *ir.Module) error {
+	parts, err := fileParts(m)
+	for _, part := range parts {
+		if _, err := out.Write(part); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// fileParts returns the FlatBuffer, which has room for the archive, and then all that follows it.
+func fileParts(m *ir.Module) ([][]byte, error) {
 	if err := ir.Verify(m); err != nil {
-		return err
+		return nil, err
 	}
 	if err := checkCompiled(m); err != nil {
-		return err
+		return nil, err
 	}
 	w := writer{funcs: map[*ir.Func]int{}, indices: map[*ir.Value]int{}, blocks: map[*ir.Value][]*ir.Value{}, stored: map[memory.Region]int32{}}
 	for i, f := range m.Funcs {
@@ -38,19 +56,20 @@ func Write(out io.Writer, m *ir.Module) error {
 	w.trail = newTrail(whole)
 	size := sizeBound(m, values, w.trail.least)
 	if size > math.MaxInt32 {
-		return fmt.Errorf("the model would take about %d MB apart from its large weights, and the format allows 2 GB", size>>20)
+		return nil, fmt.Errorf("the model would take about %d MB apart from its large weights, and the format allows 2 GB", size>>20)
 	}
-	w.builder = newBuilder(size)
+	w.builder = newBuilder(size, archiveBound(m.Files))
 	w.FinishWithFileIdentifier(w.model(m), []byte(identifier))
 	head, err := appendBytecode(w.FinishedBytes(), w.dispatches)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	written, err := w.trail.write(out, head)
-	if err != nil {
-		return err
+	parts, size := w.trail.place(head)
+	var archive bytes.Buffer
+	if err := writeArchive(&archive, size, m.Files); err != nil {
+		return nil, err
 	}
-	return writeArchive(out, written, m.Files)
+	return append(parts, archive.Bytes()), nil
 }
 
 // sizeBound leaves out the constants of so many bytes or more. It is generous, because the builder copies all that it
