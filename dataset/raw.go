@@ -82,7 +82,7 @@ func mistakenForFloat32(data []byte) (other string, sure bool) {
 	// The low half of a float32 is noise, and so would often be a huge float16.
 	case distinct(lowHalves) > 100 && !slices.ContainsFunc(lowHalves, func(x float64) bool { return !(math.Abs(x) < 1e4) }):
 		return "values of 16 bits, such as float16", false
-	case slices.ContainsFunc(values, isTiny) && 10*count(values, isHuge) > len(values) && distinct(values) > 8:
+	case slices.ContainsFunc(values, isTiny) && 10*lists.Count(values, isHuge) > len(values) && distinct(values) > 8:
 		return "another type or byte order", false
 	}
 	return "", false
@@ -98,12 +98,8 @@ func isHuge(x float64) bool { return !(math.Abs(x) < 1e12) }
 
 // ordinary reports whether there are values besides zero, and nearly all are of a size that models take.
 func ordinary(values []float64) bool {
-	odd := count(values, func(x float64) bool { return x != 0 && !(math.Abs(x) > 1e-8 && math.Abs(x) < 1<<20) })
-	return 50*odd < count(values, func(x float64) bool { return x != 0 })
-}
-
-func count(values []float64, holds func(float64) bool) int {
-	return len(slices.DeleteFunc(slices.Clone(values), func(x float64) bool { return !holds(x) }))
+	odd := lists.Count(values, func(x float64) bool { return x != 0 && !(math.Abs(x) > 1e-8 && math.Abs(x) < 1<<20) })
+	return 50*odd < lists.Count(values, func(x float64) bool { return x != 0 })
 }
 
 // distinct counts the values that differ, but for zero.

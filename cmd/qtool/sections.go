@@ -33,7 +33,6 @@ func tableOfSections(sections []sectionResult) string {
 // quantizeOthers treats the models of a bundle that the samples do not reach, and takes what stays in it off --max-flash.
 // Those beside a language model are mostly transformers, which 8-bit weights suit even unseen. Others may not.
 func (c *call) quantizeOthers(f *modelFile, opts *quantize.Options) (sections []sectionResult, err error) {
-	const padding = 16 << 10 // before each section
 	rest := f.fileBytes - f.bytes
 	for _, s := range f.bundle.Models {
 		result := sectionResult{s.Name, len(s.Data), len(s.Data), "left as it was: the samples do not reach it, and --section would choose it"}
@@ -45,7 +44,7 @@ func (c *call) quantizeOthers(f *modelFile, opts *quantize.Options) (sections []
 				return nil, fmt.Errorf("%s: %w", f.path, err)
 			}
 		}
-		sections, rest = append(sections, result), rest+len(s.Data)-result.FloatBytes+padding
+		sections, rest = append(sections, result), rest+len(s.Data)-result.FloatBytes+bundle.SectionAlignment
 	}
 	if limit := opts.MaxFlash; limit > 0 {
 		if opts.MaxFlash -= rest; opts.MaxFlash <= 0 {

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/qtool-dev/qtool/internal/protobuf"
 )
 
 // Prefix begins the name of a Flex op: a custom op that stands for the TensorFlow op of the name that follows.
@@ -39,12 +41,12 @@ func attributes(data []byte) (map[string]float64, error) {
 		return nil, errNoNode
 	}
 	numbers := map[string]float64{}
-	for _, entry := range r.fields(data[start:][:size])[nodeAttribute] {
+	for _, entry := range r.fields(data[start:][:size]).Values(nodeAttribute) {
 		pair := r.fields(entry)
-		key, value := string(last(pair[entryKey])), r.fields(last(pair[entryValue]))
-		if bits, n := protowire.ConsumeFixed32(last(value[floatValue])); n > 0 {
+		key, value := string(last(pair.Values(entryKey))), r.fields(last(pair.Values(entryValue)))
+		if bits, n := protowire.ConsumeFixed32(last(value.Values(floatValue))); n > 0 {
 			numbers[key] = float64(math.Float32frombits(bits))
-		} else if number, n := protowire.ConsumeVarint(last(append(value[intValue], value[truth]...))); n > 0 {
+		} else if number, n := protowire.ConsumeVarint(last(append(value.Values(intValue), value.Values(truth)...))); n > 0 {
 			numbers[key] = float64(int64(number))
 		}
 	}
@@ -54,23 +56,10 @@ func attributes(data []byte) (map[string]float64, error) {
 	return numbers, nil
 }
 
-// fields splits a message into the encoded values of its fields, without their lengths.
-func (r *flexReader) fields(message []byte) map[protowire.Number][][]byte {
-	found := map[protowire.Number][][]byte{}
-	for len(message) > 0 {
-		id, kind, size := protowire.ConsumeField(message)
-		if size < 0 {
-			r.broken = true
-			break
-		}
-		_, _, tag := protowire.ConsumeTag(message)
-		value := message[tag:size]
-		if kind == protowire.BytesType {
-			value, _ = protowire.ConsumeBytes(value)
-		}
-		found[id], message = append(found[id], value), message[size:]
-	}
-	return found
+func (r *flexReader) fields(message []byte) protobuf.Message {
+	fields, whole := protobuf.Parse(message)
+	r.broken = r.broken || !whole
+	return fields
 }
 
 func last(values [][]byte) []byte {

@@ -26,6 +26,16 @@ func Sum[T any, Number int | int64 | float64](items []T, f func(T) Number) (sum 
 	return sum
 }
 
+// Count tells how many items pass a test.
+func Count[T any](items []T, passes func(T) bool) (n int) {
+	for _, item := range items {
+		if passes(item) {
+			n++
+		}
+	}
+	return n
+}
+
 // Set returns a map that is true for each item.
 func Set[T comparable](items ...T) map[T]bool {
 	set := map[T]bool{}

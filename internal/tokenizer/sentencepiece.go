@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/qtool-dev/qtool/internal/protobuf"
 )
 
 // The numbers of the fields of a model, a piece, the trainer's options and the normalizer's.
@@ -41,31 +43,39 @@ type sentencePiece struct {
 	neighbours                           map[[2]rune]bool
 }
 
+func parseMessage(data []byte) (protobuf.Message, error) {
+	m, whole := protobuf.Parse(data)
+	if !whole {
+		return nil, errors.New("it is neither JSON nor a whole SentencePiece model")
+	}
+	return m, nil
+}
+
 func parseSentencePiece(data []byte) (*Tokenizer, error) {
 	s := &sentencePiece{ids: map[string]int{}, space: " "}
 	fields, err := parseMessage(data)
-	options := map[int]message{}
+	options := map[int]protobuf.Message{}
 	for _, f := range fields {
-		if f.id > modelNormalizer {
+		if f.ID > modelNormalizer {
 			continue
 		}
-		m, bad := parseMessage(f.bytes)
-		if err = cmp.Or(err, bad); f.id == modelPiece {
+		m, bad := parseMessage(f.Bytes())
+		if err = cmp.Or(err, bad); f.ID == modelPiece {
 			err = cmp.Or(err, s.add(m))
 		} else {
-			options[int(f.id)] = append(options[int(f.id)], m...)
+			options[int(f.ID)] = append(options[int(f.ID)], m...)
 		}
 	}
 	if err != nil || len(options) < 2 {
 		return nil, cmp.Or(err, errors.New("it is empty or cut short"))
 	}
 	trainer, normal := options[modelTrainer], options[modelNormalizer]
-	if kind := trainer.number(trainerType, 1); kind != 2 {
+	if kind := trainer.Number(trainerType, 1); kind != 2 {
 		return nil, refuse("a SentencePiece model of the type %s", cmp.Or(map[uint64]string{1: "Unigram", 3: "word", 4: "char"}[kind], fmt.Sprint(kind)))
 	}
-	s.suffix, s.byteFallback = trainer.number(trainerSuffix, 0) != 0, trainer.number(trainerBytes, 0) != 0
-	s.dummy, s.squeeze = normal.number(normalDummy, 1) != 0, normal.number(normalSqueeze, 1) != 0
-	if normal.number(normalEscape, 1) != 0 {
+	s.suffix, s.byteFallback = trainer.Number(trainerSuffix, 0) != 0, trainer.Number(trainerBytes, 0) != 0
+	s.dummy, s.squeeze = normal.Number(normalDummy, 1) != 0, normal.Number(normalSqueeze, 1) != 0
+	if normal.Number(normalEscape, 1) != 0 {
 		s.space = spaceMark
 	}
 	if s.unknown = slices.Index(s.kinds, unknownPiece); s.unknown < 0 {
@@ -76,22 +86,22 @@ func parseSentencePiece(data []byte) (*Tokenizer, error) {
 			return nil, fmt.Errorf("it has no piece for the byte %d", b)
 		}
 	}
-	s.characters, err = parseCharacterMap(normal.text(normalMap, ""))
+	s.characters, err = parseCharacterMap(normal.Text(normalMap, ""))
 	s.neighbours = neighboursIn(slices.Values(s.pieces))
-	t := &Tokenizer{pieces: s.pieces, encode: s.encode, join: joinMarked(s.dummy && !s.suffix), Pad: s.ids[trainer.text(trainerPad, "<pad>")]}
-	if id, ok := s.ids[trainer.text(trainerBOS, "<s>")]; ok && s.kinds[id] == controlPiece {
+	t := &Tokenizer{pieces: s.pieces, encode: s.encode, join: joinMarked(s.dummy && !s.suffix), Pad: s.ids[trainer.Text(trainerPad, "<pad>")]}
+	if id, ok := s.ids[trainer.Text(trainerBOS, "<s>")]; ok && s.kinds[id] == controlPiece {
 		t.Before = []int{id}
 	}
 	return t, err
 }
 
-func (s *sentencePiece) add(piece message) error {
-	text, kind, id := piece.text(pieceText, ""), piece.number(pieceKind, normalPiece), len(s.pieces)
+func (s *sentencePiece) add(piece protobuf.Message) error {
+	text, kind, id := piece.Text(pieceText, ""), piece.Number(pieceKind, normalPiece), len(s.pieces)
 	if _, twice := s.ids[text]; twice || text == "" || !utf8.ValidString(text) {
 		return fmt.Errorf("piece %d is empty, garbled or given twice", id)
 	}
 	s.ids[text], s.pieces, s.kinds = id, append(s.pieces, text), append(s.kinds, kind)
-	s.scores = append(s.scores, math.Float32frombits(uint32(piece.number(pieceScore, 0))))
+	s.scores = append(s.scores, math.Float32frombits(uint32(piece.Number(pieceScore, 0))))
 	if kind == userPiece {
 		s.user.put(text, addedToken{id: id})
 	}

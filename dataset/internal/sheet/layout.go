@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/qtool-dev/qtool/internal/lists"
 )
 
 // separatorOf picks the first candidate that divides most rows. A comma comes late, as it may be a decimal mark.
@@ -14,7 +16,7 @@ func separatorOf(sample []byte) rune {
 	divided := func(separator rune) (count, of int) {
 		reader := rowReader{text: bufio.NewReader(bytes.NewReader(sample)), separator: separator, lazyQuotes: true}
 		rows, _ := reader.take(sampleRows)
-		return len(rows) - countFunc(rows, func(r Row) bool { return len(r.Cells) == 1 }), len(rows)
+		return len(rows) - lists.Count(rows, func(r Row) bool { return len(r.Cells) == 1 }), len(rows)
 	}
 	counts := make([]int, len(candidates))
 	for i, separator := range candidates {
@@ -39,12 +41,12 @@ func (s *Sheet) findData(rows []Row, isValue func(string) bool) {
 			}
 		}
 	}
-	filled := func(r Row) int { return countFunc(r.Cells, func(cell string) bool { return cell != "" }) }
+	filled := func(r Row) int { return lists.Count(r.Cells, func(cell string) bool { return cell != "" }) }
 	for i, row := range rows {
 		if s.Header.Cells == nil && !slices.ContainsFunc(row.Cells, isValue) {
 			row.uncomment(s.reader.separator)
 		}
-		values, wide, headed := countFunc(row.Cells, isValue), len(row.Cells) >= s.Width, s.Header.Cells != nil
+		values, wide, headed := lists.Count(row.Cells, isValue), len(row.Cells) >= s.Width, s.Header.Cells != nil
 		switch {
 		case !headed && wide && numbersColumns(row.Cells):
 			s.Header, s.GuessedHeader = row, values == len(row.Cells)
@@ -77,13 +79,4 @@ func (r *Row) uncomment(separator rune) {
 	} else if name, ok := strings.CutPrefix(r.Cells[0], "# "); ok {
 		r.Cells[0] = name
 	}
-}
-
-func countFunc[T any](items []T, counts func(T) bool) (n int) {
-	for _, item := range items {
-		if counts(item) {
-			n++
-		}
-	}
-	return n
 }

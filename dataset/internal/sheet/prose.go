@@ -7,6 +7,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/qtool-dev/qtool/internal/lists"
 )
 
 // IsProse reports whether most lines at the start of a file are words, and not numbers or what isValue accepts.
@@ -15,7 +17,7 @@ func IsProse(file io.Reader, isValue func(cell string) bool) bool {
 	lead := 0
 	for line := range strings.Lines(string(sample)) {
 		cells := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\n,;\"", r) })
-		if 2*countFunc(cells, isNumber) < len(cells) && !slices.ContainsFunc(cells, isValue) {
+		if 2*lists.Count(cells, isNumber) < len(cells) && !slices.ContainsFunc(cells, isValue) {
 			lead++
 		} else if len(cells) > 0 {
 			lead--

@@ -115,7 +115,7 @@ func (q *quantizer) roundAll(ctx context.Context, matrices []*Matrix, fit fittin
 		if m.rounded, err = q.round(ctx, m, m.Format, map[bool]fitting{true: fit}[m.Fitted], nil); err != nil {
 			return err
 		}
-		q.report("rounding weights", lists.Sum(q.matrices, func(m *Matrix) int { return min(len(m.rounded.Data), 1) }), len(q.matrices))
+		q.report("rounding weights", lists.Count(q.matrices, func(m *Matrix) bool { return m.rounded.Data != nil }), len(q.matrices))
 	}
 	return nil
 }

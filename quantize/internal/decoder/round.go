@@ -15,9 +15,6 @@ import (
 	"github.com/qtool-dev/qtool/quantize/internal/grid"
 )
 
-// leastScale is the least positive half float. XNNPACK refuses a scale of 0.
-const leastScale = 0x1p-24
-
 // fitting is what rounding knows of a matrix's input. With the zero value it rounds to nearest.
 type fitting struct {
 	factor solve.Factor
@@ -54,7 +51,7 @@ func (q *quantizer) round(ctx context.Context, m *Matrix, format Format, fit fit
 			default:
 				scales[k] = format.Scale(rows[k*run:][:run], nil)
 			}
-			scales[k] = max(scales[k], leastScale)
+			scales[k] = max(scales[k], grid.LeastHalf)
 		}
 		p := solve.Problem{Width: count, Weights: lists.Transposed(rows, count), Scales: lists.Transposed(scales, count)}
 		p.Least, p.Most = format.Bounds()

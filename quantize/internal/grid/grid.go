@@ -11,6 +11,9 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
+// LeastHalf is the least positive half float. XNNPACK refuses a scale of 0.
+const LeastHalf = 0x1p-24
+
 // Grid is the set of values that stored weights may take.
 type Grid struct {
 	DType ir.DType
@@ -34,7 +37,7 @@ func (g Grid) Held(scale float32) float32 {
 		return scale
 	}
 	brain := math.Float32frombits((math.Float32bits(scale) + 0x8000) &^ 0xffff)
-	return max(float16.Fromfloat32(brain).Float32(), 0x1p-24)
+	return max(float16.Fromfloat32(brain).Float32(), LeastHalf)
 }
 
 // Scale is that of some weights which share one, or 0 if all are zero. With only 15 steps it pays to clip the largest.

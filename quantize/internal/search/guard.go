@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/pipeline"
 	"github.com/qtool-dev/qtool/quantize/internal/plan"
@@ -42,7 +43,7 @@ func best(winner *Candidate, others ...*Candidate) *Candidate {
 // sparesFloat reports whether respelling keeps ops in integers that plain min/max leaves in float, for too little gain.
 func (c *Candidate) sparesFloat(plain *Candidate) bool {
 	floats := func(c *Candidate) int {
-		return len(slices.DeleteFunc(c.Plan.Computations(), func(op plan.Computation) bool { return op.Precision != ir.Float32 }))
+		return lists.Count(c.Plan.Computations(), func(op plan.Computation) bool { return op.Precision == ir.Float32 })
 	}
 	return c.Recipe.Uses(recipe.Respell) &&
 		(c.Recipe.IntegerOnly() || c.Recipe.Calibrated() && floats(c) < floats(plain) && plain.Decibels() < c.Decibels()+worthFloat)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/display"
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/quantize/internal/decoder"
 )
@@ -16,8 +17,8 @@ func (v *Verdict) matrices(run Run) {
 	}
 	asked := run.Asked
 	where := func(test func(m *decoder.Matrix) bool, tell func(format string, args ...any), format string, args ...any) {
-		if some := slices.DeleteFunc(slices.Clone(run.Decoder.Matrices), func(m *decoder.Matrix) bool { return !test(m) }); len(some) > 0 {
-			tell(format, append([]any{fmt.Sprintf("%d of %d matrices", len(some), len(run.Decoder.Matrices))}, args...)...)
+		if some := lists.Count(run.Decoder.Matrices, test); some > 0 {
+			tell(format, append([]any{fmt.Sprintf("%d of %d matrices", some, len(run.Decoder.Matrices))}, args...)...)
 		}
 	}
 	where(func(m *decoder.Matrix) bool { return m.DType == ir.Int8 && m.Harm > 0 }, v.note,

@@ -50,7 +50,7 @@ func TestReplacesEachModelAndKeepsTheRest(t *testing.T) {
 		file      []byte
 		names     []string
 		alignment int
-	}{{litertlm, []string{Decoder, "embedder"}, sectionAlignment}, {task, []string{Decoder, "hands.task/palm.tflite"}, 16}} {
+	}{{litertlm, []string{Decoder, "embedder"}, SectionAlignment}, {task, []string{Decoder, "hands.task/palm.tflite"}, 16}} {
 		for i, name := range c.names {
 			b, replacement := mustRead(t, c.file), model("", strings.Repeat("new", 9001)).Data
 			other := b.Models[1-i].Data

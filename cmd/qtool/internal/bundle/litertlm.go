@@ -12,14 +12,18 @@ import (
 
 	flatbuffers "github.com/google/flatbuffers/go"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/qtool-dev/qtool/internal/protobuf"
 )
+
+// SectionAlignment is what each section of a .litertlm file starts at a multiple of.
+const SectionAlignment = 16 << 10
 
 // A .litertlm file has its magic, three numbers of a version, where its header ends, the header, and then the sections.
 const (
 	magic                          = "LITERTLM"
 	versionAt, headerEndAt, header = 8, 24, 32
 	majorVersion                   = 1
-	sectionAlignment               = 16 << 10
 
 	mostSections, mostTokenizerBytes = 256, 256 << 20
 )
@@ -132,7 +136,7 @@ func readHeader(head []byte) (entries []*entry, err error) {
 func writeLiteRTLM(w io.Writer, head []byte, entries []*entry) error {
 	parts, end := [][]byte{slices.Clone(head)}, len(head)
 	for _, e := range entries {
-		gap := make([]byte, -end&(sectionAlignment-1))
+		gap := make([]byte, -end&(SectionAlignment-1))
 		binary.LittleEndian.PutUint64(parts[0][e.beginAt:], uint64(end+len(gap)))
 		parts, end = append(parts, gap, e.Data), end+len(gap)+len(e.Data)
 		binary.LittleEndian.PutUint64(parts[0][e.endAt:], uint64(end))
@@ -176,20 +180,7 @@ func (b *Bundle) readStart(metadata []byte) {
 }
 
 // fieldOf joins the contents of each occurrence of a field, which is how protobuf merges them.
-func fieldOf(message []byte, wanted protowire.Number) (contents []byte) {
-	for len(message) > 0 {
-		number, kind, size := protowire.ConsumeField(message)
-		if size < 0 {
-			break
-		}
-		_, _, tagSize := protowire.ConsumeTag(message)
-		value := message[tagSize:size]
-		if kind == protowire.BytesType {
-			value, _ = protowire.ConsumeBytes(value)
-		}
-		if message = message[size:]; number == wanted {
-			contents = append(contents, value...)
-		}
-	}
-	return contents
+func fieldOf(message []byte, wanted protowire.Number) []byte {
+	fields, _ := protobuf.Parse(message)
+	return slices.Concat(fields.Values(wanted)...)
 }
