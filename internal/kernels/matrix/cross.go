@@ -2,6 +2,11 @@ package matrix
 
 import (
 	"math"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/qtool-dev/qtool/internal/simd"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
@@ -10,12 +15,24 @@ import (
 const (
 	// crossDepth is how many rows of the operands are packed at a time. A panel of them fits the first cache.
 	crossDepth = 256
-	// crossRows is how many rows of the result are made at a time. Their inputs fit the second cache.
-	crossRows = 32 * simd.TileRows
+	// crossRows and crossColumns are how much of the result is made at a time. That and its inputs fit the second cache.
+	// The columns are no power of two, whose rows would share cache sets.
+	crossRows, crossColumns = 16 * simd.TileRows, 17 * simd.WidePanel
 )
 
 // Cross adds the transpose of a [n, aWidth] times b [n, bWidth] to sums [aWidth, bWidth]. All are row-major.
-func Cross(sums, a, b []float32, aWidth, bWidth int) { cross(sums, a, b, aWidth, bWidth, 0, 0) }
+func Cross(sums, a, b []float32, aWidth, bWidth int) {
+	if bWidth == 1 {
+		addByVector(sums, blas.Trans, a, b, aWidth)
+		return
+	}
+	cross(sums, a, b, aWidth, bWidth, 0, 0)
+}
+
+// addByVector serves a product with one column, which would leave most of a tile idle.
+func addByVector(sums []float32, turn blas.Transpose, a, x []float32, aWidth int) {
+	blas32.Implementation().Sgemv(turn, len(a)/aWidth, aWidth, 1, a, aWidth, x, 1, 1, sums, 1)
+}
 
 // Gram is Cross of a with itself, in less time. The sums must be symmetric, and stay so.
 func Gram(sums, a []float32, width int) {
@@ -44,52 +61,105 @@ func cross(sums, a, b []float32, aWidth, bWidth, part, parts int) {
 	if len(a) == 0 || len(b) == 0 {
 		return
 	}
-	n, pitch := len(a)/aWidth, (bWidth+simd.WidePanel-1)&^(simd.WidePanel-1)
-	most, strip := min(n, crossDepth), aWidth
-	right, products := make([]float32, most*pitch), make([]float32, min(aWidth, crossRows)*pitch)
-	var left []float32
-	if aWidth > crossRows { // Short rows are read in place. Long ones would each cost a tile a cache miss.
-		left, strip = make([]float32, most*(aWidth+simd.TileRows)), simd.TileRows
-	}
-	finish := &simd.FloatFinish{Lo: float32(math.Inf(-1)), Hi: float32(math.Inf(1))}
-	t := &simd.Tile[float32]{Width: simd.WidePanel}
+	w := multipliers.Get().(*multiplier)
+	defer multipliers.Put(w)
+	n := len(a) / aWidth
+	most := min(n, crossDepth)
+	taps, starts := simd.Strided(most, simd.WidePanel), spread([]int32{0}, crossRows/simd.WidePanel, most*simd.WidePanel)
+	starts = spread(starts[:min(len(starts), wholePanels(aWidth)/simd.WidePanel)], simd.WidePanel, 1)
+	band, lastBand := simd.NewOffsets(starts), simd.NewOffsets(starts[:(aWidth-1)%crossRows+1])
 	for start := 0; start < n; start += crossDepth {
-		depth, in := min(n-start, crossDepth), a[start*aWidth:]
-		if left != nil {
-			in = packColumns(left, in, depth, aWidth, strip)
+		depth := min(n-start, crossDepth)
+		left := packColumns(&w.right, b[start*bWidth:][:depth*bWidth], most, bWidth)
+		if parts == 0 {
+			left = packColumns(&w.left, a[start*aWidth:][:depth*aWidth], most, aWidth)
 		}
-		packColumns(right, b[start*bWidth:], depth, bWidth, simd.WidePanel)
-		t.Taps = simd.Strided(depth, strip)
 		for top := 0; top < aWidth; top += crossRows {
-			rows, columns := min(aWidth-top, crossRows), bWidth
+			rows, columns := band, bWidth
+			if top+crossRows >= aWidth {
+				rows = lastBand
+			}
 			if parts > 0 {
 				// Bands are dealt from the longest on, back and forth, which gives the parts about equal work.
 				if turn := (aWidth - 1 - top) / crossRows % (2 * parts); min(turn, 2*parts-1-turn) != part {
 					continue
 				}
-				columns = top + rows
+				columns = top + rows.Len()
 			}
-			starts := spread(spread([]int32{0}, (rows+strip-1)/strip, depth*strip), strip, 1)
-			t.In, t.Rows, t.Places = in[top*depth:], simd.NewOffsets(starts[:rows]), simd.Strided(rows, pitch)
-			for column := 0; column < columns; column += simd.WidePanel {
-				t.Panel = right[column*depth:]
-				simd.MultiplyFloats(products[column:], t, finish)
-			}
-			for row := range rows {
-				to := sums[(top+row)*bWidth:][:columns]
-				vec.Add.Apply(to, to, products[row*pitch:][:columns])
-			}
+			w.tile.In, w.tile.Rows, w.tile.Taps = left[top*most:], rows, taps.Slice(0, depth)
+			w.addBand(sums[top*bWidth:], bWidth, columns, most)
 		}
 	}
 }
 
-// packColumns cuts the first rows of a matrix into strips of columns, and lays those one after another.
-func packColumns(dst, src []float32, rows, width, strip int) []float32 {
-	for k := range rows {
-		row := src[k*width:][:width]
-		for column := 0; column < width; column += strip {
-			copy(dst[column*rows+k*strip:][:strip], row[column:])
+// AddProduct adds a [n, depth] times b [depth, width] to sums [n, width]. It suits a depth of some hundreds at most.
+func AddProduct(sums, a, b []float32, width int) {
+	if width == 1 {
+		addByVector(sums, blas.NoTrans, a, b, len(b))
+		return
+	}
+	w := multipliers.Get().(*multiplier)
+	defer multipliers.Put(w)
+	depth := len(b) / width
+	packColumns(&w.right, b, depth, width)
+	w.tile.Taps = simd.Strided(depth, 1)
+	for top, n := 0, len(a)/depth; top < n; top += crossRows {
+		if top == 0 || top+crossRows > n {
+			w.tile.Rows = simd.Strided(min(n-top, crossRows), depth)
+		}
+		w.tile.In = a[top*depth:]
+		w.addBand(sums[top*width:], width, width, depth)
+	}
+}
+
+// multiplier is the working memory of a product. Small ones come by the thousand, so it is reused.
+type multiplier struct {
+	left, right []float32
+	products    [crossRows * crossColumns]float32
+	tile        simd.Tile[float32]
+}
+
+var (
+	multipliers   = sync.Pool{New: func() any { return new(multiplier) }}
+	productPlaces = simd.Strided(crossRows, crossColumns)
+	unclamped     = simd.FloatFinish{Lo: float32(math.Inf(-1)), Hi: float32(math.Inf(1))}
+)
+
+// addBand adds the tile's rows, times the first columns of the packed right side, to sums that lie a pitch apart.
+func (w *multiplier) addBand(sums []float32, pitch, columns, panelDepth int) {
+	t := &w.tile
+	// The last tile may write past the band's rows, which the products have room for.
+	t.Width, t.Places = simd.WidePanel, productPlaces.Slice(0, t.Rows.Len())
+	for first := 0; first < columns; first += crossColumns {
+		count := min(columns-first, crossColumns)
+		for column := 0; column < count; column += simd.WidePanel {
+			t.Panel = w.right[(first+column)*panelDepth:]
+			simd.MultiplyFloats(w.products[column:], t, &unclamped)
+		}
+		for row := range t.Rows.Len() {
+			to := sums[row*pitch+first:][:count]
+			vec.Add.Apply(to, to, w.products[row*crossColumns:])
 		}
 	}
-	return dst
+}
+
+func wholePanels(width int) int { return (width + simd.WidePanel - 1) &^ (simd.WidePanel - 1) }
+
+// packColumns cuts a matrix into panels of columns, and lays those one after another, each with room for so many rows.
+func packColumns(buffer *[]float32, matrix []float32, rows, width int) []float32 {
+	type line = [simd.WidePanel]float32
+	packed := slices.Grow((*buffer)[:0], rows*wholePanels(width))[:rows*wholePanels(width)]
+	for k := range len(matrix) / width {
+		for column := 0; column < width; column += simd.WidePanel {
+			// A line may run on into the next row: the products of those columns are never used.
+			if to, from := packed[column*rows+k*simd.WidePanel:], matrix[k*width+column:]; len(from) >= simd.WidePanel {
+				moved := line(from) // By way of a variable, it is copied in place of a call.
+				*(*line)(to) = moved
+			} else {
+				clear(to[copy(to, from):simd.WidePanel])
+			}
+		}
+	}
+	*buffer = packed
+	return packed
 }

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/qtool-dev/qtool/internal/lists"
 )
 
 // wholeFloats returns small whole numbers, whose sums are exact in any order.
@@ -29,12 +31,18 @@ func plainCross(sums, a, b []float32, n, aWidth, bWidth int) []float32 {
 
 func TestCrossAndGram(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, size := range [][3]int{{0, 3, 2}, {1, 1, 1}, {5, 6, 16}, {7, 13, 17}, {crossDepth + 3, 20, 5}, {9, crossRows + 25, 33}, {crossDepth + 1, crossRows + 1, 1}} {
+	for _, size := range [][3]int{{0, 3, 2}, {1, 1, 1}, {5, 6, 16}, {7, 13, 17}, {crossDepth + 3, 20, 5}, {9, crossRows + 25, 33}, {3, 3 * crossRows, crossColumns + 2}, {crossDepth + 1, crossRows + 1, 1}} {
 		n, aWidth, bWidth := size[0], size[1], size[2]
 		a, b, got := wholeFloats(random, n*aWidth), wholeFloats(random, n*bWidth), wholeFloats(random, aWidth*bWidth)
 		want := plainCross(got, a, b, n, aWidth, bWidth)
 		if Cross(got, a, b, aWidth, bWidth); !slices.Equal(got, want) {
 			t.Errorf("Cross of sizes %v is wrong", size)
+		}
+		if n > 0 {
+			want = plainCross(got, a, b, n, aWidth, bWidth)
+			if AddProduct(got, lists.Transposed(a, n), b, bWidth); !slices.Equal(got, want) {
+				t.Errorf("AddProduct of sizes %v is wrong", size)
+			}
 		}
 		got = slices.Repeat([]float32{3}, aWidth*aWidth)
 		want = plainCross(got, a, a, n, aWidth, aWidth)

@@ -121,48 +121,52 @@ func (f *fitter) fitLayer(l *layer, calls []*call) {
 		copy(bias, original.Floats())
 	}
 	scales := slices.Clone(l.stored().Quant.Scales)
-	runs, whole := max(len(scales)/l.outputs(), 1), &patches{}
+	runs := max(len(scales)/l.outputs(), 1)
 	methods, width, depth, threads := f.Methods, l.outputs()/p.groups, l.depth(), drive.Threads(f.Runtime)
 	methods.Refit, methods.GPTQ = f.Refit && !l.shared, f.GPTQ && !l.shared
-	if methods.GPTQ && depth > solve.WidestBlock && p.groups == 1 {
-		whole = l.manyPatches(calls, f.effort(rowsPerWholeUnknown*depth))
-	}
-	fitGroup := func(group int, inputs func(start, end int) []float32) {
+	pose := func(group int) *solve.Problem {
 		first := group * width
 		g := &solve.Problem{
-			Methods: methods, Threads: max(threads/p.groups, 1), Inputs: inputs, Rows: p.count(), Width: width,
+			Methods: methods, Threads: max(threads/p.groups, 1), Rows: p.count(), Width: width,
 			Bias: bias[first:][:width], Scales: make([]float32, runs*width), Weights: make([]float32, depth*width),
-			Residual: make([]float32, 0, p.count()*width), Whole: whole.gatherRows, WholeRows: whole.count(),
 			Rescalable: len(scales) == len(bias) && l.stored().DType == ir.Int8,
 		}
 		g.Least, g.Most = l.bounds()
 		for i := range g.Scales {
 			g.Scales[i] = scales[((first+i%width)*runs+i/width)%len(scales)]
 		}
-		for _, row := range p.rows {
-			g.Residual = append(g.Residual, row.result[first:][:width]...)
-		}
 		l.eachWeight(first, width, func(own, stored int) { g.Weights[own] = weights[stored] })
-		g.Solve()
-		l.eachWeight(first, width, func(own, stored int) { weights[stored] = g.Weights[own] })
-		if g.Rescalable {
-			copy(scales[first:], g.Scales)
+		return g
+	}
+	keep := func(group int, g *solve.Problem) {
+		if l.eachWeight(group*width, width, func(own, stored int) { weights[stored] = g.Weights[own] }); g.Rescalable {
+			copy(scales[group*width:], g.Scales)
 		}
 	}
-	together := 1
-	if p.groups == p.channels && depth <= solve.WidestBlock {
-		together = 16
+	if width == 1 && p.groups == p.channels && depth <= solve.WidestBlock && methods.CorrectBias {
+		batches := slices.Collect(slices.Chunk(lists.Below(p.groups), solve.Lanes))
+		solve.Parallel(threads, len(batches), func(i int) {
+			problems := lists.Map(batches[i], pose)
+			solve.SolveChannels(problems, p.reader().planes(batches[i][0]))
+			for k, g := range problems {
+				keep(batches[i][k], g)
+			}
+		})
+	} else {
+		solve.Parallel(threads, p.groups, func(group int) {
+			g := pose(group)
+			g.Inputs, g.Residual = p.reader().columns(group), make([]float32, 0, p.count()*width)
+			for _, row := range p.rows {
+				g.Residual = append(g.Residual, row.result[group*width:][:width]...)
+			}
+			if methods.GPTQ && depth > solve.WidestBlock && p.groups == 1 {
+				whole := l.manyPatches(calls, f.effort(rowsPerWholeUnknown*depth))
+				g.Whole, g.WholeRows = whole.reader().columns(0), whole.count()
+			}
+			g.Solve()
+			keep(group, g)
+		})
 	}
-	solve.Parallel(threads, (p.groups+together-1)/together, func(i int) {
-		first := i * together
-		if together == 1 {
-			fitGroup(first, func(start, end int) []float32 { return p.gather(first, 1, start, end)[0] })
-			return
-		}
-		for g, x := range p.gather(first, min(together, p.groups-first), 0, depth) {
-			fitGroup(first+g, func(int, int) []float32 { return x })
-		}
-	})
 	l.assign(weights, bias, scales)
 }
 

@@ -12,10 +12,12 @@ type patches struct {
 	rows []patch
 	// A patch has taps, each of channels values, which groups of outputs divide among them.
 	taps, channels, groups int
+	// stored is the type of the inputs.
+	stored ir.Type
 }
 
 type patch struct {
-	input *ir.Tensor
+	input []byte
 	// starts holds the index in input of each tap's first value, or -1 where the tap is in the padding.
 	starts []int
 	result []float32
@@ -38,8 +40,8 @@ func (l *layer) manyPatches(calls []*call, count int) *patches {
 
 func (l *layer) patchesAt(calls []*call, choose func(target) (positions []int, results []float32)) *patches {
 	shape := l.weights().Shape
-	p := &patches{taps: 1, channels: l.depth(), groups: 1}
-	for _, c := range calls {
+	p := &patches{taps: 1, channels: l.depth(), groups: 1, stored: l.input().Type}
+	for k, c := range calls {
 		input, target := c.values[l.input()], c.targets[l]
 		if len(shape) == 4 {
 			p.taps, p.channels = shape[1]*shape[2], input.Shape[3]
@@ -48,9 +50,10 @@ func (l *layer) patchesAt(calls []*call, choose func(target) (positions []int, r
 			input = roundedByRow(input, l.depth())
 		}
 		positions, results := choose(target)
+		p.rows = slices.Grow(p.rows, len(positions)*(len(calls)-k))
 		starts, window := make([]int, len(positions)*p.taps), l.window(input.Shape, target.shape)
 		for i, position := range positions {
-			row := patch{input: &input, starts: starts[i*p.taps:][:p.taps]}
+			row := patch{input: input.Data, starts: starts[i*p.taps:][:p.taps]}
 			if results != nil {
 				row.result = results[i*l.outputs():][:l.outputs()]
 			}
@@ -118,49 +121,5 @@ func (l *layer) axis(axis int, letter string, input, output ir.Shape) func(at, t
 			return -1
 		}
 		return inside((at + padding - tap) / stride)
-	}
-}
-
-// gather returns the real inputs of every patch, for each of count groups from first on, from column start up to end.
-// Neighbouring groups lie side by side in the input, so they are read together.
-func (p *patches) gather(first, count, start, end int) [][]float32 {
-	run, width := p.channels/p.groups, end-start
-	xs, line := make([][]float32, count), make([]float32, count*run)
-	for g := range xs {
-		xs[g] = make([]float32, len(p.rows)*width)
-	}
-	for i, row := range p.rows {
-		for tap := start / run; tap*run < end; tap++ {
-			from, to := max(start, tap*run), min(end, (tap+1)*run)
-			at, column := row.starts[tap]+first*run+from-tap*run, i*width+from-start
-			switch {
-			case row.starts[tap] < 0:
-			case count == 1:
-				dequantize(xs[0][column:][:to-from], row.input, at)
-			default: // Each group has one channel.
-				dequantize(line, row.input, at)
-				for g, x := range xs {
-					x[column] = line[g]
-				}
-			}
-		}
-	}
-	return xs
-}
-
-// gatherRows returns all the real inputs of some patches of one group.
-func (p *patches) gatherRows(first, end int) []float32 {
-	some := patches{p.rows[first:end], p.taps, p.channels, 1}
-	return some.gather(0, 1, 0, p.taps*p.channels)[0]
-}
-
-func dequantize(to []float32, t *ir.Tensor, at int) {
-	switch t.DType {
-	case ir.Int8:
-		vec.Dequantize(to, ir.View[int8](t.Data)[at:], t.Scale(), t.ZeroPoint())
-	case ir.Int16:
-		vec.Dequantize(to, ir.View[int16](t.Data)[at:], t.Scale(), t.ZeroPoint())
-	default:
-		copy(to, t.Floats()[at:])
 	}
 }

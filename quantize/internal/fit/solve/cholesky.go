@@ -23,16 +23,13 @@ type panel struct {
 func factorize(hessian []float32, order []int, damping float32) (panels []panel) {
 	n := len(order)
 	// What is left to eliminate is kept negative, since Gram can only add.
-	left, trace := make([]float32, n*n), float32(0)
+	left, added := make([]float32, n*n), damping*trace(hessian, n)/float32(n)
 	for i, row := range order {
 		from, to := hessian[row*n:][:n], left[i*n:][:n]
 		for j, column := range order {
 			to[j] = -from[column]
 		}
-		trace += from[row]
-	}
-	for i := range n {
-		left[i*n+i] -= damping * trace / float32(n)
+		to[i] -= added
 	}
 	for first := 0; first < len(order); first += panelRows {
 		size := min(panelRows, n)

@@ -40,13 +40,16 @@ func (p *Problem) wholeHessian(blocks []*block) []float32 {
 	var sums [2][]float32
 	Parallel(p.Threads, 2, func(half int) {
 		sums[half] = make([]float32, len(means)*len(means))
+		buffer := make([]float32, rowsAtOnce*len(means))
 		for first, end := half*p.WholeRows/2, (half+1)*p.WholeRows/2; first < end; first += rowsAtOnce {
-			x := p.Whole(first, min(first+rowsAtOnce, end))
+			x := buffer[:min(rowsAtOnce, end-first)*len(means)]
+			p.Whole(x, first, 0, len(means))
 			subtract(x, means)
-			matrix.Gram(sums[half], x, len(means))
+			matrix.LowerGram(sums[half], x, len(means), 0, 1)
 		}
 	})
 	vec.Add.Apply(sums[0], sums[0], sums[1])
+	matrix.Mirror(sums[0], len(means))
 	return sums[0]
 }
 

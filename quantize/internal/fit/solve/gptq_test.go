@@ -26,13 +26,7 @@ func TestWholeHessianBeatsItsBlocks(t *testing.T) {
 		p := Problem{
 			Methods: Methods{GPTQ: gptq}, Threads: 2, Rows: rows, Width: width, Weights: slices.Clone(weights), Bias: make([]float32, width),
 			Scales: slices.Repeat([]float32{0.05}, width), Least: -127, Most: 127, Residual: make([]float32, rows*width), WholeRows: wholeRows,
-			Whole: func(first, end int) []float32 { return slices.Clone(x[first*depth : end*depth]) },
-			Inputs: func(start, end int) (columns []float32) {
-				for row := range slices.Chunk(x, depth) {
-					columns = append(columns, row[start:end]...)
-				}
-				return columns
-			},
+			Inputs: columnsOf(x, depth), Whole: columnsOf(x, depth),
 		}
 		p.Solve()
 		for i := range p.Weights {
@@ -47,5 +41,13 @@ func TestWholeHessianBeatsItsBlocks(t *testing.T) {
 	}
 	if plain, blocks, whole := miss(false, 0), miss(true, 0), miss(true, rows); whole > 0.65*min(plain, blocks) {
 		t.Errorf("the squared error is %.0f with the whole, %.0f with blocks and %.0f with neither; want about half", whole, blocks, plain)
+	}
+}
+
+func columnsOf(matrix []float32, width int) Gather {
+	return func(x []float32, first, start, end int) {
+		for i := range len(x) / (end - start) {
+			copy(x[i*(end-start):], matrix[(first+i)*width:][start:end])
+		}
 	}
 }

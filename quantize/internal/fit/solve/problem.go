@@ -3,10 +3,9 @@
 package solve
 
 import (
-	"math"
 	"slices"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas32"
 
@@ -24,15 +23,16 @@ type Methods struct {
 	CorrectBias, Refit, GPTQ bool
 }
 
+// Gather fills x with the columns from start up to end, of as many rows from first on as it has room for.
+type Gather func(x []float32, first, start, end int)
+
 // Problem is the least-squares problem of a group of outputs: results ≈ inputs · weights + bias.
 type Problem struct {
 	Methods
 	Threads, Rows, Width int
-	// Inputs returns some columns of every row, which the caller may change.
-	Inputs func(start, end int) []float32
-	// Whole returns all columns of some of WholeRows rows, which need have no results, and so may be many more.
-	Whole     func(first, end int) []float32
-	WholeRows int
+	// Whole gives the inputs of WholeRows rows, which need have no results, and so may be many more.
+	Inputs, Whole Gather
+	WholeRows     int
 	// Weights is [depth, Width]. Scales has a row of Width for each run of inputs that share them.
 	Weights, Bias, Scales []float32
 	// Least and Most bound the integers.
@@ -41,37 +41,65 @@ type Problem struct {
 	Rescalable bool
 	// Residual is [Rows, Width]: what the weights so far leave unexplained. It starts as the results.
 	Residual []float32
+	// energy is the sum of squares of the residual that the given weights leave.
+	energy float64
 }
 
 // block is some columns of the inputs, less their means.
 type block struct {
 	start, size int
 	x, mean     []float32
-	// hessians holds xᵀx, the Hessian of the squared error, for the first and for the second half of the rows.
-	hessians [2][]float32
+	// hessians holds xᵀx, the Hessian of the squared error, for the first and for the second half of the rows,
+	// and crosses xᵀ·residual.
+	hessians, crosses [2][]float32
 	// weights is the block's part of the problem's, and original what they were at first.
 	weights, original []float32
 }
 
+func (p *Problem) newBlock(start, end int) *block {
+	size, weights := end-start, p.Weights[start*p.Width:end*p.Width]
+	b := &block{start: start, size: size, mean: make([]float32, size), weights: weights, original: slices.Clone(weights)}
+	for half := range 2 {
+		b.hessians[half], b.crosses[half] = make([]float32, size*size), make([]float32, len(weights))
+	}
+	return b
+}
+
 // Solve leaves weights that are whole multiples of their scales.
 func (p *Problem) Solve() {
-	blocks := p.blocks()
+	depth := len(p.Weights) / p.Width
+	x := inputs.Get().(*[]float32)
+	defer inputs.Put(x)
+	*x = slices.Grow((*x)[:0], p.Rows*depth)
+	blocks := p.gatherBlocks((*x)[:p.Rows*depth])
 	for _, b := range blocks {
 		p.explain(b, b.weights)
 	}
+	centres := p.Bias
 	if p.CorrectBias {
-		p.correctBias(blocks)
-	} else {
-		subtract(p.Residual, p.Bias)
+		centres = p.means(p.Residual)
 	}
-	for i, b := range blocks {
-		if change := p.refit(b); change != nil {
-			vec.Add.Apply(b.weights, b.weights, change)
-			if i < len(blocks)-1 {
-				p.explain(b, change)
-			}
+	subtract(p.Residual, centres)
+	if p.energy = squares(p.Residual); p.CorrectBias {
+		p.correctBias(blocks, centres)
+	}
+	for i := 0; i < len(blocks) && p.Refit; i++ {
+		b := blocks[i]
+		Parallel(p.Threads, 2, func(half int) {
+			matrix.Cross(b.crosses[half], p.half(b.x, half), p.half(p.Residual, half), b.size, p.Width)
+		})
+		if change := p.refit(b); change != nil && i < len(blocks)-1 {
+			p.explain(b, change)
 		}
 	}
+	p.finish(blocks)
+}
+
+// inputs lends memory for a problem's inputs, which would take longer to map and clear than to fill.
+var inputs = sync.Pool{New: func() any { return new([]float32) }}
+
+// finish rounds the weights, and has the bias make up for what that and the refit did to the mean.
+func (p *Problem) finish(blocks []*block) {
 	p.rescale(blocks)
 	p.roundAll(blocks)
 	for _, b := range blocks {
@@ -80,22 +108,26 @@ func (p *Problem) Solve() {
 	}
 }
 
-func (p *Problem) blocks() []*block {
-	depth, rows := len(p.Weights)/p.Width, p.Rows
+// gatherBlocks divides x among the blocks.
+func (p *Problem) gatherBlocks(x []float32) []*block {
+	depth := len(p.Weights) / p.Width
 	blocks := make([]*block, (depth+WidestBlock-1)/WidestBlock)
-	Parallel(p.Threads, len(blocks), func(i int) {
+	for i := range blocks {
 		start, end := i*depth/len(blocks), (i+1)*depth/len(blocks)
-		b := &block{start: start, size: end - start, x: p.Inputs(start, end), weights: p.Weights[start*p.Width : end*p.Width]}
-		b.original, b.mean = append(b.original, b.weights...), make([]float32, b.size)
-		if p.CorrectBias {
-			b.mean = centre(b.x, b.size)
+		blocks[i] = p.newBlock(start, end)
+		blocks[i].x = x[start*p.Rows : end*p.Rows]
+	}
+	eachHalf := func(work func(b *block, half int)) {
+		Parallel(p.Threads, 2*len(blocks), func(i int) { work(blocks[i/2], i%2) })
+	}
+	eachHalf(func(b *block, half int) { p.Inputs(p.half(b.x, half), half*(p.Rows/2), b.start, b.start+b.size) })
+	if p.CorrectBias {
+		Parallel(p.Threads, len(blocks), func(i int) { blocks[i].mean = p.means(blocks[i].x) })
+	}
+	eachHalf(func(b *block, half int) {
+		if subtract(p.half(b.x, half), b.mean); p.Refit || p.GPTQ {
+			matrix.Gram(b.hessians[half], p.half(b.x, half), b.size)
 		}
-		for half, x := range halves(b.x, rows) {
-			if b.hessians[half] = make([]float32, b.size*b.size); p.Refit || p.GPTQ {
-				matrix.Gram(b.hessians[half], x, b.size)
-			}
-		}
-		blocks[i] = b
 	})
 	return blocks
 }
@@ -105,33 +137,34 @@ func (b *block) subtractMean(results, weights []float32) {
 	blas32.Gemv(blas.Trans, -1, blas32.General{Rows: b.size, Cols: len(results), Stride: len(results), Data: weights}, vector(b.mean), 1, vector(results))
 }
 
-func halves(values []float32, rows int) [2][]float32 {
-	middle := rows / 2 * (len(values) / rows)
-	return [2][]float32{values[:middle], values[middle:]}
+// half returns the first or the second half of the rows.
+func (p *Problem) half(rows []float32, half int) []float32 {
+	middle := p.Rows / 2 * (len(rows) / p.Rows)
+	return [2][]float32{rows[:middle], rows[middle:]}[half]
 }
 
-// centre takes its mean off each column, and returns the means.
-func centre(values []float32, width int) []float32 {
-	means, rows := make([]float32, width), len(values)/width
-	vec.Sum(means, values, rows, width)
-	blas32.Scal(1/float32(rows), vector(means))
-	subtract(values, means)
+// means returns that of each column.
+func (p *Problem) means(rows []float32) []float32 {
+	const band = 64 // The sums run down the columns, so the rows of one go should fit the cache.
+	width := len(rows) / p.Rows
+	means, sums := make([]float32, width), make([]float32, width)
+	for some := range slices.Chunk(rows, band*width) {
+		vec.Sum(sums, some, len(some)/width, width)
+		vec.Add.Apply(means, means, sums)
+	}
+	blas32.Scal(1/float32(p.Rows), vector(means))
 	return means
 }
 
 func subtract(rows, row []float32) {
-	if len(row) < 16 {
-		for start := 0; start < len(rows); start += len(row) {
-			for i, x := range row {
-				rows[start+i] -= x
-			}
-		}
-		return
-	}
-	for ; len(rows) > 0; rows = rows[len(row):] {
-		vec.Sub.Apply(rows[:len(row)], rows, row)
+	const enough = 512 // elements, to pay for starting a loop
+	row = slices.Repeat(row, enough/len(row)+1)
+	for some := range slices.Chunk(rows, len(row)) {
+		vec.Sub.Apply(some, some, row)
 	}
 }
+
+func squares(values []float32) float64 { return blas32.DDot(vector(values), vector(values)) }
 
 func vector(values []float32) blas32.Vector {
 	return blas32.Vector{N: len(values), Inc: 1, Data: values}
@@ -139,35 +172,22 @@ func vector(values []float32) blas32.Vector {
 
 // explain takes x · weights off the residual.
 func (p *Problem) explain(b *block, weights []float32) {
-	if p.Width == 1 {
-		blas32.Gemv(blas.NoTrans, -1, blas32.General{Rows: p.Rows, Cols: b.size, Stride: b.size, Data: b.x}, vector(weights), 1, vector(p.Residual))
-		return
-	}
-	const band = 120 // Not a power of two, whose columns would share cache sets.
-	Parallel(p.Threads, p.Threads, func(worker int) {
-		negated := make([]float32, min(band, p.Rows)*b.size)
-		for first := worker * band; first < p.Rows; first += p.Threads * band {
-			count := min(band, p.Rows-first)
-			for row := range count {
-				for column, value := range b.x[(first+row)*b.size:][:b.size] {
-					negated[column*count+row] = -value
-				}
-			}
-			matrix.Cross(p.Residual[first*p.Width:][:count*p.Width], negated[:count*b.size], weights, count, p.Width)
-		}
+	negated := make([]float32, len(weights))
+	vec.Sub.Apply(negated, negated, weights)
+	Parallel(p.Threads, p.Threads, func(part int) {
+		first, end := part*p.Rows/p.Threads, (part+1)*p.Rows/p.Threads
+		matrix.AddProduct(p.Residual[first*p.Width:end*p.Width], b.x[first*b.size:end*b.size], negated, p.Width)
 	})
 }
 
-// correctBias centres the residual, and moves its mean into the bias shrunk by the share of it that is sampling error.
-func (p *Problem) correctBias(blocks []*block) {
-	misses := centre(p.Residual, p.Width)
+// correctBias moves what the mean result misses into the bias, shrunk by the share of it that is sampling error.
+func (p *Problem) correctBias(blocks []*block, meanResults []float32) {
+	misses := meanResults
 	vec.Sub.Apply(misses, misses, p.Bias)
 	for _, b := range blocks {
 		b.subtractMean(misses, b.weights)
 	}
-	rows := float64(p.Rows)
-	sampled := math.Pow(float64(blas32.Nrm2(vector(p.Residual))/blas32.Nrm2(vector(misses))), 2) / (rows * (rows - 1))
-	if sampled < 1 {
+	if sampled := p.energy / squares(misses) / float64(p.Rows*(p.Rows-1)); sampled < 1 {
 		blas32.Axpy(float32(1-sampled), vector(misses), vector(p.Bias))
 	}
 }
@@ -193,18 +213,4 @@ func (p *Problem) rescale(blocks []*block) {
 		}
 		p.Scales[c] = min(max(after/127, least), 2*planned)
 	}
-}
-
-// Parallel calls work with each number below n, on at most so many threads.
-func Parallel(threads, n int, work func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(threads)
-	for i := range n {
-		if threads == 1 { // Tiny problems come by the thousand.
-			work(i)
-			continue
-		}
-		group.Go(func() error { work(i); return nil })
-	}
-	_ = group.Wait()
 }
