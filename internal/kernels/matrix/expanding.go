@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -39,15 +40,15 @@ func prepareExpanding(l *layer) (kernels.Eval, error) {
 		f.scales, f.run, asymmetric = q.Scales, q.BlockSize, true
 	}
 	x, scratch := l.x, kernels.Scratch[float32](l, l.x.Shape.Elements())
+	stored := kernels.Scratch[int8](l, l.depth)
 	l.x = &ir.Tensor{Type: x.Type}
 	multiply, err := newRunner(l, panels, f)
 	return func() error {
 		rounded := scratch()
 		for start, values := 0, ir.View[float32](x.Data); start < len(rounded); start += l.depth {
 			it := measure(values[start:][:l.depth], asymmetric)
-			for i, value := range values[start:][:l.depth] {
-				rounded[start+i] = float32(it.round(value)) * it.scale
-			}
+			it.round(stored(), values[start:][:l.depth], rounded[start:])
+			vec.Dequantize(rounded[start:][:l.depth], stored(), it.scale, int32(it.zero))
 		}
 		l.x.Data = asBytes(rounded)
 		return multiply()

@@ -46,11 +46,11 @@ func (f *floatForm) ReadWeights(dst []float32, start int) {
 	copy(dst, ir.View[float32](f.weights.Data)[start:])
 }
 
-func (f *floatForm) Multiply(out []byte, t *simd.Tile[float32], p, _ int, _ *workspace) {
+func (f *floatForm) Multiply(out []byte, t *simd.Tile[float32], p int, _ *workspace) {
 	simd.MultiplyFloats(ir.View[float32](out), t, &f.finishes[p])
 }
 
-func (f *floatForm) Dot(out []byte, x []float32, _, weights int, _ *workspace) {
+func (f *floatForm) Dot(out []byte, x []float32, weights int, _ *workspace) {
 	sums, lo, hi := ir.View[float32](out)[:f.width], f.finishes[0].Lo, f.finishes[0].Hi
 	simd.DotFloats(sums, x, ir.View[float32](f.weights.Data)[weights:], f.widthStride)
 	for c, bias := range f.biases {

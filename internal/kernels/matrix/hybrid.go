@@ -1,16 +1,16 @@
 package matrix
 
 import (
-	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/simd"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 	"github.com/qtool-dev/qtool/ir"
 )
 
 // hybridForm is the form of a layer with float activations and integer weights.
-// It quantizes each item of the input to int8 by that item's range: a row of a dense layer, a batch of a convolution.
+// It rounds each item of the input to int8 by that item's range, leaves the sums in the output, and scales them there.
 type hybridForm struct {
 	*summer
 	biases, scales []float32
@@ -18,9 +18,8 @@ type hybridForm struct {
 	asymmetric     bool
 	itemSize       int
 	items          []item
+	rounded        []int8
 }
-
-type item struct{ scale, inverse, zero float32 }
 
 func prepareHybrid(l *layer) (kernels.Eval, error) {
 	if l.Kind == "FULLY_CONNECTED" && (l.weights.DType.Bits() < 8 || l.weights.Quant != nil && l.weights.Quant.BlockSize > 0) {
@@ -34,7 +33,7 @@ func prepareHybrid(l *layer) (kernels.Eval, error) {
 		return nil, l.Unsupported()
 	}
 	f := &hybridForm{summer: s, itemSize: l.xBatch}
-	s.unsigned, s.finish = false, f.dequantize // Early converters marked symmetric int8 weights as uint8.
+	s.unsigned = false // Early converters marked symmetric int8 weights as uint8.
 	if f.biases, err = l.floatBias(); err != nil {
 		return nil, err
 	}
@@ -49,16 +48,21 @@ func prepareHybrid(l *layer) (kernels.Eval, error) {
 		return nil, l.mismatch("an input that is not empty")
 	}
 	items := kernels.Scratch[item](l, l.x.Shape.Elements()/f.itemSize)
+	rounded, steps := kernels.Scratch[int8](l, l.x.Shape.Elements()), kernels.Scratch[float32](l, roundingBlock)
 	multiply, err := newRunner(l, s.panels, f)
 	if err != nil {
 		return nil, err
 	}
 	return func() error {
-		f.items = items()
+		f.items, f.rounded = items(), rounded()
 		for i := range f.items {
-			f.items[i] = measure(ir.View[float32](l.x.Data)[i*f.itemSize:][:f.itemSize], f.asymmetric)
+			values := ir.View[float32](l.x.Data)[i*f.itemSize:][:f.itemSize]
+			f.items[i] = measure(values, f.asymmetric)
+			f.items[i].round(f.rounded[i*f.itemSize:], values, steps())
 		}
-		return multiply()
+		err := multiply()
+		f.scaleSums()
+		return err
 	}, nil
 }
 
@@ -78,42 +82,36 @@ func (f *hybridForm) planScales() (err error) {
 	return nil
 }
 
-func measure(values []float32, asymmetric bool) item {
-	lo, hi, _ := vec.FiniteRange(values)
-	if lo, hi = min(lo, 0), max(hi, 0); lo == hi {
-		return item{scale: 1}
-	}
-	if !asymmetric {
-		return item{scale: max(-lo, hi) / 127, inverse: 127 / max(-lo, hi)}
-	}
-	scale := (float64(hi) - float64(lo)) / 255
-	// The zero point is reckoned from the end of the range that gives the smaller rounding error.
-	zero := 127 - float64(hi)/scale
-	if 128-float64(lo)/scale < 127+float64(hi)/scale {
-		zero = -128 - float64(lo)/scale
-	}
-	return item{float32(scale), 1 / float32(scale), float32(min(max(math.Round(zero), -128), 127))}
-}
-
-// round gives the stored integer, less the zero point.
-func (it item) round(x float32) int16 {
-	steps := float64(it.zero + float32(x*it.inverse))
-	return int16(min(max(int32(steps+math.Copysign(0.5, steps)), -128), 127)) - int16(it.zero)
-}
-
 func (f *hybridForm) ReadInput(dst []int16, start int) {
 	for len(dst) > 0 {
-		it, count := f.items[start/f.itemSize], min(len(dst), f.itemSize-start%f.itemSize)
-		for i, x := range ir.View[float32](f.x.Data)[start:][:count] {
-			dst[i] = it.round(x)
-		}
+		count := min(len(dst), f.itemSize-start%f.itemSize)
+		simd.Widen(dst[:count], asBytes(f.rounded[start:]), false, int16(f.items[start/f.itemSize].zero))
 		dst, start = dst[count:], start+count
 	}
 }
 
-func (f *hybridForm) dequantize(out []byte, totals []float64, channel, start int) {
-	results, scale := ir.View[float32](out), f.items[start/f.itemSize].scale
-	for i, total := range totals {
-		results[i] = min(max(float32(total)*(scale*f.scales[channel+i])+f.biases[channel+i], f.lo), f.hi)
+func (f *hybridForm) Abilities() (dots, sums bool) { return true, false }
+
+func (f *hybridForm) Multiply(out []byte, t *simd.Tile[int16], _ int, _ *workspace) {
+	simd.MultiplySums(ir.View[int32](out), t)
+}
+
+func (f *hybridForm) Dot(out []byte, x []int16, weights int, _ *workspace) {
+	simd.DotInts(ir.View[int32](out)[:f.width], x, ir.View[int8](f.storedWeights())[weights:], f.widthStride)
+}
+
+// scaleSums turns the sums in the output into real values.
+func (f *hybridForm) scaleSums() {
+	results, sums, channels := ir.View[float32](f.out.Data), ir.View[int32](f.out.Data), f.channels()
+	rows := len(results) / channels / f.batches
+	for batch := range f.batches {
+		x, _ := f.source(batch)
+		for row := range rows {
+			it, at := x, (batch*rows+row)*channels
+			if f.dense {
+				it = x*rows + row
+			}
+			vec.ScaleSums(results[at:][:channels], sums[at:], f.scales, f.biases, f.items[it].scale, f.lo, f.hi)
+		}
 	}
 }

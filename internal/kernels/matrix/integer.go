@@ -171,20 +171,20 @@ func (f *integerForm) ReadInput(dst []int16, start int) {
 	simd.Widen(dst, f.x.Data[start:], f.unsigned, f.inZero)
 }
 
-func (f *integerForm) Multiply(out []byte, t *simd.Tile[int16], p, start int, w *workspace) {
+func (f *integerForm) Multiply(out []byte, t *simd.Tile[int16], p int, w *workspace) {
 	switch {
 	case f.bytes != nil:
 		simd.MultiplyBytes(out, t, &f.bytes[p])
 	case f.words != nil:
 		simd.MultiplyWords(ir.View[int16](out), t, &f.words[p])
 	default:
-		f.summer.Multiply(out, t, p, start, w)
+		f.summer.Multiply(out, t, p, w)
 	}
 }
 
 // requantizer returns the finish for outputs of type T. Those of int8 are stored as uint8, which has the same bits.
-func requantizer[T uint8 | int16](f *integerForm) func(out []byte, totals []float64, channel, start int) {
-	return func(out []byte, totals []float64, channel, _ int) {
+func requantizer[T uint8 | int16](f *integerForm) func(out []byte, totals []float64, channel int) {
+	return func(out []byte, totals []float64, channel int) {
 		results := ir.View[T](out)
 		for i, total := range totals {
 			c := channel + i
@@ -206,7 +206,7 @@ func requantizer[T uint8 | int16](f *integerForm) func(out []byte, totals []floa
 	}
 }
 
-func storeTotals(out []byte, totals []float64, _, _ int) {
+func storeTotals(out []byte, totals []float64, _ int) {
 	results := ir.View[int32](out)
 	for i, total := range totals {
 		results[i] = int32(total)

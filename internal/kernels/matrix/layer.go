@@ -42,6 +42,14 @@ func (l *layer) depthwise() bool { return l.groups > 1 && l.depth == 1 && l.widt
 
 func (l *layer) channels() int { return l.groups * l.width }
 
+// source returns the batches of the input and of the weights that make a batch of the output.
+func (l *layer) source(batch int) (x, weights int) {
+	if l.sources == nil {
+		return batch, 0
+	}
+	return l.sources(batch)
+}
+
 func (l *layer) bias() *ir.Tensor { return l.Optional(l.biasAt) }
 
 func (l *layer) constant(operand int) bool { return l.Input(operand).Const() }

@@ -27,7 +27,7 @@ func (f *rawForm) ReadInput(dst []int8, start int) { copy(asBytes(dst), f.x.Data
 
 func (f *rawForm) ReadWeights(dst []int8, start int) { copy(asBytes(dst), f.storedWeights()[start:]) }
 
-func (f *rawForm) Multiply(out []byte, t *simd.Tile[int8], index, _ int, w *workspace) {
+func (f *rawForm) Multiply(out []byte, t *simd.Tile[int8], index int, w *workspace) {
 	if f.bytes != nil {
 		simd.MultiplyRawBytes(out, t, f.padding, &f.bytes[index])
 		return
@@ -41,7 +41,7 @@ func (f *rawForm) Multiply(out []byte, t *simd.Tile[int8], index, _ int, w *work
 	}
 }
 
-func (f *rawForm) Dot(out []byte, x []int8, _, weights int, w *workspace) {
+func (f *rawForm) Dot(out []byte, x []int8, weights int, w *workspace) {
 	sums := w.sums[:f.width]
 	simd.DotRaw(sums, x, ir.View[int8](f.storedWeights())[weights:], f.widthStride, f.padding)
 	f.finishSums(out, sums, 0, w)
@@ -51,5 +51,5 @@ func (f *rawForm) finishSums(out []byte, sums []int32, channel int, w *workspace
 	totals := w.totals[:len(sums)]
 	clear(totals)
 	addSums(totals, sums, 1)
-	f.finish(out, totals, channel, 0)
+	f.finish(out, totals, channel)
 }

@@ -19,10 +19,10 @@ type form[T simd.Lane] interface {
 	// ReadInput and ReadWeights fill dst with lanes, from an operand's element start on.
 	ReadInput(dst []T, start int)
 	ReadWeights(dst []T, start int)
-	// Multiply computes a tile of panel p. Its first row reads the input from the element start on.
-	Multiply(out []byte, t *simd.Tile[T], p, start int, w *workspace)
-	// Dot computes one row, which is the input from the element start on, with the weights from their element on.
-	Dot(out []byte, x []T, start, weights int, w *workspace)
+	// Multiply computes a tile of panel p.
+	Multiply(out []byte, t *simd.Tile[T], p int, w *workspace)
+	// Dot computes one row, with the weights from their element on.
+	Dot(out []byte, x []T, weights int, w *workspace)
 	// Abilities reports whether Dot can be used, and whether Multiply needs the workspace's sums.
 	Abilities() (dots, sums bool)
 }
@@ -114,10 +114,7 @@ func (r *runner[T]) eval() error {
 	r.takeScratch()
 	outBatch := len(r.out.Data) / r.batches
 	for batch := range r.batches {
-		x, weights := batch, 0
-		if r.sources != nil {
-			x, weights = r.sources(batch)
-		}
+		x, weights := r.source(batch)
 		for i, s := range r.plans {
 			first := s.axes[0]
 			for step := 0; step < first.steps && !r.Cancelled(); step += s.full.steps {
@@ -126,11 +123,11 @@ func (r *runner[T]) eval() error {
 					b = &s.last
 				}
 				out := r.out.Data[batch*outBatch+(s.outStart+step*first.outStride)*r.outSize():]
-				in, start := r.input(s, b, x*r.xBatch, step)
+				in := r.input(s, b, x*r.xBatch, step)
 				if r.dots {
-					r.dotBand(out, in, s, b, start, weights)
+					r.dotBand(out, in, s, b, weights)
 				} else {
-					r.multiplyBand(out, in, i, b, start, weights)
+					r.multiplyBand(out, in, i, b, weights)
 				}
 			}
 		}
@@ -138,44 +135,35 @@ func (r *runner[T]) eval() error {
 	return nil
 }
 
-// input returns what the tiles of a band read, and an element of the input that belongs to its first row.
-func (r *runner[T]) input(s *sweep, b *band, origin, step int) (in []T, start int) {
-	start = r.rowStart(origin, step)
+// input returns what the tiles of a band read.
+func (r *runner[T]) input(s *sweep, b *band, origin, step int) []T {
 	if s.inPlace {
-		return ir.View[T](r.x.Data)[origin+s.corner(step):], start
+		return ir.View[T](r.x.Data)[origin+s.corner(step):]
 	}
 	if first := s.axes[0]; !s.empty {
 		stage(s, r.form, r.staged[:b.staged], 0, step*first.stride+first.taps[0].shift, origin)
 	}
 	clear(r.staged[b.staged:][:slack])
-	return r.staged[:b.staged+slack], start
+	return r.staged[:b.staged+slack]
 }
 
-func (r *runner[T]) dotBand(out []byte, in []T, s *sweep, b *band, start, weights int) {
+func (r *runner[T]) dotBand(out []byte, in []T, s *sweep, b *band, weights int) {
 	for row := range b.rows.Len() {
 		x := in[b.rows.At(row):][:s.runs[0].count]
-		r.form.Dot(out[b.places.At(row)*r.outSize():], x, r.rowStart(start, row), weights*r.weightsBatch, &r.workspace)
+		r.form.Dot(out[b.places.At(row)*r.outSize():], x, weights*r.weightsBatch, &r.workspace)
 	}
-}
-
-// rowStart returns an element of the input that belongs to a row of a band, from one that belongs to its first.
-func (l *layer) rowStart(start, row int) int {
-	if l.dense {
-		return start + row*l.depth
-	}
-	return start
 }
 
 // multiplyBand takes a long band in parts, because assembly cannot be interrupted.
-func (r *runner[T]) multiplyBand(out []byte, in []T, sweep int, b *band, start, weights int) {
+func (r *runner[T]) multiplyBand(out []byte, in []T, sweep int, b *band, weights int) {
 	count := max(maxTileWork/r.plans[sweep].depth, 1) * simd.TileRows
 	for row := 0; row < b.rows.Len() && !r.Cancelled(); row += count {
 		part := b.part(row, count)
-		r.multiplyRows(out, in, sweep, &part, r.rowStart(start, row), weights)
+		r.multiplyRows(out, in, sweep, &part, weights)
 	}
 }
 
-func (r *runner[T]) multiplyRows(out []byte, in []T, sweep int, b *band, start, weights int) {
+func (r *runner[T]) multiplyRows(out []byte, in []T, sweep int, b *band, weights int) {
 	s, t, size := r.plans[sweep], &r.tile, r.outSize()
 	t.Rows, t.Taps, t.Depthwise, r.spill = b.rows, s.taps, r.depthwise() && !s.empty, b.spill
 	for i, p := range r.panels {
@@ -193,11 +181,11 @@ func (r *runner[T]) multiplyRows(out []byte, in []T, sweep int, b *band, start, 
 		}
 		if p.count == p.width {
 			t.Places = b.places
-			r.form.Multiply(out[p.channel*size:], t, i, start, &r.workspace)
+			r.form.Multiply(out[p.channel*size:], t, i, &r.workspace)
 			continue
 		}
 		t.Places = b.spill
-		r.form.Multiply(r.spilled, t, i, start, &r.workspace)
+		r.form.Multiply(r.spilled, t, i, &r.workspace)
 		for row := range b.rows.Len() {
 			copy(out[(b.places.At(row)+p.channel)*size:], r.spilled[b.spill.At(row)*size:][:p.count*size])
 		}

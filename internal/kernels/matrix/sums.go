@@ -20,7 +20,7 @@ type summer struct {
 	// piece is how many lanes a piece has, or 0 for all of them.
 	piece int
 	// finish stores the results of one row, for the channels from the given one on.
-	finish func(out []byte, totals []float64, channel, start int)
+	finish func(out []byte, totals []float64, channel int)
 	part   simd.Tile[int16]
 }
 
@@ -97,17 +97,17 @@ func (s *summer) pieceLanes(depth int) int {
 	return s.piece
 }
 
-func (s *summer) Dot(out []byte, x []int16, start, weights int, w *workspace) {
+func (s *summer) Dot(out []byte, x []int16, weights int, w *workspace) {
 	sums, totals, piece := w.sums[:s.width], w.totals[:s.width], s.pieceLanes(len(x))
 	clear(totals)
 	for lane := 0; lane < len(x); lane += piece {
 		simd.DotInts(sums, x[lane:min(lane+piece, len(x))], ir.View[int8](s.storedWeights())[weights+lane:], s.widthStride)
 		addSums(totals, sums, 1)
 	}
-	s.finish(out, totals, 0, start)
+	s.finish(out, totals, 0)
 }
 
-func (s *summer) Multiply(out []byte, t *simd.Tile[int16], index, start int, w *workspace) {
+func (s *summer) Multiply(out []byte, t *simd.Tile[int16], index int, w *workspace) {
 	p, depth, perTap := s.panels[index], t.Taps.Len()*t.PerTap(), t.PerTap()
 	clear(w.totals[:t.Rows.Len()*simd.WidePanel])
 	s.part = *t
@@ -122,7 +122,7 @@ func (s *summer) Multiply(out []byte, t *simd.Tile[int16], index, start int, w *
 		}
 	}
 	for row := range t.Rows.Len() {
-		s.finish(out[t.Places.At(row)*s.outSize():], w.totals[w.spill.At(row):][:p.count], p.channel, s.rowStart(start, row))
+		s.finish(out[t.Places.At(row)*s.outSize():], w.totals[w.spill.At(row):][:p.count], p.channel)
 	}
 }
 

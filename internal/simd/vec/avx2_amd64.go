@@ -39,6 +39,7 @@ var avx2Loops = [operations][]any{
 	opQuantize:   {quantizeInt8AVX2, quantizeUint8AVX2, quantizeInt16AVX2},
 	opDequantize: {dequantizeInt8AVX2, dequantizeUint8AVX2, dequantizeInt16AVX2},
 	opRequantize: {requantizing(requantizeInt8AVX2), requantizing(requantizeInt16AVX2)},
+	opScaleSums:  {scaleSumsAVX2},
 	opLookup:     {lookupAVX2},
 	opRepeat:     {repeatFloat32AVX2, repeatInt8AVX2},
 	opMix:        {mixFloat32AVX2, mixInt8AVX2, mixInt32AVX2},

@@ -119,6 +119,9 @@ func finiteRangeAVX2(x []float32) (lo float32, hi float32, nonFinite int32)
 func widenRangesAVX2(lo []float32, hi []float32, x []float32, count int)
 
 //go:noescape
+func scaleSumsAVX2(dst []float32, sums []int32, scales []float32, biases []float32, scale float32, lo float32, hi float32)
+
+//go:noescape
 func quantizeInt8AVX2(dst []int8, x []float32, scale float32, zero int32)
 
 //go:noescape

@@ -2530,6 +2530,58 @@ done6:
 	VZEROUPPER
 	RET
 
+// func scaleSumsAVX2(dst []float32, sums []int32, scales []float32, biases []float32, scale float32, lo float32, hi float32)
+// Requires: AVX, AVX2
+TEXT ·scaleSumsAVX2(SB), $0-108
+	VBROADCASTSS scale+96(FP), Y0
+	VBROADCASTSS lo+100(FP), Y1
+	VBROADCASTSS hi+104(FP), Y2
+	MOVQ         dst_base+0(FP), AX
+	MOVQ         dst_len+8(FP), CX
+	XORQ         DX, DX
+	MOVQ         sums_base+24(FP), BX
+	MOVQ         scales_base+48(FP), SI
+	MOVQ         biases_base+72(FP), DI
+	LEAQ         -7(CX), R8
+	CMPQ         DX, R8
+	JGE          done2
+
+loop1:
+	VMOVUPS   (BX)(DX*4), Y3
+	VMOVUPS   (SI)(DX*4), Y4
+	VMOVUPS   (DI)(DX*4), Y5
+	VCVTDQ2PS Y3, Y3
+	VMULPS    Y4, Y0, Y4
+	VMULPS    Y4, Y3, Y3
+	VADDPS    Y5, Y3, Y3
+	VMAXPS    Y3, Y1, Y3
+	VMINPS    Y3, Y2, Y3
+	VMOVUPS   Y3, (AX)(DX*4)
+	ADDQ      $0x00000008, DX
+	CMPQ      DX, R8
+	JL        loop1
+
+done2:
+	SUBQ         DX, CX
+	JZ           done3
+	VMOVQ        CX, X3
+	VPBROADCASTD X3, Y3
+	VPCMPGTD     constant0<>+0(SB), Y3, Y3
+	VMASKMOVPS   (BX)(DX*4), Y3, Y4
+	VMASKMOVPS   (SI)(DX*4), Y3, Y5
+	VMASKMOVPS   (DI)(DX*4), Y3, Y6
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y5, Y0, Y0
+	VMULPS       Y0, Y4, Y0
+	VADDPS       Y6, Y0, Y0
+	VMAXPS       Y0, Y1, Y0
+	VMINPS       Y0, Y2, Y0
+	VMASKMOVPS   Y0, Y3, (AX)(DX*4)
+
+done3:
+	VZEROUPPER
+	RET
+
 // func quantizeInt8AVX2(dst []int8, x []float32, scale float32, zero int32)
 // Requires: AVX, AVX2, CMOV
 TEXT ·quantizeInt8AVX2(SB), $0-56

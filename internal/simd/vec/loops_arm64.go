@@ -119,6 +119,9 @@ func finiteRangeNEON(x []float32) (lo, hi float32, nonFinite int32)
 func widenRangesNEON(lo, hi, x []float32, count int)
 
 //go:noescape
+func scaleSumsNEON(dst []float32, sums []int32, scales, biases []float32, scale, lo, hi float32)
+
+//go:noescape
 func quantizeInt8NEON(dst []int8, x []float32, scale float32, zero int32)
 
 //go:noescape

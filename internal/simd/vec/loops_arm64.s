@@ -2629,6 +2629,58 @@ done7:
 done5:
 	RET
 
+TEXT ·scaleSumsNEON(SB), NOSPLIT, $0-108
+	MOVW scale+96(FP), R16
+	VDUP R16, V0.S4
+	MOVW lo+100(FP), R16
+	VDUP R16, V1.S4
+	MOVW hi+104(FP), R16
+	VDUP R16, V2.S4
+	MOVD sums_base+24(FP), R0
+	MOVD scales_base+48(FP), R1
+	MOVD biases_base+72(FP), R2
+	MOVD dst_base+0(FP), R3
+	MOVD dst_len+8(FP), R4
+	SUBS $4, R4
+	BLT done1
+
+loop2:
+	FMOVQ.P 16(R0), F3
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	FMOVQ.P 16(R1), F4
+	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	FMOVQ.P 16(R2), F4
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e21f463 // fmax v3.4s, v3.4s, v1.4s
+	WORD $0x4ea2f463 // fmin v3.4s, v3.4s, v2.4s
+	FMOVQ.P F3, 16(R3)
+	SUBS $4, R4
+	BGE loop2
+
+done1:
+	ADD $4, R4
+	SUBS $1, R4
+	BLT done3
+
+loop4:
+	VLD1R.P 4(R0), [V3.S4]
+	WORD $0x4e21d863 // scvtf v3.4s, v3.4s
+	VLD1R.P 4(R1), [V4.S4]
+	WORD $0x6e24dc04 // fmul v4.4s, v0.4s, v4.4s
+	WORD $0x6e24dc63 // fmul v3.4s, v3.4s, v4.4s
+	VLD1R.P 4(R2), [V4.S4]
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x4e21f463 // fmax v3.4s, v3.4s, v1.4s
+	WORD $0x4ea2f463 // fmin v3.4s, v3.4s, v2.4s
+	VST1.P V3.S[0], 4(R3)
+	SUBS $1, R4
+	BGE loop4
+
+done3:
+	ADD $1, R4
+	RET
+
 TEXT ·quantizeInt8NEON(SB), NOSPLIT, $0-56
 	MOVW scale+48(FP), R16
 	VDUP R16, V0.S4

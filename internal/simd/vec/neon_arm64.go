@@ -36,6 +36,7 @@ var neonLoops = [operations][]any{
 	opQuantize:   {quantizeInt8NEON, quantizeUint8NEON, quantizeInt16NEON},
 	opDequantize: {dequantizeInt8NEON, dequantizeUint8NEON, dequantizeInt16NEON},
 	opRequantize: {requantizing(requantizeInt8NEON), requantizing(requantizeInt16NEON)},
+	opScaleSums:  {scaleSumsNEON},
 	opLookup:     {lookupNEON},
 	opRepeat:     {repeatFloat32NEON, repeatInt8NEON},
 	opMix:        {mixFloat32NEON, mixInt8NEON, mixInt32NEON},

@@ -44,6 +44,18 @@ func Dequantize[T Stored](dst []float32, x []T, scale float32, zero int32) {
 	}
 }
 
+// ScaleSums sets dst[i] to sums[i] * (scale*scales[i]) + biases[i], limited to [lo, hi].
+func ScaleSums(dst []float32, sums []int32, scales, biases []float32, scale, lo, hi float32) {
+	sums, scales, biases = first(sums, len(dst)), first(scales, len(dst)), first(biases, len(dst))
+	if loop := vectorLoop[func([]float32, []int32, []float32, []float32, float32, float32, float32)](opScaleSums); loop != nil {
+		loop(dst, sums, scales, biases, scale, lo, hi)
+		return
+	}
+	for i, sum := range sums {
+		dst[i] = min(max(float32(float32(sum)*(scale*scales[i]))+biases[i], lo), hi)
+	}
+}
+
 // Lookup sets dst[i] to table[x[i]].
 func Lookup(dst, x []byte, table *[256]byte) {
 	x = first(x, len(dst))

@@ -223,6 +223,13 @@ func TestEverySum(t *testing.T) {
 	}
 }
 
+func TestScaleSums(t *testing.T) {
+	sweep(func(r *rand.Rand, n int) {
+		sums, scales, biases := draw[int32](r, n), drawSpecial(r, n), drawSpecial(r, n)
+		twins(t, "ScaleSums", n, 0, 0, func(dst []float32) { ScaleSums(dst, sums, scales, biases, 3e-10, -1, 2) })
+	})
+}
+
 func TestLookup(t *testing.T) {
 	sweep(func(r *rand.Rand, n int) {
 		table, x := (*[256]byte)(draw[byte](r, 256)), draw[byte](r, n)

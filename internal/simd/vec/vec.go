@@ -3,7 +3,7 @@
 // Each function's Go loop is its specification. Where the active instruction set has a vector loop for the
 // element types in hand, that runs in its place: with the same result for integers, and within rounding for floats.
 // The length of dst says how much is computed, and a source that is too short panics before any loop starts.
-// [Unary.Apply] and [Pairwise] may work in place. In all other loops, dst must overlap no source.
+// [Unary.Apply], [Pairwise] and [ScaleSums] may work in place. In all other loops, dst must overlap no source.
 package vec
 
 //go:generate go run -C ../gen ./vec -out ../vec/loops_amd64.s -stubs ../vec/loops_amd64.go -pkg vec
@@ -56,6 +56,7 @@ const (
 	opQuantize
 	opDequantize
 	opRequantize
+	opScaleSums
 	opLookup
 	opRepeat
 	opMix

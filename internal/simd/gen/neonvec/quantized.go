@@ -19,6 +19,7 @@ var combinations = []struct {
 }
 
 func emitQuantized() {
+	function("scaleSums", "(dst []float32, sums []int32, scales, biases []float32, scale, lo, hi float32)", scaleSums)
 	for _, e := range []element{int8s, uint8s, int16s} {
 		function("quantize"+e.title(), fmt.Sprintf("(dst []%s, x []float32, scale float32, zero int32)", e.name), e.quantize)
 		function("dequantize"+e.title(), fmt.Sprintf("(dst []float32, x []%s, scale float32, zero int32)", e.name), e.dequantize)
@@ -107,5 +108,13 @@ func (e element) dequantize() {
 		return each(x.widened(run), func(x vector) vector {
 			return mul(do(arm.Scvtf, do(arm.Sub32, x, splat("zero"))), splat("scale"))
 		})
+	})
+}
+
+func scaleSums() {
+	sums, scales, biases := param("sums", int32s), param("scales", float32s), param("biases", float32s)
+	inPlace(func(width int) vector {
+		scaled := mul(do(arm.Scvtf, sums.read(width)[0]), mul(splat("scale"), scales.read(width)[0]))
+		return clamp(add(scaled, biases.read(width)[0]), splat("lo"), splat("hi"))
 	})
 }

@@ -24,6 +24,7 @@ var combinations = []combination{
 }
 
 func emitQuantized() {
+	function("scaleSums", "(dst []float32, sums []int32, scales, biases []float32, scale, lo, hi float32)", scaleSums)
 	for _, e := range []element{int8s, uint8s, int16s} {
 		function("quantize"+e.title(), fmt.Sprintf("(dst []%s, x []float32, scale float32, zero int32)", e.name), e.quantize)
 		function("dequantize"+e.title(), fmt.Sprintf("(dst []float32, x []%s, scale float32, zero int32)", e.name), e.dequantize)
@@ -170,4 +171,11 @@ func fill(e element, f func(i reg.Register) vector) {
 func (e element) dequantize() {
 	x, scale, zero := param("x", e), splat("scale"), splat("zero")
 	fill(float32s, func(i reg.Register) vector { return mul(do(x86.VCVTDQ2PS, do(x86.VPSUBD, x.load(i, 0), zero)), scale) })
+}
+
+func scaleSums() {
+	scale, lo, hi := splat("scale"), splat("lo"), splat("hi")
+	masked([]string{"sums", "scales", "biases"}, func(x ...vector) vector {
+		return clamp(add(mul(do(x86.VCVTDQ2PS, x[0]), mul(scale, x[1])), x[2]), lo, hi)
+	})
 }
