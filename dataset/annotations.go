@@ -45,22 +45,10 @@ func parseClass(text string) (int, error) {
 	return 0, fmt.Errorf("the class %.40q is no whole number from 0 up", text)
 }
 
-// annotate gives a sample the boxes or the mask of its image, moved as the image was.
-func (l *loader) annotate(e entry, frame picture.Frame, placed picture.Placement, into *Sample) error {
-	if e.mask != "" {
-		file, err := versionOf(e.mask)
-		var classes []float32
-		if err == nil {
-			classes, err = frame.Mask(file.Section(), placed)
-		}
-		if err != nil {
-			return inFile(e.mask, err)
-		}
-		into.Target = ir.NewTensor(ir.Shape{placed.Frame.Y, placed.Frame.X}, classes)
-		return nil
-	}
+// addBoxes gives a sample the boxes of its image, moved as the image was.
+func (l *loader) addBoxes(objects []object, frame picture.Frame, placed picture.Placement, into *Sample) error {
 	into.Boxes = []Box{}
-	for _, o := range e.objects {
+	for _, o := range objects {
 		b, width, height := o.Box, float64(placed.Size.X), float64(placed.Size.Y)
 		if o.inPixels {
 			if b.Left >= width || b.Top >= height {

@@ -78,7 +78,7 @@ func TestRewrittenFileIsNotRead(t *testing.T) {
 				writeFiles(".", many)
 			}
 			check(os.Chtimes(path, time.Time{}, time.Now().Add(-time.Minute)))
-			data, err := dataset.Open(model("x: uint8[1,1,2,1]"), []string{"d"}, dataset.Options{})
+			data, err := dataset.Open(model("x: uint8[1,1,2,1]"), []string{"d"}, dataset.Options{Check: rewritten != ""})
 			check(err)
 			writeFiles(".", files{path: rewritten})
 			if got := describe(data, nil); !resembles(got, "error: "+path+": ...the file changed while qtool was using it...") {

@@ -6,10 +6,8 @@ import (
 	"image"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/qtool-dev/qtool/dataset/internal/picture"
-	"github.com/qtool-dev/qtool/internal/inputfile"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -80,34 +78,28 @@ func (l *loader) readImages(source string, entries []entry, inputs []input) (tab
 	}
 	l.usedImages = true
 	t := table{path: source, images: true, name: func(row int) string { return entries[row].path }}
-	files, errs := make([]inputfile.Version, len(entries)), make([]error, len(entries))
-	placements := make([]atomic.Pointer[picture.Placement], len(entries))
+	photos := make([]photo, len(entries))
 	for i, e := range entries {
-		files[i], errs[i] = versionOf(e.path)
+		photos[i].file, photos[i].err = versionOf(e.path)
 	}
 	const looked = 8
-	for i := 0; i < len(files) && !r.raw; i += (len(files) + looked - 1) / looked {
-		if errs[i] == nil && picture.IsDeep(files[i].Section()) {
+	for i := 0; i < len(photos) && !r.raw; i += (len(photos) + looked - 1) / looked {
+		if photos[i].err == nil && picture.IsDeep(photos[i].file.Section()) {
 			l.notef("%s has 16 bits a channel, so its values are divided by %d to lie from 0 to 255, before any normalization; "+
 				"if the model takes them as stored, as for depth or temperature, give --raw-pixels", entries[i].path, picture.DeepStep)
 			break
 		}
 	}
 	t.columns = columns{in.port: ready(computed{len(entries), func(row int, buffer []byte) (ir.Tensor, error) {
-		if errs[row] != nil {
-			return ir.Tensor{}, errs[row]
-		}
-		img, err := r.frame.Decode(files[row].Section())
-		if err != nil {
-			return ir.Tensor{}, cmp.Or(foreignByContent(files[row]), err)
-		}
-		placed := img.Placement // The pixels must not stay with it.
-		placements[row].Store(&placed)
-		return r.tensor(img, buffer), nil
+		return photos[row].read(r, &l.shelf, buffer)
 	}})}
 	if slices.ContainsFunc(entries, entry.annotated) {
-		t.annotate = func(row int, into *Sample) error {
-			return l.annotate(entries[row], r.frame, *placements[row].Load(), into)
+		t.annotate = func(row int, into *Sample) (err error) {
+			if e := entries[row]; e.mask != "" {
+				into.Target, err = photos[row].readMask(e.mask, r.frame, &l.shelf)
+				return err
+			}
+			return l.addBoxes(entries[row].objects, r.frame, photos[row].placed, into)
 		}
 	} else if slices.ContainsFunc(entries, func(e entry) bool { return e.label != label{} }) {
 		t.label = func(row int) label { return entries[row].label }
@@ -191,27 +183,65 @@ func (r *imageReader) normalize(norm ir.Normalization) error {
 	return nil
 }
 
-func (r *imageReader) tensor(img picture.Picture, buffer []byte) ir.Tensor {
-	layout := raster{img.Frame, r.channels, r.channelsFirst}
-	t := ir.Tensor{Type: ir.Type{DType: ir.Float32, Shape: layout.shape()}}
-	t.Data = slices.Grow(buffer[:0], t.Bytes())[:t.Bytes()]
+// levels gives the values of an image in the order of the input: a byte each, or two if it is deep.
+func (r *imageReader) levels(img picture.Picture) []byte {
 	if r.channels == 1 {
 		for i, pixel := range img.Pixels { // BT.601 luma
 			img.Pixels[i][0] = uint16((19595*int64(pixel[0]) + 38470*int64(pixel[1]) + 7471*int64(pixel[2]) + 1<<15) >> 16)
 		}
 	}
+	if img.Deep {
+		return arrange[uint16](r, img)
+	}
+	return arrange[uint8](r, img)
+}
+
+func arrange[T uint8 | uint16](r *imageReader, img picture.Picture) []byte {
+	levels := make([]T, len(img.Pixels)*r.channels)
+	pixelStride, channelStride := raster{img.Frame, r.channels, r.channelsFirst}.strides()
+	for c := range r.channels {
+		colour, to := colourOf(c, r.bgr), levels[c*channelStride:]
+		for i := range img.Pixels {
+			to[i*pixelStride] = T(img.Pixels[i][colour])
+		}
+	}
+	return ir.NewTensor(ir.Shape{len(levels)}, levels).Data
+}
+
+// tensor turns levels into real values.
+func (r *imageReader) tensor(levels []byte, size image.Point, deep bool, buffer []byte) ir.Tensor {
+	layout := raster{size, r.channels, r.channelsFirst}
+	t := ir.Tensor{Type: ir.Type{DType: ir.Float32, Shape: layout.shape()}}
+	t.Data = slices.Grow(buffer[:0], t.Bytes())[:t.Bytes()]
+	values := ir.View[float32](t.Data)
 	pixelStride, channelStride := layout.strides()
 	for c := range r.channels {
-		mean, std, colour, to := r.mean[c], r.std[c], colourOf(c, r.bgr), ir.View[float32](t.Data)[c*channelStride:]
-		for i := range img.Pixels {
-			x := float32(img.Pixels[i][colour])
-			if img.Deep && !r.raw {
-				if x /= picture.DeepStep; r.whole {
-					x = float32(math.Round(float64(x)))
-				}
+		mean, std, first := r.mean[c], r.std[c], c*channelStride
+		end := first + size.X*size.Y*pixelStride
+		if deep {
+			for i, words := first, ir.View[uint16](levels); i < end; i += pixelStride {
+				values[i] = (r.fromDeep(words[i]) - mean) / std
 			}
-			to[i*pixelStride] = (x - mean) / std
+			continue
+		}
+		var reals [256]float32
+		for level := range reals {
+			reals[level] = (float32(level) - mean) / std
+		}
+		for i := first; i < end; i += pixelStride {
+			values[i] = reals[levels[i]]
 		}
 	}
 	return t
+}
+
+func (r *imageReader) fromDeep(level uint16) float32 {
+	switch x := float32(level); {
+	case r.raw:
+		return x
+	case r.whole:
+		return float32(math.Round(float64(x / picture.DeepStep)))
+	default:
+		return x / picture.DeepStep
+	}
 }

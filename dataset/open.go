@@ -86,6 +86,7 @@ func load(m *ir.Module, opts Options, fill func(*loader)) (Data, error) {
 	l.columnNames = map[*ir.Value]precedent[[]string]{}
 	maps.Copy(l.columnNames, opts.Like.shared().columnNames)
 	l.spool.Limit = cmp.Or(opts.MaxUnpackedBytes, DefaultMaxUnpackedBytes)
+	l.shelf.limit = l.spool.Limit
 	for _, entry := range m.Entries() {
 		l.sets = append(l.sets, &Set{Signature: entry, SequenceLength: max(0, opts.SequenceLength), module: m, store: l.store, bgr: opts.Images.BGR})
 	}

@@ -42,6 +42,7 @@ type Options struct {
 	Progress func(stage string, done, total int)
 
 	// MaxUnpackedBytes bounds the temporary file. If it is 0, [DefaultMaxUnpackedBytes] does.
+	// Resized images are kept within it too, and those that do not fit are decoded each time that they are read.
 	MaxUnpackedBytes int64
 }
 

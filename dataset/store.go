@@ -19,6 +19,7 @@ const maxOpenFiles = 32
 // store is what the sets of one [Data] share.
 type store struct {
 	spool  npy.Spool
+	shelf  shelf
 	held   []*os.File
 	files  []string
 	notes  []string
@@ -70,6 +71,7 @@ func (s *store) close() error {
 		return nil
 	}
 	s.closed = true
+	s.shelf.close()
 	err := s.spool.Close()
 	for _, file := range s.held {
 		err = cmp.Or(err, file.Close())
