@@ -17,6 +17,8 @@ type Options struct {
 	Runtime runtime.Options
 	// RangesOnly leaves out histograms and the ranges of channels, and so costs little more than inference.
 	RangesOnly bool
+	// Only, if not nil, lists the only values that [Measure] is to measure.
+	Only []*ir.Value
 	// Shard and Shards, if set, measure only part number Shard, from 1, of that many parts of the data.
 	// Parts hold whole sequences, and may be empty. [Merge] joins them.
 	Shard, Shards int
@@ -45,9 +47,9 @@ func Measure(ctx context.Context, m *ir.Module, data dataset.Data, opts Options)
 		return nil, fmt.Errorf("there is no shard %d of %d; shards count from 1", opts.Shard, opts.Shards)
 	}
 	graph.Number(m)
-	ids := 0
-	for _, v := range m.Values() {
-		ids = max(ids, v.ID+1)
+	values := opts.Only
+	if values == nil {
+		values = m.Values()
 	}
 	program, err := runtime.Compile(rewrite.CutUnknownTail(m, opts.Runtime.CanRun), opts.Runtime)
 	if err != nil {
@@ -59,7 +61,7 @@ func Measure(ctx context.Context, m *ir.Module, data dataset.Data, opts Options)
 	}
 	for _, set := range data {
 		part := shard(set, opts.Shard, opts.Shards)
-		if err := stats.measure(ctx, program, part, ids); err != nil {
+		if err := stats.measure(ctx, program, part, values); err != nil {
 			return nil, err
 		}
 		stats.sets = append(stats.sets, setStats{set.Signature.Key, part.Len(), set.Len(), floatInputs(m, set.Signature.Key)})
@@ -67,13 +69,13 @@ func Measure(ctx context.Context, m *ir.Module, data dataset.Data, opts Options)
 	return stats, nil
 }
 
-// measure takes in the next set. Every value's ID is less than ids.
-func (s *Stats) measure(ctx context.Context, program *runtime.Program, set *dataset.Set, ids int) error {
+// measure takes in the next set.
+func (s *Stats) measure(ctx context.Context, program *runtime.Program, set *dataset.Set, values []*ir.Value) error {
 	var meters []*meter
 	err := drive.Run(ctx, set, []*runtime.Program{program}, drive.Job{
 		Stage: "calibrating",
 		Start: func(instances []*runtime.Instance) func(drive.Result) error {
-			meter := newMeter(ids, s.rangesOnly)
+			meter := newMeter(values, s.rangesOnly)
 			meters = append(meters, meter)
 			instances[0].Observe(meter.observe)
 			return func(r drive.Result) error {

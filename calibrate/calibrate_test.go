@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -107,6 +108,22 @@ func TestUnreachedValuesHaveNothing(t *testing.T) {
 	s := measure(t, branching, calibrate.Options{RangesOnly: true}, 2, 1, -0.5)
 	if negated := s.of("negated"); s.of("log") != nil || negated.Min != -1 || negated.Max != 0.5 || negated.ChannelMin != nil || negated.Histogram.Total() != 0 {
 		t.Errorf("the branches have %+v and %+v", s.of("log"), negated)
+	}
+}
+
+func TestWithoutHistogramsIsRangesOnly(t *testing.T) {
+	x := draw(1, 60, (*rand.Rand).NormFloat64)
+	whole, want := measure(t, branching, calibrate.Options{}, 2, x...), measure(t, branching, calibrate.Options{RangesOnly: true}, 2, x...)
+	if got := encode(t, whole.WithoutHistograms()); got != encode(t, want.Stats) || whole.of("x").Histogram.Total() != 60 {
+		t.Errorf("got\n%s\nwant\n%s", got, encode(t, want.Stats))
+	}
+}
+
+func TestOnlySomeValuesAreMeasured(t *testing.T) {
+	whole := measure(t, branching, calibrate.Options{}, 2, 1, -0.5)
+	one := measure(t, branching, calibrate.Options{Only: whole.module.Funcs[0].Inputs}, 2, 1, -0.5)
+	if one.Values() != 1 || !reflect.DeepEqual(one.of("x"), whole.of("x")) {
+		t.Errorf("%d values were measured, and x has %+v", one.Values(), one.of("x"))
 	}
 }
 

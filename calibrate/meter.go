@@ -14,9 +14,11 @@ const maxChannels = 1 << 14
 // meter gathers the statistics of one worker.
 type meter struct {
 	rangesOnly bool
-	// gauges goes by value ID, and touched lists those with finite values in the current sample.
-	gauges, touched []*gauge
-	lanes           lanes
+	// gauges goes by value ID. It holds nil for a value that is wanted, and has not been seen.
+	gauges map[int]*gauge
+	// touched lists the gauges with finite values in the current sample.
+	touched []*gauge
+	lanes   lanes
 }
 
 type gauge struct {
@@ -28,15 +30,20 @@ type gauge struct {
 
 var infinity = float32(math.Inf(1))
 
-func newMeter(ids int, rangesOnly bool) *meter {
-	return &meter{rangesOnly: rangesOnly, gauges: make([]*gauge, ids)}
+func newMeter(values []*ir.Value, rangesOnly bool) *meter {
+	m := &meter{rangesOnly: rangesOnly, gauges: map[int]*gauge{}}
+	for _, v := range values {
+		m.gauges[v.ID] = nil
+	}
+	return m
 }
 
 func (m *meter) observe(v *ir.Value, t ir.Tensor) {
-	if t.DType != ir.Float32 {
+	g, wanted := m.gauges[v.ID]
+	if !wanted || t.DType != ir.Float32 {
 		return
 	}
-	g, x := m.gauges[v.ID], ir.View[float32](t.Data)
+	x := ir.View[float32](t.Data)
 	if g == nil {
 		g = &gauge{lo: infinity, hi: -infinity}
 		m.gauges[v.ID] = g

@@ -70,6 +70,17 @@ func (s *Stats) With(replaced map[*ir.Value]*ValueStats) *Stats {
 	return &copied
 }
 
+// WithoutHistograms returns what [Options.RangesOnly] would have measured.
+func (s *Stats) WithoutHistograms() *Stats {
+	ranges := *s
+	ranges.rangesOnly, ranges.values = true, map[int]*ValueStats{}
+	for id, v := range s.values {
+		v = new(*v)
+		v.ChannelMin, v.ChannelMax, v.Histogram, ranges.values[id] = nil, nil, Histogram{}, v
+	}
+	return &ranges
+}
+
 // Samples is the number of samples measured, over all signatures.
 func (s *Stats) Samples() int {
 	samples := 0

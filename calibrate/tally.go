@@ -11,18 +11,16 @@ const negative = 256 * octave
 // tally is a histogram that is quick to count in: a page of bins for each sign and exponent that occurs.
 type tally [2 * negative / octave]*[octave]int64
 
-func (t *tally) add(leadingBits uint32, count int64) {
-	page := t[leadingBits/octave]
-	if page == nil {
-		page = new([octave]int64)
-		t[leadingBits/octave] = page
+func (t *tally) page(i uint32) *[octave]int64 {
+	if t[i] == nil {
+		t[i] = new([octave]int64)
 	}
-	page[leadingBits%octave] += count
+	return t[i]
 }
 
 func (t *tally) addEach(values []uint32) {
 	for _, bits := range values {
-		t.add(bits>>binShift, 1)
+		t.page(bits >> binShift / octave)[bits>>binShift%octave]++
 	}
 }
 
@@ -47,7 +45,7 @@ func (t *tally) histogram() Histogram {
 type lanes [2 * negative][4]uint32
 
 // suitLanes reports whether so many values save more time than emptying the lanes costs, and overflow none.
-func suitLanes(values int) bool { return values >= 1<<12 && values <= math.MaxInt32 }
+func suitLanes(values int) bool { return values >= 1<<11 && values <= math.MaxInt32 }
 
 // count adds finite values, whose greatest magnitude is peak, to a tally.
 func (l *lanes) count(t *tally, values []uint32, peak float32) {
@@ -61,18 +59,23 @@ func (l *lanes) count(t *tally, values []uint32, peak float32) {
 	}
 	t.addEach(values[left:])
 	// Nearly all values are zero or within a few octaves of the peak.
-	left -= l.drain(t, 0) + l.drain(t, negative)
-	for bin := uint32(binOf(peak)); left > 0; bin-- {
-		left -= l.drain(t, bin) + l.drain(t, negative+bin)
+	left -= l.drain(t, 0) + l.drain(t, negative/octave)
+	for page := uint32(binOf(peak)) / octave; left > 0; page-- {
+		left -= l.drain(t, page) + l.drain(t, negative/octave+page)
 	}
 }
 
-func (l *lanes) drain(t *tally, leadingBits uint32) int64 {
-	c := &l[leadingBits]
-	count := int64(c[0] + c[1] + c[2] + c[3])
-	if count > 0 {
-		t.add(leadingBits, count)
-		*c = [4]uint32{}
+// drain moves a page's counts to the tally, and returns their sum.
+func (l *lanes) drain(t *tally, page uint32) (sum int64) {
+	from := (*[octave][4]uint32)(l[page*octave:])
+	if *from == [octave][4]uint32{} {
+		return 0
 	}
-	return count
+	to := t.page(page)
+	for i := range from {
+		count := int64(from[i][0] + from[i][1] + from[i][2] + from[i][3])
+		to[i], sum = to[i]+count, sum+count
+	}
+	clear(from[:])
+	return sum
 }

@@ -1,7 +1,7 @@
 // Package pipeline takes a float model through the table of stages in stages.go, as one recipe says.
 //
 // A [Build] is a value: running it further, or varying it, gives another. A variation goes back only to the first stage
-// that it affects, so the builds of a search share their earlier work and need no cache.
+// that it affects, so the builds of a search share their earlier work.
 package pipeline
 
 import (
@@ -26,7 +26,7 @@ type Inputs struct {
 	Rough bool
 	// Stored, if not nil, takes the place of measuring.
 	Stored *calibrate.Stats
-	// Memo, if not nil, spares builds of one model measuring what another has.
+	// Memo spares builds of one model measuring what another has. If it is nil, [Start] begins one.
 	Memo    Memo
 	Runtime runtime.Options
 	// Watch, if not nil, is shown the module that each pass leaves.
@@ -59,6 +59,8 @@ type Build struct {
 	File    []byte
 	Written *ir.Module
 
+	// unsimplified is Float before it was simplified.
+	unsimplified *ir.Module
 	// measured is Stats before any transform, and spared lists the layers that transforms keep from being fitted.
 	measured *calibrate.Stats
 	spared   []int
@@ -73,7 +75,12 @@ type Build struct {
 }
 
 // Start returns a build that has been through no stage. It never changes the model.
-func Start(model *ir.Module, inputs Inputs) Build { return Build{Inputs: inputs, Reference: model} }
+func Start(model *ir.Module, inputs Inputs) Build {
+	if inputs.Memo == nil {
+		inputs.Memo = Memo{}
+	}
+	return Build{Inputs: inputs, Reference: model}
+}
 
 // Until runs the stages that come before the named one, and have not run.
 func (b Build) Until(ctx context.Context, name string) (Build, error) {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/rewrite"
 	"github.com/qtool-dev/qtool/ir"
@@ -19,7 +20,7 @@ func simplify(_ context.Context, b *Build) error {
 	if !b.Recipe.Uses(recipe.Simplify) {
 		return nil
 	}
-	b.Float = b.Float.Clone()
+	b.unsimplified, b.Float = b.Float, b.Float.Clone()
 	return rewrite.Run(b.Float, streamline.Passes(streamline.Options{Remeasured: b.Stored == nil, Float: !b.Recipe.Calibrated(), Allowed: b.Recipe.Allows}), b.Watch)
 }
 
@@ -84,7 +85,7 @@ func (b *Build) adopt(ctx context.Context, result transform.Result) error {
 	if result.Adopt == nil || b.Stored != nil {
 		return nil
 	}
-	measured, err := b.statistics(ctx, b.Samples, false)
+	measured, err := calibrate.Measure(ctx, b.Float, b.Samples, calibrate.Options{Runtime: b.Runtime, Only: result.Derived})
 	if err == nil {
 		b.Stats = result.Adopt(measured)
 	}
@@ -94,7 +95,7 @@ func (b *Build) adopt(ctx context.Context, result transform.Result) error {
 // measureAgain serves all the transforms before it at once. Those need only the statistics of values that none of them changes.
 func measureAgain(ctx context.Context, b *Build) (err error) {
 	if b.stale && b.Recipe.Calibrated() {
-		b.Stats, err = b.statistics(ctx, b.Samples, false)
+		b.Stats, err = b.statistics(ctx, b.Float, b.Samples, false)
 	}
 	return err
 }

@@ -49,7 +49,7 @@ func (s *searcher) dropOutliers(ctx context.Context, r recipe.Recipe) (recipe.Re
 	} else if stored != nil {
 		return r.Without(recipe.DropOutliers), nil
 	}
-	if err := s.findOutliers(ctx); s.Outliers == nil || err != nil {
+	if err := s.findOutliers(ctx, r); s.Outliers == nil || err != nil {
 		return r.Without(recipe.DropOutliers), err
 	}
 	sound := func(set *dataset.Set, i int) bool {
@@ -74,14 +74,13 @@ func (s *searcher) divide(held filter) {
 	s.plain = s.prepared.With(minMax).On(s.raw.fitted, true)
 }
 
-// findOutliers looks in the statistics of plain min/max, of which the guard can use the fitted samples' part again.
-func (s *searcher) findOutliers(ctx context.Context) (err error) {
-	s.plain, err = s.plain.Until(ctx, pipeline.Plan)
-	all := s.plain
+// findOutliers measures the fitted and the held-out samples apart, as the trials and the final build will want them.
+func (s *searcher) findOutliers(ctx context.Context, r recipe.Recipe) error {
+	all, err := s.prepared.With(r).On(s.raw.fitted, true).Until(ctx, pipeline.Transform)
 	if err == nil && s.HeldOut != nil {
-		all, err = s.plain.Extend(s.raw.all, s.HeldOut).Until(ctx, pipeline.Plan)
+		all, err = all.Extend(s.raw.all, s.HeldOut).Until(ctx, pipeline.Transform)
 		if err == nil && len(all.Stats.Outliers()) > 0 { // Merged parts do not know the user's indices.
-			all, err = s.plain.On(s.raw.all, false).Until(ctx, pipeline.Plan)
+			all, err = all.On(s.raw.all, false).Until(ctx, pipeline.Transform)
 		}
 	}
 	if err == nil && len(all.Stats.Outliers()) > 0 {

@@ -49,8 +49,9 @@ type Result struct {
 	Module *ir.Module
 	// Stats, if not nil, is derived from the given statistics. Otherwise the module must be measured again.
 	Stats *calibrate.Stats
-	// Adopt, if not nil, makes better statistics out of some that were measured on Module.
-	Adopt func(measured *calibrate.Stats) *calibrate.Stats
+	// Adopt, if not nil, makes better statistics once the values that Derived lists have been measured on Module.
+	Derived []*ir.Value
+	Adopt   func(measured *calibrate.Stats) *calibrate.Stats
 	// Spared lists the IDs of the results of added layers that no fitting may touch.
 	Spared []int
 	// Precisions holds, by their results, the ops that want float, int8 in a wider stream, or int16 wherever the stream has it.

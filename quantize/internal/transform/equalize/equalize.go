@@ -8,6 +8,7 @@
 package equalize
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/qtool-dev/qtool/calibrate"
@@ -65,22 +66,23 @@ func Propose(m *ir.Module, stats *calibrate.Stats, opts transform.Options) trans
 			return transform.Result{Module: m, Stats: stats}
 		}
 		graph.Number(equalized)
-		result := transform.Result{Module: equalized, Stats: stats.With(q.derived), Adopt: q.adopt}
+		result := transform.Result{Module: equalized, Stats: stats.With(q.derived), Derived: slices.Collect(maps.Keys(q.derived)), Adopt: q.adopt}
 		result.Spared = lists.Map(q.openings, func(v *ir.Value) int { return v.ID })
 		return result
 	}}
 }
 
-// adopt cuts measured statistics to what the gates can see. Their histograms are worth about a decibel.
+// adopt takes measured statistics for the derived ones, cut to what the gates can see. Their histograms are worth about a decibel.
 func (q *equalizer) adopt(measured *calibrate.Stats) *calibrate.Stats {
-	cut := map[*ir.Value]*calibrate.ValueStats{}
-	for v, floor := range q.floors {
-		if s := measured.Of(v); s != nil {
-			cut[v] = new(*s)
-			cut[v].Min = min(max(s.Min, floor), s.Max)
+	adopted := map[*ir.Value]*calibrate.ValueStats{}
+	for v := range q.derived {
+		adopted[v] = measured.Of(v)
+		if floor, gated := q.floors[v]; gated && adopted[v] != nil {
+			s := *adopted[v]
+			s.Min, adopted[v] = min(max(s.Min, floor), s.Max), &s
 		}
 	}
-	return measured.With(cut)
+	return q.stats.With(adopted)
 }
 
 // statsOf returns the current statistics of an activation, or nil unless it has a finite range for each channel.
