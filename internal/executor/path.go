@@ -2,7 +2,6 @@ package executor
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/drive"
@@ -60,6 +59,7 @@ func (p *Path) LiveBytes(sizes Sizes) float64 {
 }
 
 // Advance runs the ops from start up to end on every call, and keeps only the values that are read later.
+// It overwrites the others, so no two calls may share one.
 func (p *Path) Advance(ctx context.Context, calls []Activations, start, end int, opts runtime.Options) error {
 	var outputs []*ir.Value
 	for _, op := range p.Ops[start:end] {
@@ -75,20 +75,37 @@ func (p *Path) Advance(ctx context.Context, calls []Activations, start, end int,
 	for worker, threads := 0, drive.Threads(opts); worker < min(threads, len(calls)); worker++ {
 		workers.Go(func() error {
 			instance := program.NewInstance()
+			var spare [][]byte // Fresh memory costs more than most ops, so a call takes over what the one before it is done with.
 			for i := worker; i < len(calls); i += threads {
 				results, err := instance.Run(ctx, m.Funcs[0], calls[i].of(inputs))
 				if err != nil {
 					return err
 				}
-				maps.DeleteFunc(calls[i], func(v *ir.Value, _ ir.Tensor) bool { return p.lastRead[v] < end })
 				for k, result := range results {
-					calls[i][outputs[k]] = result.Clone()
+					calls[i][outputs[k]] = cloneInto(spare, result)
+				}
+				spare = spare[:0]
+				for v, t := range calls[i] {
+					if p.lastRead[v] < end {
+						spare = append(spare, t.Data)
+						delete(calls[i], v)
+					}
 				}
 			}
 			return nil
 		})
 	}
 	return workers.Wait()
+}
+
+// cloneInto takes one of the spare buffers for the copy, if one is large enough, and not over twice that.
+func cloneInto(spare [][]byte, t ir.Tensor) ir.Tensor {
+	at := slices.IndexFunc(spare, func(buffer []byte) bool { return cap(buffer) >= len(t.Data) && cap(buffer) <= 2*len(t.Data) })
+	if at < 0 {
+		return t.Clone()
+	}
+	t.Shape, t.Data, spare[at] = slices.Clone(t.Shape), append(spare[at][:0], t.Data...), nil
+	return t
 }
 
 func (a Activations) of(values []*ir.Value) []ir.Tensor {

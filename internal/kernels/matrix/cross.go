@@ -31,7 +31,11 @@ func Cross(sums, a, b []float32, aWidth, bWidth int) {
 
 // addByVector serves a product with one column, which would leave most of a tile idle.
 func addByVector(sums []float32, turn blas.Transpose, a, x []float32, aWidth int) {
-	blas32.Implementation().Sgemv(turn, len(a)/aWidth, aWidth, 1, a, aWidth, x, 1, 1, sums, 1)
+	if impl := blas32.Implementation(); aWidth == 1 && len(sums) == 1 {
+		sums[0] += impl.Sdot(len(a), a, 1, x, 1)
+	} else {
+		impl.Sgemv(turn, len(a)/aWidth, aWidth, 1, a, aWidth, x, 1, 1, sums, 1)
+	}
 }
 
 // Gram is Cross of a with itself, in less time. The sums must be symmetric, and stay so.

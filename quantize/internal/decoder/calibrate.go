@@ -72,7 +72,7 @@ func (q *quantizer) fit(ctx context.Context, inputs [][]float32, sharers []*Matr
 	hessian = lists.Transposed(hessian, depth)
 	b.apply(hessian, b.inverse())
 	if q.recipe.Uses(recipe.GPTQ) {
-		fit.factor = solve.Factorize(hessian, depth, rows)
+		fit.factor = solve.Factorize(hessian, depth, rows, 1)
 	}
 	fit.energies = diagonal()
 	return fit

@@ -3,15 +3,47 @@ package solve
 import (
 	"math"
 
-	"gonum.org/v1/gonum/blas/blas32"
-
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
+	"github.com/qtool-dev/qtool/internal/lists"
+	"github.com/qtool-dev/qtool/internal/simd"
+	"github.com/qtool-dev/qtool/internal/simd/vec"
 )
 
-// panelRows is how many rows are eliminated one by one. All other work is products of matrices.
+// cholesky is a small matrix H as L·Lᵀ. Zeros fill up the rows of both parts to the pitch.
+type cholesky struct {
+	// lower is L, and inverse is M = L⁻ᵀ, so that H⁻¹ = M·Mᵀ.
+	lower, inverse []float32
+	pitch          int
+}
+
+// newCholesky factorizes a symmetric matrix, of which it reads the upper triangle, with something added to its diagonal.
+// It reports whether that is positive definite. It goes a column at a time. The rows of the identity, set below the
+// matrix and eliminated with it, become M.
+func newCholesky(square []float32, size int, added float32) (c cholesky, ok bool) {
+	const lanes, rowsAtOnce = 8, 4        // Dot products are fastest in whole vectors and groups of rows.
+	pitch := roundUp(size, lanes) | lanes // An odd count of vectors keeps a column out of one cache set.
+	rows, sums := make([]float32, (2*size+rowsAtOnce)*pitch), make([]float32, roundUp(size+1, rowsAtOnce))
+	for j := range size {
+		left := rows[j*pitch:] // These are the rest of the matrix, and the rows of the identity that have begun.
+		simd.DotFloats(sums, left[:roundUp(j+1, lanes)], left, pitch)
+		vec.Sub.Apply(sums[:size-j], sums, square[j*size+j:])
+		sums[0] -= added
+		sums[size]--
+		if !(sums[0] < 0 && sums[0] >= -math.MaxFloat32) {
+			return c, false
+		}
+		scale := -1 / float32(math.Sqrt(float64(-sums[0])))
+		for i, sum := range sums[:size+1] {
+			left[i*pitch+j] = sum * scale
+		}
+	}
+	return cholesky{rows[:size*pitch], rows[size*pitch:][:size*pitch], pitch}, true
+}
+
+// panelRows is how many rows of a large matrix are eliminated at once.
 const panelRows = 96
 
-// panel is some rows of a Cholesky factor R, each divided by its diagonal element.
+// panel is some rows of the Cholesky factor R = Lᵀ, each divided by its diagonal element.
 type panel struct {
 	first, size int
 	// inner is their square part, and outer the transpose of all that lies to the right of it.
@@ -20,41 +52,62 @@ type panel struct {
 
 // factorize finds R with RᵀR = H, where H is a symmetric matrix in the given order, with a share of its mean diagonal
 // added to that diagonal. It returns nil if there is none.
-func factorize(hessian []float32, order []int, damping float32) (panels []panel) {
+func factorize(hessian []float32, order []int, damping float32, threads int) (panels []panel) {
 	n := len(order)
-	// What is left to eliminate is kept negative, since Gram can only add.
+	// What is left to eliminate is kept in the lower triangle, and negative, since Gram can only add.
 	left, added := make([]float32, n*n), damping*trace(hessian, n)/float32(n)
 	for i, row := range order {
 		from, to := hessian[row*n:][:n], left[i*n:][:n]
-		for j, column := range order {
+		for j, column := range order[:i+1] {
 			to[j] = -from[column]
 		}
-		to[i] -= added
 	}
 	for first := 0; first < len(order); first += panelRows {
 		size := min(panelRows, n)
-		rest := n - size
-		r, right := panel{first, size, make([]float32, size*size), make([]float32, rest*size)}, make([]float32, size*rest)
+		rest, corner := n-size, make([]float32, size*size)
+		for i := range size {
+			for j, x := range left[i*n:][:i+1] {
+				corner[j*size+i] = -x
+			}
+		}
+		c, ok := newCholesky(corner, size, added)
+		if !ok {
+			return nil
+		}
+		r, divisors, columns := panel{first, size, corner, make([]float32, rest*size)}, make([]float32, size), make([]float32, rest*size)
 		for k := range size {
-			row := left[k*n:][:n]
-			pivot := -row[k]
-			if !(pivot > 0 && pivot <= math.MaxFloat32) {
-				return nil
-			}
+			divisors[k] = -c.lower[k*c.pitch+k]
 			for j := k + 1; j < size; j++ {
-				r.inner[k*size+j] = -row[j] / pivot
-				blas32.Axpy(row[j]/pivot, vector(row[j:]), vector(left[j*n+j:][:n-j]))
+				r.inner[k*size+j] = -c.lower[j*c.pitch+k] / divisors[k]
 			}
-			root := float32(math.Sqrt(float64(pivot)))
-			for j, x := range row[size:] {
-				r.outer[j*size+k], right[k*rest+j] = -x/pivot, x/root
-			}
+		}
+		if panels = append(panels, r); rest == 0 {
+			break
 		}
 		for i := range rest {
-			copy(left[i*rest:][:rest], left[(size+i)*n+size:])
+			copy(columns[i*size:][:size], left[(size+i)*n:])
+			copy(left[i*rest:][:i+1], left[(size+i)*n+size:])
 		}
-		n, left, panels = rest, left[:rest*rest], append(panels, r)
-		matrix.Gram(left, right, rest)
+		below := make([]float32, rest*c.pitch) // This is the negative of L, below the corner.
+		matrix.AddProduct(below, columns, c.inverse, c.pitch)
+		for i := range rest {
+			vec.Div.Apply(r.outer[i*size:][:size], below[i*c.pitch:], divisors)
+		}
+		n, left = rest, left[:rest*rest]
+		addLowerGram(left, lists.Transposed(below, rest)[:size*rest], rest, threads)
 	}
 	return panels
+}
+
+func addLowerGram(sums, x []float32, width, threads int) {
+	Parallel(threads, threads, func(part int) { matrix.LowerGram(sums, x, width, part, threads) })
+}
+
+func roundUp(n, step int) int { return (n + step - 1) / step * step }
+
+func trace(square []float32, size int) (sum float32) {
+	for i := range size {
+		sum += square[i*size+i]
+	}
+	return sum
 }

@@ -5,9 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas32"
-
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
@@ -21,36 +18,35 @@ const deepestWhole = 8192
 func (p *Problem) roundAll(blocks []*block) {
 	depth := len(p.Weights) / p.Width
 	if p.GPTQ && len(blocks) > 1 && depth <= deepestWhole && p.WholeRows >= depth/2 {
-		p.Round(0, depth, Factorize(p.wholeHessian(blocks), depth, p.WholeRows), p.Threads)
+		p.Round(0, depth, Factorize(p.wholeHessian(blocks), depth, p.WholeRows, p.Threads), p.Threads)
 		return
 	}
 	Parallel(p.Threads, len(blocks), func(i int) {
 		b := blocks[i]
 		var factor Factor
 		if vec.Add.Apply(b.hessians[0], b.hessians[0], b.hessians[1]); p.GPTQ {
-			factor = Factorize(b.hessians[0], b.size, p.Rows)
+			factor = Factorize(b.hessians[0], b.size, p.Rows, 1)
 		}
-		p.Round(b.start, b.size, factor, 1)
+		p.Round(b.start, b.size, factor, max(p.Threads/len(blocks), 1))
 	})
 }
 
 func (p *Problem) wholeHessian(blocks []*block) []float32 {
 	const rowsAtOnce = 1024
 	means := slices.Concat(lists.Map(blocks, func(b *block) []float32 { return b.mean })...)
-	var sums [2][]float32
-	Parallel(p.Threads, 2, func(half int) {
-		sums[half] = make([]float32, len(means)*len(means))
-		buffer := make([]float32, rowsAtOnce*len(means))
-		for first, end := half*p.WholeRows/2, (half+1)*p.WholeRows/2; first < end; first += rowsAtOnce {
-			x := buffer[:min(rowsAtOnce, end-first)*len(means)]
-			p.Whole(x, first, 0, len(means))
-			subtract(x, means)
-			matrix.LowerGram(sums[half], x, len(means), 0, 1)
-		}
-	})
-	vec.Add.Apply(sums[0], sums[0], sums[1])
-	matrix.Mirror(sums[0], len(means))
-	return sums[0]
+	depth := len(means)
+	sums, buffer := make([]float32, depth*depth), make([]float32, rowsAtOnce*depth)
+	for first := 0; first < p.WholeRows; first += rowsAtOnce {
+		rows := min(rowsAtOnce, p.WholeRows-first)
+		Parallel(p.Threads, p.Threads, func(part int) {
+			from, to := part*rows/p.Threads, (part+1)*rows/p.Threads
+			p.Whole(buffer[from*depth:to*depth], first+from, 0, depth)
+			subtract(buffer[from*depth:to*depth], means)
+		})
+		addLowerGram(sums, buffer[:rows*depth], depth, p.Threads)
+	}
+	matrix.Mirror(sums, depth)
+	return sums
 }
 
 // Factor is a Hessian as GPTQ uses it. With the zero value, each weight is rounded to nearest.
@@ -60,12 +56,12 @@ type Factor struct {
 }
 
 // Factorize takes the Hessian of so many inputs, which was summed over so many rows.
-func Factorize(hessian []float32, size, rows int) Factor {
+func Factorize(hessian []float32, size, rows, threads int) Factor {
 	// The strongest inputs are rounded first, and so have the most others to make up for them.
 	order := lists.Below(size)
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(hessian[i*size+i], hessian[j*size+j]) })
 	// The fewer rows there are for each input, the less their correlations are trusted.
-	return Factor{order, factorize(hessian, order, min(max(0.1*float32(size)/float32(rows), 0.01), 1))}
+	return Factor{order, factorize(hessian, order, min(max(0.1*float32(size)/float32(rows), 0.01), 1), threads)}
 }
 
 // Round rounds the weights of size inputs from start on, by GPTQ in activation order. Of the problem it needs only the
@@ -93,10 +89,7 @@ func (p *Problem) Round(start, size int, f Factor, threads int) {
 			for k := r.size - 1; k >= 0; k-- {
 				at, later := r.first+k, r.size-k-1
 				input, aim, miss := start+order[at], aims[k*width:][:width], misses[at*width:][:width]
-				if later > 0 {
-					made := blas32.General{Rows: later, Cols: width, Stride: width, Data: misses[(at+1)*width:]}
-					blas32.Gemv(blas.Trans, 1, made, vector(r.inner[k*r.size+k+1:][:later]), 1, vector(aim))
-				}
+				matrix.Cross(aim, misses[(at+1)*width:][:later*width], r.inner[k*r.size+k+1:][:later], width, 1)
 				weights := p.Weights[input*p.Width+first:][:width]
 				vec.Add.Apply(aim, aim, weights)
 				p.nearest(aim, aim, input, first)

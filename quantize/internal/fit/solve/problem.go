@@ -174,8 +174,9 @@ func vector(values []float32) blas32.Vector {
 func (p *Problem) explain(b *block, weights []float32) {
 	negated := make([]float32, len(weights))
 	vec.Sub.Apply(negated, negated, weights)
-	Parallel(p.Threads, p.Threads, func(part int) {
-		first, end := part*p.Rows/p.Threads, (part+1)*p.Rows/p.Threads
+	const band = 384 // rows
+	Parallel(p.Threads, (p.Rows+band-1)/band, func(i int) {
+		first, end := i*band, min((i+1)*band, p.Rows)
 		matrix.AddProduct(p.Residual[first*p.Width:end*p.Width], b.x[first*b.size:end*b.size], negated, p.Width)
 	})
 }

@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/blas/blas32"
 
 	"github.com/qtool-dev/qtool/internal/kernels/matrix"
-	"github.com/qtool-dev/qtool/internal/simd"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
 )
 
@@ -78,39 +77,14 @@ func gainOn(hessian, cross, change []float32, width int) float64 {
 }
 
 // solveRidge solves (hessian + penalty·I)·change = cross. It returns nil unless that matrix is positive definite.
-//
-// It finds the Cholesky factor L a column at a time. The rows of the identity, set below the matrix and eliminated with it,
-// become M = L⁻ᵀ, and the inverse is M·Mᵀ. The work is all in dot products of whole vectors, which zeros fill up.
 func solveRidge(hessian, cross []float32, size int, penalty float32) []float32 {
-	const lanes, rowsAtOnce = 8, 4
-	pitch := roundUp(size, lanes) | lanes // An odd count of vectors keeps a column out of one cache set.
-	rows, sums := make([]float32, (2*size+rowsAtOnce)*pitch), make([]float32, roundUp(size+1, rowsAtOnce))
-	for j := range size {
-		left := rows[j*pitch:] // These are the rest of the matrix, and the rows of the identity that have begun.
-		simd.DotFloats(sums, left[:roundUp(j+1, lanes)], left, pitch)
-		vec.Sub.Apply(sums[:size-j], sums, hessian[j*size+j:])
-		sums[0] -= penalty
-		sums[size]--
-		if !(sums[0] < 0 && sums[0] >= -math.MaxFloat32) {
-			return nil
-		}
-		scale := -1 / float32(math.Sqrt(float64(-sums[0])))
-		for i, sum := range sums[:size+1] {
-			left[i*pitch+j] = sum * scale
-		}
+	c, ok := newCholesky(hessian, size, penalty)
+	if !ok {
+		return nil
 	}
 	width := len(cross) / size
-	m, turned, change := rows[size*pitch:][:size*pitch], make([]float32, pitch*width), make([]float32, len(cross))
-	matrix.Cross(turned, m, cross, pitch, width)
-	matrix.AddProduct(change, m, turned, width)
+	turned, change := make([]float32, c.pitch*width), make([]float32, len(cross))
+	matrix.Cross(turned, c.inverse, cross, c.pitch, width)
+	matrix.AddProduct(change, c.inverse, turned, width)
 	return change
-}
-
-func roundUp(n, step int) int { return (n + step - 1) / step * step }
-
-func trace(square []float32, size int) (sum float32) {
-	for i := range size {
-		sum += square[i*size+i]
-	}
-	return sum
 }
