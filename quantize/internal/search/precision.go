@@ -82,17 +82,17 @@ func (s *searcher) meetBudget(ctx context.Context) error {
 	dynamic, err := s.inDynamic(ctx)
 	var rival *Candidate
 	if dynamic != nil {
-		dynamic, err = s.settleDynamic(ctx, dynamic, s.cheaper(dynamic.Winner, start))
+		dynamic, err = s.settleDynamic(ctx, dynamic, cheaper(dynamic.Winner, start))
 	}
 	if dynamic != nil {
 		rival = dynamic.Winner
 	}
-	if err == nil && (rival == nil || !s.cheaper(rival, start)) {
+	if err == nil && (rival == nil || !cheaper(rival, start)) {
 		s.Winner, err = s.mix(ctx, start, rival)
 	}
 	switch {
 	case err != nil:
-	case rival != nil && (!s.settles(s.Winner.Report) || s.cheaper(rival, s.Winner)):
+	case rival != nil && (!s.settles(s.Winner.Report) || cheaper(rival, s.Winner)):
 		*s = *dynamic
 	case s.Damaged != nil && s.Winner.Report.Damage != "": // Nobody asked for a wider file that is damaged too.
 		s.Winner = start
@@ -126,15 +126,16 @@ func (s *searcher) mix(ctx context.Context, start, rival *Candidate) (*Candidate
 			start = wide
 		}
 	}
-	if s.settles(start.Report) || rival != nil && s.cheaper(rival, start) {
+	if s.settles(start.Report) || rival != nil && cheaper(rival, start) {
 		return start, nil
 	}
 	return s.promote(ctx, start, rival)
 }
 
-func (s *searcher) cheaper(c, other *Candidate) bool {
-	return priceOf(c.Cost, c.Recipe.Target) < priceOf(other.Cost, c.Recipe.Target)
-}
+// fullPrice is what a candidate costs, also under limits.
+func (c *Candidate) fullPrice() float64 { return priceOf(c.Cost, c.Recipe.Target) }
+
+func cheaper(c, other *Candidate) bool { return c.fullPrice() < other.fullPrice() }
 
 // promote finds the fewest promotions, in their order, with which the budget holds on the held-out samples. If none do,
 // it returns the most accurate candidate that it tried. It gives up once it costs more than the rival, which may be nil.
@@ -147,8 +148,10 @@ func (s *searcher) promote(ctx context.Context, start, rival *Candidate) (*Candi
 		return nil, err
 	}
 
-	// The number of promotions doubles until the budget holds, and then the gap is halved.
-	closest, tooFew, enough := start, 0, len(promotions)+1
+	// The number of promotions doubles until the budget holds, and then the gap is halved while a saving may lie in it.
+	const leastSaving = 0.1 // dB of price: about 1% of the flash, or 2% of the time
+	closest, short, tooFew, enough := start, start, 0, len(promotions)+1
+	mayGain := func() bool { return enough-tooFew > 1+tooFew/16 && closest.fullPrice()-short.fullPrice() > leastSaving }
 	var firstMet *Candidate
 	noteMet := func(c *Candidate) {
 		if firstMet == nil && c.Report.Shortfall(s.Budget) == "" && c.Report.Damage == "" {
@@ -156,7 +159,7 @@ func (s *searcher) promote(ctx context.Context, start, rival *Candidate) (*Candi
 		}
 	}
 	noteMet(start)
-	for tooFew < len(promotions) && (enough > len(promotions) || enough-tooFew > 1+tooFew/16) {
+	for tooFew < len(promotions) && (enough > len(promotions) || mayGain()) {
 		count := (tooFew + enough) / 2
 		if enough > len(promotions) {
 			count = min(max(2*tooFew, s.leastLikely(start, promotions)), len(promotions))
@@ -169,10 +172,10 @@ func (s *searcher) promote(ctx context.Context, start, rival *Candidate) (*Candi
 		noteMet(tried)
 		if s.settles(tried.Report) {
 			closest, enough = tried, count
-		} else if tooFew = count; enough > len(promotions) && s.closer(tried, closest) {
+		} else if short, tooFew = tried, count; enough > len(promotions) && s.closer(tried, closest) {
 			closest = tried
 		}
-		if tooFew == count && rival != nil && s.cheaper(rival, tried) {
+		if tooFew == count && rival != nil && cheaper(rival, tried) {
 			break
 		}
 	}
