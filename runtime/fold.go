@@ -67,7 +67,7 @@ func (p *Program) fold(ctx context.Context, f *ir.Func) (folded, error) {
 	expand(f.Outputs)
 
 	in := p.NewInstance()
-	in.ctx = ctx
+	in.begin(ctx)
 	results, err := in.newFrame(p.layOut(ahead, nil)).run(nil)
 	for i, t := range results {
 		if t.Data == nil { // That would be no constant.

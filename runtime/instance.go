@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -31,6 +32,7 @@ type Instance struct {
 	// These last for one call of Run.
 	ctx       context.Context
 	loopSteps int
+	threads   int
 }
 
 // NewInstance returns an instance in its initial state.
@@ -47,7 +49,7 @@ func (in *Instance) newAccount() account { return account{budget: in.memory.budg
 // and quantization that it declares. Inputs may have other shapes than it declares, as far as its ops allow.
 // The results last until the next call. They may be its inputs, at the cost of an allocation.
 func (in *Instance) Run(ctx context.Context, f *ir.Func, inputs []ir.Tensor) ([]ir.Tensor, error) {
-	in.ctx, in.loopSteps = ctx, 0
+	in.begin(ctx)
 	fr, err := in.frame(f)
 	if err != nil {
 		return nil, err
@@ -72,6 +74,10 @@ func (in *Instance) Run(ctx context.Context, f *ir.Func, inputs []ir.Tensor) ([]
 		}
 	}
 	return results, nil
+}
+
+func (in *Instance) begin(ctx context.Context) {
+	in.ctx, in.loopSteps, in.threads = ctx, 0, kernels.AllowedThreads(ctx)
 }
 
 // Observe has later runs show every value that is not a constant to see as it is made, function inputs too,

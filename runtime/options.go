@@ -11,7 +11,9 @@ type Options struct {
 	// FloatRounding follows the reference kernels of current LiteRT, and not those of TensorFlow 2.19, where they
 	// differ: in how integer dense layers round, and in the precision of some elementwise ops' multipliers.
 	FloatRounding bool
-	// Threads is how many samples of a dataset run at once; 0 means one for each core. One run uses one thread.
+	// Threads is how many samples of a dataset run at once; 0 means one for each core.
+	// If there are fewer samples or sequences, they divide their large layers among the spare threads.
+	// [Instance.Run] alone uses one thread.
 	Threads int
 	// Progress, if not nil, is told how far a pass over a dataset has come. Calls do not overlap.
 	Progress func(stage string, done, total int)

@@ -93,7 +93,7 @@ func store(t ir.Tensor, as ir.Type) (ir.Tensor, error) {
 }
 
 func (in *Instance) initializeAll(ctx context.Context) error {
-	in.ctx, in.loopSteps = ctx, 0
+	in.begin(ctx)
 	for _, f := range in.program.module.Funcs {
 		for _, op := range f.Ops {
 			if op.Kind != "CALL_ONCE" {

@@ -19,6 +19,8 @@ type step struct {
 	eval     kernels.Eval
 	shapes   []ir.Shape
 	contents []dependency
+	// threads is what the kernel was told, or 0 if it did not ask.
+	threads int
 	// memory counts what the kernel holds, and scratchBytes is what it needs while it runs.
 	memory       account
 	scratchBytes int
@@ -76,12 +78,12 @@ func (s *step) stale() bool {
 			return true
 		}
 	}
-	return s.eval == nil
+	return s.eval == nil || s.threads != 0 && s.threads != s.frame.instance.threads
 }
 
 // refresh prepares the kernel and makes room for its outputs.
 func (s *step) refresh() error {
-	s.eval, s.contents, s.scratchBytes = nil, s.contents[:0], 0
+	s.eval, s.contents, s.threads, s.scratchBytes = nil, s.contents[:0], 0, 0
 	s.memory.release()
 	for i, t := range s.node.In {
 		if t != nil {
@@ -175,6 +177,11 @@ func (s *step) ScratchBytes(size int) func() []byte {
 }
 
 func (s *step) Cancelled() bool { return s.frame.instance.ctx.Err() != nil }
+
+func (s *step) Threads() int {
+	s.threads = s.frame.instance.threads
+	return s.threads
+}
 
 func (s *step) Observe(v *ir.Value, values []float32) {
 	if see := s.frame.instance.observer; see != nil {

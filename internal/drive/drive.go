@@ -1,8 +1,8 @@
 // Package drive runs the samples of a set through programs on all cores, with the state that an app would see.
 //
-// Work is divided only between sequences, and each begins in a reset instance, so no result depends on the
-// number of threads. Within a sequence, resource variables and fed-back outputs carry over, and so does the state
-// of fused recurrent ops if the set has a sequence length.
+// Work is divided between sequences, and each begins in a reset instance. Threads that are left over share the
+// outputs of large layers. So no result depends on the number of threads. Within a sequence, resource variables
+// and fed-back outputs carry over, and so does the state of fused recurrent ops if the set has a sequence length.
 package drive
 
 import (
@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/qtool-dev/qtool/dataset"
+	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/ir"
 	"github.com/qtool-dev/qtool/runtime"
 )
@@ -64,9 +65,10 @@ func Run(ctx context.Context, set *dataset.Set, programs []*runtime.Program, job
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	sequences := len(r.waiting)
-	for _, w := range workers {
+	for i, w := range workers {
+		share := (Threads(opts) + i) / len(workers)
 		group.Go(func() { w.load(ctx) })
-		group.Go(func() { w.compute(ctx) })
+		group.Go(func() { w.compute(kernels.WithThreads(ctx, share)) })
 	}
 	for range sequences {
 		if err := r.collect(ctx); err != nil {

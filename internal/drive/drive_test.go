@@ -174,3 +174,18 @@ func TestCancel(t *testing.T) {
 		t.Errorf("got %v after %d samples", err, delivered)
 	}
 }
+
+func TestSpareThreadsShareALargeLayer(t *testing.T) {
+	const large = `func main(x: float32[1]) {
+		steps: float32[65536] = RANGE(float32[]{0}, float32[]{65536}, float32[]{1})
+		scaled: float32[65536] = MUL(steps, x)
+		waves: float32[65536] = SIN(scaled)
+		square: float32[256,256] = RESHAPE(waves, int32[2]{256, 256})
+		y: float32[256,256] = BATCH_MATMUL(square, square)
+		return y }`
+	set, m := open(t, large, dataset.Options{}, 0.37, 0.11), golden.Parse(t, large)
+	want := outputs(t, set, compile(t, runtime.Options{Threads: 1}, m), drive.Job{})
+	if got := outputs(t, set, compile(t, runtime.Options{Threads: 5}, m), drive.Job{}); !slices.Equal(got, want) {
+		t.Error("the results depend on the threads")
+	}
+}

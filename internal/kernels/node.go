@@ -66,6 +66,8 @@ type Host interface {
 	// Cancelled reports whether nobody waits for the result. A kernel whose time can grow faster than
 	// its tensors asks now and then, and leaves its outputs unfinished.
 	Cancelled() bool
+	// Threads is how many threads the op may use. An op that asks is prepared again when that changes.
+	Threads() int
 	// Observe shows the instance's observer, if it has one, real values inside a fused op.
 	Observe(v *ir.Value, values []float32)
 }

@@ -14,11 +14,19 @@ import (
 type host struct {
 	kernels.Host
 	shared map[any]any
+	// asked says that the kernel wanted to know the threads.
+	threads int
+	asked   bool
 }
 
 func (h *host) Depend(int) error  { return nil }
 func (h *host) Reserve(int) error { return nil }
 func (h *host) Cancelled() bool   { return false }
+
+func (h *host) Threads() int {
+	h.asked = true
+	return max(h.threads, 1)
+}
 
 func (h *host) Shared(key any, build func() any) any {
 	if h.shared[key] == nil {
@@ -78,4 +86,12 @@ func drawTensor(random *rand.Rand, dtype ir.DType, q *ir.Quant, shape ...int) ir
 		t.Data[i] = byte(random.Uint32())
 	}
 	return t
+}
+
+func normalFloats(random *rand.Rand, count int) []float32 {
+	values := make([]float32, count)
+	for i := range values {
+		values[i] = float32(random.NormFloat64())
+	}
+	return values
 }

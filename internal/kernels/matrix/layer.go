@@ -50,6 +50,11 @@ func (l *layer) source(batch int) (x, weights int) {
 	return l.sources(batch)
 }
 
+func (l *layer) outSize() int { return l.out.DType.Bits() / 8 }
+
+// threads is how many should share the layer, if each output costs so many multiply-adds.
+func (l *layer) threads(depth int) int { return kernels.ThreadsFor(l, l.out.Shape.Elements()*depth) }
+
 func (l *layer) bias() *ir.Tensor { return l.Optional(l.biasAt) }
 
 func (l *layer) constant(operand int) bool { return l.Input(operand).Const() }

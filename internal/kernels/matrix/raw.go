@@ -8,17 +8,14 @@ import (
 
 // rawForm is an integerForm whose int8 operands are multiplied as they are stored, without widening.
 // The layer's padding is the input's zero point, which the tiles take off.
-type rawForm struct {
-	*integerForm
-	part simd.Tile[int8]
-}
+type rawForm struct{ *integerForm }
 
 // prepareRunner takes the raw form where the instruction set and the layer allow it.
 func (f *integerForm) prepareRunner() (kernels.Eval, error) {
 	zero := int8(f.inZero)
 	if simd.HasRawKernels() && f.x.DType == ir.Int8 && int16(zero) == f.inZero && f.zero == 0 && !f.depthwise() {
 		f.padding = zero
-		return newRunner(f.layer, f.panels, &rawForm{integerForm: f})
+		return newRunner(f.layer, f.panels, &rawForm{f})
 	}
 	return newRunner(f.layer, f.panels, f)
 }
@@ -32,9 +29,9 @@ func (f *rawForm) Multiply(out []byte, t *simd.Tile[int8], index int, w *workspa
 		simd.MultiplyRawBytes(out, t, f.padding, &f.bytes[index])
 		return
 	}
-	f.part = *t
-	f.part.Places = w.spill
-	simd.MultiplyRawSums(w.sums, &f.part, f.padding)
+	w.rawPart = *t
+	w.rawPart.Places = w.spill
+	simd.MultiplyRawSums(w.sums, &w.rawPart, f.padding)
 	p := f.panels[index]
 	for row := range t.Rows.Len() {
 		f.finishSums(out[t.Places.At(row)*f.outSize():], w.sums[w.spill.At(row):][:p.count], p.channel, w)

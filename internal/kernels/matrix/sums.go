@@ -21,7 +21,6 @@ type summer struct {
 	piece int
 	// finish stores the results of one row, for the channels from the given one on.
 	finish func(out []byte, totals []float64, channel int)
-	part   simd.Tile[int16]
 }
 
 func newSummer(l *layer) (*summer, error) {
@@ -110,11 +109,11 @@ func (s *summer) Dot(out []byte, x []int16, weights int, w *workspace) {
 func (s *summer) Multiply(out []byte, t *simd.Tile[int16], index int, w *workspace) {
 	p, depth, perTap := s.panels[index], t.Taps.Len()*t.PerTap(), t.PerTap()
 	clear(w.totals[:t.Rows.Len()*simd.WidePanel])
-	s.part = *t
-	s.part.Places = w.spill
+	w.part = *t
+	w.part.Places = w.spill
 	for lane, piece := 0, s.pieceLanes(depth); lane < depth; lane += piece {
 		end := min(lane+piece, depth)
-		s.part.Taps, s.part.Panel = t.Taps.Slice(lane/perTap, end/perTap), t.Panel[lane*t.Width:end*t.Width]
+		w.part.Taps, w.part.Panel = t.Taps.Slice(lane/perTap, end/perTap), t.Panel[lane*t.Width:end*t.Width]
 		if s.weights.DType == ir.Int16 {
 			s.addSplitPiece(p, w)
 		} else {
@@ -127,7 +126,7 @@ func (s *summer) Multiply(out []byte, t *simd.Tile[int16], index int, w *workspa
 }
 
 func (s *summer) addPiece(p panel, factor float64, w *workspace) {
-	simd.MultiplySums(w.sums, &s.part)
+	simd.MultiplySums(w.sums, &w.part)
 	for row := range w.spill.Len() {
 		at := w.spill.At(row)
 		addSums(w.totals[at:][:p.count], w.sums[at:], factor)
@@ -136,8 +135,8 @@ func (s *summer) addPiece(p panel, factor float64, w *workspace) {
 
 // addSplitPiece takes 16-bit weights a byte at a time, since two of their products would fill 32 bits.
 func (s *summer) addSplitPiece(p panel, w *workspace) {
-	whole, half := s.part.Panel, w.half[:len(s.part.Panel)]
-	s.part.Panel = half
+	whole, half := w.part.Panel, w.half[:len(w.part.Panel)]
+	w.part.Panel = half
 	for i, weight := range whole {
 		half[i] = weight >> 8
 	}

@@ -29,7 +29,9 @@ type sweep struct {
 	padding  int8
 
 	full, last band
-	taps       simd.Offsets
+	// firstBand is how many bands the sweeps before this one have.
+	firstBand int
+	taps      simd.Offsets
 	// runs says where a channel's weights are, and depth how many lanes they take in a panel.
 	runs  []run
 	depth int
