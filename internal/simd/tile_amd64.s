@@ -2944,6 +2944,1382 @@ step:
 	VZEROUPPER
 	RET
 
+// func line3Stride1Block7(out *float32, in *float32, weights *float32, bias *float32, channels int, inWidth int, outWidth int, rows int, before int, lo float32, hi float32)
+// Requires: AVX, FMA3
+TEXT ·line3Stride1Block7(SB), NOSPLIT, $0-80
+	VBROADCASTSS lo+72(FP), Y14
+	VBROADCASTSS hi+76(FP), Y15
+	MOVQ         channels+32(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         outWidth+48(FP), CX
+	XORL         DX, DX
+	LEAQ         -7(CX), BX
+
+block:
+	MOVQ   inWidth+40(FP), DI
+	IMUL3Q $0x01, DX, SI
+	SUBQ   before+64(FP), SI
+	SUBQ   SI, DI
+	MOVQ   inWidth+40(FP), R8
+	SUBQ   $0x09, R8
+	IMULQ  AX, R8
+	MOVQ   channels+32(FP), R9
+	XORL   R10, R10
+	LEAQ   -8(R9), R11
+
+channels:
+	MOVQ    bias+24(FP), R12
+	VMOVUPS (R12)(R10*4), Y13
+	VMOVAPS Y13, Y0
+	VMOVAPS Y13, Y1
+	VMOVAPS Y13, Y2
+	VMOVAPS Y13, Y3
+	VMOVAPS Y13, Y4
+	VMOVAPS Y13, Y5
+	VMOVAPS Y13, Y6
+	MOVQ    SI, R12
+	IMULQ   AX, R12
+	ADDQ    in+8(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	MOVQ    weights+16(FP), R13
+	MOVQ    rows+56(FP), R14
+	LEAQ    (R13)(R10*4), R13
+
+row:
+	VMOVUPS     (R13), Y7
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y8
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y9
+	ADDQ        AX, R13
+	CMPQ        SI, $+0
+	JLT         outside0
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y7, Y0
+
+outside0:
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y0
+	VFMADD231PS Y13, Y7, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y0
+	VFMADD231PS Y13, Y8, Y1
+	VFMADD231PS Y13, Y7, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y1
+	VFMADD231PS Y13, Y8, Y2
+	VFMADD231PS Y13, Y7, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y2
+	VFMADD231PS Y13, Y8, Y3
+	VFMADD231PS Y13, Y7, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y3
+	VFMADD231PS Y13, Y8, Y4
+	VFMADD231PS Y13, Y7, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y4
+	VFMADD231PS Y13, Y8, Y5
+	VFMADD231PS Y13, Y7, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y5
+	VFMADD231PS Y13, Y8, Y6
+	ADDQ        AX, R12
+	CMPQ        DI, $+8
+	JLE         outside8
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y6
+
+outside8:
+	ADDQ    AX, R12
+	ADDQ    R8, R12
+	DECQ    R14
+	JNZ     row
+	MOVQ    DX, R12
+	IMULQ   AX, R12
+	ADDQ    out+0(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	VMAXPS  Y0, Y14, Y0
+	VMINPS  Y0, Y15, Y0
+	VMOVUPS Y0, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y1, Y14, Y1
+	VMINPS  Y1, Y15, Y1
+	VMOVUPS Y1, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y2, Y14, Y2
+	VMINPS  Y2, Y15, Y2
+	VMOVUPS Y2, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y3, Y14, Y3
+	VMINPS  Y3, Y15, Y3
+	VMOVUPS Y3, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y4, Y14, Y4
+	VMINPS  Y4, Y15, Y4
+	VMOVUPS Y4, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y5, Y14, Y5
+	VMINPS  Y5, Y15, Y5
+	VMOVUPS Y5, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y6, Y14, Y6
+	VMINPS  Y6, Y15, Y6
+	VMOVUPS Y6, (R12)
+	ADDQ    AX, R12
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JLE     channels
+	CMPQ    R10, R9
+	MOVQ    R11, R10
+	JLT     channels
+	ADDQ    $0x07, DX
+	CMPQ    DX, BX
+	JLE     block
+	CMPQ    DX, CX
+	MOVQ    BX, DX
+	JLT     block
+	VZEROUPPER
+	RET
+
+// func line3Stride1Block8(out *float32, in *float32, weights *float32, bias *float32, channels int, inWidth int, outWidth int, rows int, before int, lo float32, hi float32)
+// Requires: AVX, FMA3
+TEXT ·line3Stride1Block8(SB), NOSPLIT, $0-80
+	VBROADCASTSS lo+72(FP), Y14
+	VBROADCASTSS hi+76(FP), Y15
+	MOVQ         channels+32(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         outWidth+48(FP), CX
+	XORL         DX, DX
+	LEAQ         -8(CX), BX
+
+block:
+	MOVQ   inWidth+40(FP), DI
+	IMUL3Q $0x01, DX, SI
+	SUBQ   before+64(FP), SI
+	SUBQ   SI, DI
+	MOVQ   inWidth+40(FP), R8
+	SUBQ   $0x0a, R8
+	IMULQ  AX, R8
+	MOVQ   channels+32(FP), R9
+	XORL   R10, R10
+	LEAQ   -8(R9), R11
+
+channels:
+	MOVQ    bias+24(FP), R12
+	VMOVUPS (R12)(R10*4), Y13
+	VMOVAPS Y13, Y0
+	VMOVAPS Y13, Y1
+	VMOVAPS Y13, Y2
+	VMOVAPS Y13, Y3
+	VMOVAPS Y13, Y4
+	VMOVAPS Y13, Y5
+	VMOVAPS Y13, Y6
+	VMOVAPS Y13, Y7
+	MOVQ    SI, R12
+	IMULQ   AX, R12
+	ADDQ    in+8(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	MOVQ    weights+16(FP), R13
+	MOVQ    rows+56(FP), R14
+	LEAQ    (R13)(R10*4), R13
+
+row:
+	VMOVUPS     (R13), Y8
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y9
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y10
+	ADDQ        AX, R13
+	CMPQ        SI, $+0
+	JLT         outside0
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y0
+
+outside0:
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y0
+	VFMADD231PS Y13, Y8, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y0
+	VFMADD231PS Y13, Y9, Y1
+	VFMADD231PS Y13, Y8, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y9, Y2
+	VFMADD231PS Y13, Y8, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y9, Y3
+	VFMADD231PS Y13, Y8, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VFMADD231PS Y13, Y8, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y4
+	VFMADD231PS Y13, Y9, Y5
+	VFMADD231PS Y13, Y8, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y5
+	VFMADD231PS Y13, Y9, Y6
+	VFMADD231PS Y13, Y8, Y7
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y6
+	VFMADD231PS Y13, Y9, Y7
+	ADDQ        AX, R12
+	CMPQ        DI, $+9
+	JLE         outside9
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y7
+
+outside9:
+	ADDQ    AX, R12
+	ADDQ    R8, R12
+	DECQ    R14
+	JNZ     row
+	MOVQ    DX, R12
+	IMULQ   AX, R12
+	ADDQ    out+0(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	VMAXPS  Y0, Y14, Y0
+	VMINPS  Y0, Y15, Y0
+	VMOVUPS Y0, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y1, Y14, Y1
+	VMINPS  Y1, Y15, Y1
+	VMOVUPS Y1, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y2, Y14, Y2
+	VMINPS  Y2, Y15, Y2
+	VMOVUPS Y2, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y3, Y14, Y3
+	VMINPS  Y3, Y15, Y3
+	VMOVUPS Y3, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y4, Y14, Y4
+	VMINPS  Y4, Y15, Y4
+	VMOVUPS Y4, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y5, Y14, Y5
+	VMINPS  Y5, Y15, Y5
+	VMOVUPS Y5, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y6, Y14, Y6
+	VMINPS  Y6, Y15, Y6
+	VMOVUPS Y6, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y7, Y14, Y7
+	VMINPS  Y7, Y15, Y7
+	VMOVUPS Y7, (R12)
+	ADDQ    AX, R12
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JLE     channels
+	CMPQ    R10, R9
+	MOVQ    R11, R10
+	JLT     channels
+	ADDQ    $0x08, DX
+	CMPQ    DX, BX
+	JLE     block
+	CMPQ    DX, CX
+	MOVQ    BX, DX
+	JLT     block
+	VZEROUPPER
+	RET
+
+// func line3Stride2Block7(out *float32, in *float32, weights *float32, bias *float32, channels int, inWidth int, outWidth int, rows int, before int, lo float32, hi float32)
+// Requires: AVX, FMA3
+TEXT ·line3Stride2Block7(SB), NOSPLIT, $0-80
+	VBROADCASTSS lo+72(FP), Y14
+	VBROADCASTSS hi+76(FP), Y15
+	MOVQ         channels+32(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         outWidth+48(FP), CX
+	XORL         DX, DX
+	LEAQ         -7(CX), BX
+
+block:
+	MOVQ   inWidth+40(FP), DI
+	IMUL3Q $0x02, DX, SI
+	SUBQ   before+64(FP), SI
+	SUBQ   SI, DI
+	MOVQ   inWidth+40(FP), R8
+	SUBQ   $0x0f, R8
+	IMULQ  AX, R8
+	MOVQ   channels+32(FP), R9
+	XORL   R10, R10
+	LEAQ   -8(R9), R11
+
+channels:
+	MOVQ    bias+24(FP), R12
+	VMOVUPS (R12)(R10*4), Y13
+	VMOVAPS Y13, Y0
+	VMOVAPS Y13, Y1
+	VMOVAPS Y13, Y2
+	VMOVAPS Y13, Y3
+	VMOVAPS Y13, Y4
+	VMOVAPS Y13, Y5
+	VMOVAPS Y13, Y6
+	MOVQ    SI, R12
+	IMULQ   AX, R12
+	ADDQ    in+8(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	MOVQ    weights+16(FP), R13
+	MOVQ    rows+56(FP), R14
+	LEAQ    (R13)(R10*4), R13
+
+row:
+	VMOVUPS     (R13), Y7
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y8
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y9
+	ADDQ        AX, R13
+	CMPQ        SI, $+0
+	JLT         outside0
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y7, Y0
+
+outside0:
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y0
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y0
+	VFMADD231PS Y13, Y7, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y1
+	VFMADD231PS Y13, Y7, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y2
+	VFMADD231PS Y13, Y7, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y3
+	VFMADD231PS Y13, Y7, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y4
+	VFMADD231PS Y13, Y7, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y5
+	VFMADD231PS Y13, Y7, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y6
+	ADDQ        AX, R12
+	CMPQ        DI, $+14
+	JLE         outside14
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y6
+
+outside14:
+	ADDQ    AX, R12
+	ADDQ    R8, R12
+	DECQ    R14
+	JNZ     row
+	MOVQ    DX, R12
+	IMULQ   AX, R12
+	ADDQ    out+0(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	VMAXPS  Y0, Y14, Y0
+	VMINPS  Y0, Y15, Y0
+	VMOVUPS Y0, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y1, Y14, Y1
+	VMINPS  Y1, Y15, Y1
+	VMOVUPS Y1, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y2, Y14, Y2
+	VMINPS  Y2, Y15, Y2
+	VMOVUPS Y2, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y3, Y14, Y3
+	VMINPS  Y3, Y15, Y3
+	VMOVUPS Y3, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y4, Y14, Y4
+	VMINPS  Y4, Y15, Y4
+	VMOVUPS Y4, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y5, Y14, Y5
+	VMINPS  Y5, Y15, Y5
+	VMOVUPS Y5, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y6, Y14, Y6
+	VMINPS  Y6, Y15, Y6
+	VMOVUPS Y6, (R12)
+	ADDQ    AX, R12
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JLE     channels
+	CMPQ    R10, R9
+	MOVQ    R11, R10
+	JLT     channels
+	ADDQ    $0x07, DX
+	CMPQ    DX, BX
+	JLE     block
+	CMPQ    DX, CX
+	MOVQ    BX, DX
+	JLT     block
+	VZEROUPPER
+	RET
+
+// func line3Stride2Block8(out *float32, in *float32, weights *float32, bias *float32, channels int, inWidth int, outWidth int, rows int, before int, lo float32, hi float32)
+// Requires: AVX, FMA3
+TEXT ·line3Stride2Block8(SB), NOSPLIT, $0-80
+	VBROADCASTSS lo+72(FP), Y14
+	VBROADCASTSS hi+76(FP), Y15
+	MOVQ         channels+32(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         outWidth+48(FP), CX
+	XORL         DX, DX
+	LEAQ         -8(CX), BX
+
+block:
+	MOVQ   inWidth+40(FP), DI
+	IMUL3Q $0x02, DX, SI
+	SUBQ   before+64(FP), SI
+	SUBQ   SI, DI
+	MOVQ   inWidth+40(FP), R8
+	SUBQ   $0x11, R8
+	IMULQ  AX, R8
+	MOVQ   channels+32(FP), R9
+	XORL   R10, R10
+	LEAQ   -8(R9), R11
+
+channels:
+	MOVQ    bias+24(FP), R12
+	VMOVUPS (R12)(R10*4), Y13
+	VMOVAPS Y13, Y0
+	VMOVAPS Y13, Y1
+	VMOVAPS Y13, Y2
+	VMOVAPS Y13, Y3
+	VMOVAPS Y13, Y4
+	VMOVAPS Y13, Y5
+	VMOVAPS Y13, Y6
+	VMOVAPS Y13, Y7
+	MOVQ    SI, R12
+	IMULQ   AX, R12
+	ADDQ    in+8(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	MOVQ    weights+16(FP), R13
+	MOVQ    rows+56(FP), R14
+	LEAQ    (R13)(R10*4), R13
+
+row:
+	VMOVUPS     (R13), Y8
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y9
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y10
+	ADDQ        AX, R13
+	CMPQ        SI, $+0
+	JLT         outside0
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y0
+
+outside0:
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y0
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y0
+	VFMADD231PS Y13, Y8, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y8, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y8, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y3
+	VFMADD231PS Y13, Y8, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y4
+	VFMADD231PS Y13, Y8, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y5
+	VFMADD231PS Y13, Y8, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y6
+	VFMADD231PS Y13, Y8, Y7
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y7
+	ADDQ        AX, R12
+	CMPQ        DI, $+16
+	JLE         outside16
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y7
+
+outside16:
+	ADDQ    AX, R12
+	ADDQ    R8, R12
+	DECQ    R14
+	JNZ     row
+	MOVQ    DX, R12
+	IMULQ   AX, R12
+	ADDQ    out+0(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	VMAXPS  Y0, Y14, Y0
+	VMINPS  Y0, Y15, Y0
+	VMOVUPS Y0, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y1, Y14, Y1
+	VMINPS  Y1, Y15, Y1
+	VMOVUPS Y1, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y2, Y14, Y2
+	VMINPS  Y2, Y15, Y2
+	VMOVUPS Y2, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y3, Y14, Y3
+	VMINPS  Y3, Y15, Y3
+	VMOVUPS Y3, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y4, Y14, Y4
+	VMINPS  Y4, Y15, Y4
+	VMOVUPS Y4, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y5, Y14, Y5
+	VMINPS  Y5, Y15, Y5
+	VMOVUPS Y5, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y6, Y14, Y6
+	VMINPS  Y6, Y15, Y6
+	VMOVUPS Y6, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y7, Y14, Y7
+	VMINPS  Y7, Y15, Y7
+	VMOVUPS Y7, (R12)
+	ADDQ    AX, R12
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JLE     channels
+	CMPQ    R10, R9
+	MOVQ    R11, R10
+	JLT     channels
+	ADDQ    $0x08, DX
+	CMPQ    DX, BX
+	JLE     block
+	CMPQ    DX, CX
+	MOVQ    BX, DX
+	JLT     block
+	VZEROUPPER
+	RET
+
+// func line5Stride1Block7(out *float32, in *float32, weights *float32, bias *float32, channels int, inWidth int, outWidth int, rows int, before int, lo float32, hi float32)
+// Requires: AVX, FMA3
+TEXT ·line5Stride1Block7(SB), NOSPLIT, $0-80
+	VBROADCASTSS lo+72(FP), Y14
+	VBROADCASTSS hi+76(FP), Y15
+	MOVQ         channels+32(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         outWidth+48(FP), CX
+	XORL         DX, DX
+	LEAQ         -7(CX), BX
+
+block:
+	MOVQ   inWidth+40(FP), DI
+	IMUL3Q $0x01, DX, SI
+	SUBQ   before+64(FP), SI
+	SUBQ   SI, DI
+	MOVQ   inWidth+40(FP), R8
+	SUBQ   $0x0b, R8
+	IMULQ  AX, R8
+	MOVQ   channels+32(FP), R9
+	XORL   R10, R10
+	LEAQ   -8(R9), R11
+
+channels:
+	MOVQ    bias+24(FP), R12
+	VMOVUPS (R12)(R10*4), Y13
+	VMOVAPS Y13, Y0
+	VMOVAPS Y13, Y1
+	VMOVAPS Y13, Y2
+	VMOVAPS Y13, Y3
+	VMOVAPS Y13, Y4
+	VMOVAPS Y13, Y5
+	VMOVAPS Y13, Y6
+	MOVQ    SI, R12
+	IMULQ   AX, R12
+	ADDQ    in+8(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	MOVQ    weights+16(FP), R13
+	MOVQ    rows+56(FP), R14
+	LEAQ    (R13)(R10*4), R13
+
+row:
+	VMOVUPS     (R13), Y7
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y8
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y9
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y10
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y11
+	ADDQ        AX, R13
+	CMPQ        SI, $+0
+	JLT         outside0
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y7, Y0
+
+outside0:
+	ADDQ        AX, R12
+	CMPQ        SI, $-1
+	JLT         outside1
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y0
+	VFMADD231PS Y13, Y7, Y1
+
+outside1:
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y0
+	VFMADD231PS Y13, Y8, Y1
+	VFMADD231PS Y13, Y7, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y0
+	VFMADD231PS Y13, Y9, Y1
+	VFMADD231PS Y13, Y8, Y2
+	VFMADD231PS Y13, Y7, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y0
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y9, Y2
+	VFMADD231PS Y13, Y8, Y3
+	VFMADD231PS Y13, Y7, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y1
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y9, Y3
+	VFMADD231PS Y13, Y8, Y4
+	VFMADD231PS Y13, Y7, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y10, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VFMADD231PS Y13, Y8, Y5
+	VFMADD231PS Y13, Y7, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y10, Y4
+	VFMADD231PS Y13, Y9, Y5
+	VFMADD231PS Y13, Y8, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y4
+	VFMADD231PS Y13, Y10, Y5
+	VFMADD231PS Y13, Y9, Y6
+	ADDQ        AX, R12
+	CMPQ        DI, $+9
+	JLE         outside9
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y5
+	VFMADD231PS Y13, Y10, Y6
+
+outside9:
+	ADDQ        AX, R12
+	CMPQ        DI, $+10
+	JLE         outside10
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y6
+
+outside10:
+	ADDQ    AX, R12
+	ADDQ    R8, R12
+	DECQ    R14
+	JNZ     row
+	MOVQ    DX, R12
+	IMULQ   AX, R12
+	ADDQ    out+0(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	VMAXPS  Y0, Y14, Y0
+	VMINPS  Y0, Y15, Y0
+	VMOVUPS Y0, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y1, Y14, Y1
+	VMINPS  Y1, Y15, Y1
+	VMOVUPS Y1, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y2, Y14, Y2
+	VMINPS  Y2, Y15, Y2
+	VMOVUPS Y2, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y3, Y14, Y3
+	VMINPS  Y3, Y15, Y3
+	VMOVUPS Y3, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y4, Y14, Y4
+	VMINPS  Y4, Y15, Y4
+	VMOVUPS Y4, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y5, Y14, Y5
+	VMINPS  Y5, Y15, Y5
+	VMOVUPS Y5, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y6, Y14, Y6
+	VMINPS  Y6, Y15, Y6
+	VMOVUPS Y6, (R12)
+	ADDQ    AX, R12
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JLE     channels
+	CMPQ    R10, R9
+	MOVQ    R11, R10
+	JLT     channels
+	ADDQ    $0x07, DX
+	CMPQ    DX, BX
+	JLE     block
+	CMPQ    DX, CX
+	MOVQ    BX, DX
+	JLT     block
+	VZEROUPPER
+	RET
+
+// func line5Stride1Block8(out *float32, in *float32, weights *float32, bias *float32, channels int, inWidth int, outWidth int, rows int, before int, lo float32, hi float32)
+// Requires: AVX, FMA3
+TEXT ·line5Stride1Block8(SB), NOSPLIT, $0-80
+	VBROADCASTSS lo+72(FP), Y14
+	VBROADCASTSS hi+76(FP), Y15
+	MOVQ         channels+32(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         outWidth+48(FP), CX
+	XORL         DX, DX
+	LEAQ         -8(CX), BX
+
+block:
+	MOVQ   inWidth+40(FP), DI
+	IMUL3Q $0x01, DX, SI
+	SUBQ   before+64(FP), SI
+	SUBQ   SI, DI
+	MOVQ   inWidth+40(FP), R8
+	SUBQ   $0x0c, R8
+	IMULQ  AX, R8
+	MOVQ   channels+32(FP), R9
+	XORL   R10, R10
+	LEAQ   -8(R9), R11
+
+channels:
+	MOVQ    bias+24(FP), R12
+	VMOVUPS (R12)(R10*4), Y13
+	VMOVAPS Y13, Y0
+	VMOVAPS Y13, Y1
+	VMOVAPS Y13, Y2
+	VMOVAPS Y13, Y3
+	VMOVAPS Y13, Y4
+	VMOVAPS Y13, Y5
+	VMOVAPS Y13, Y6
+	VMOVAPS Y13, Y7
+	MOVQ    SI, R12
+	IMULQ   AX, R12
+	ADDQ    in+8(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	MOVQ    weights+16(FP), R13
+	MOVQ    rows+56(FP), R14
+	LEAQ    (R13)(R10*4), R13
+
+row:
+	VMOVUPS     (R13), Y8
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y9
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y10
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y11
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y12
+	ADDQ        AX, R13
+	CMPQ        SI, $+0
+	JLT         outside0
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y0
+
+outside0:
+	ADDQ        AX, R12
+	CMPQ        SI, $-1
+	JLT         outside1
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y0
+	VFMADD231PS Y13, Y8, Y1
+
+outside1:
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y0
+	VFMADD231PS Y13, Y9, Y1
+	VFMADD231PS Y13, Y8, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y0
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y9, Y2
+	VFMADD231PS Y13, Y8, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y13, Y11, Y1
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y9, Y3
+	VFMADD231PS Y13, Y8, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y1
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y10, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VFMADD231PS Y13, Y8, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y2
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y10, Y4
+	VFMADD231PS Y13, Y9, Y5
+	VFMADD231PS Y13, Y8, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y11, Y4
+	VFMADD231PS Y13, Y10, Y5
+	VFMADD231PS Y13, Y9, Y6
+	VFMADD231PS Y13, Y8, Y7
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y13, Y11, Y5
+	VFMADD231PS Y13, Y10, Y6
+	VFMADD231PS Y13, Y9, Y7
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y5
+	VFMADD231PS Y13, Y11, Y6
+	VFMADD231PS Y13, Y10, Y7
+	ADDQ        AX, R12
+	CMPQ        DI, $+10
+	JLE         outside10
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y6
+	VFMADD231PS Y13, Y11, Y7
+
+outside10:
+	ADDQ        AX, R12
+	CMPQ        DI, $+11
+	JLE         outside11
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y7
+
+outside11:
+	ADDQ    AX, R12
+	ADDQ    R8, R12
+	DECQ    R14
+	JNZ     row
+	MOVQ    DX, R12
+	IMULQ   AX, R12
+	ADDQ    out+0(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	VMAXPS  Y0, Y14, Y0
+	VMINPS  Y0, Y15, Y0
+	VMOVUPS Y0, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y1, Y14, Y1
+	VMINPS  Y1, Y15, Y1
+	VMOVUPS Y1, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y2, Y14, Y2
+	VMINPS  Y2, Y15, Y2
+	VMOVUPS Y2, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y3, Y14, Y3
+	VMINPS  Y3, Y15, Y3
+	VMOVUPS Y3, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y4, Y14, Y4
+	VMINPS  Y4, Y15, Y4
+	VMOVUPS Y4, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y5, Y14, Y5
+	VMINPS  Y5, Y15, Y5
+	VMOVUPS Y5, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y6, Y14, Y6
+	VMINPS  Y6, Y15, Y6
+	VMOVUPS Y6, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y7, Y14, Y7
+	VMINPS  Y7, Y15, Y7
+	VMOVUPS Y7, (R12)
+	ADDQ    AX, R12
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JLE     channels
+	CMPQ    R10, R9
+	MOVQ    R11, R10
+	JLT     channels
+	ADDQ    $0x08, DX
+	CMPQ    DX, BX
+	JLE     block
+	CMPQ    DX, CX
+	MOVQ    BX, DX
+	JLT     block
+	VZEROUPPER
+	RET
+
+// func line5Stride2Block7(out *float32, in *float32, weights *float32, bias *float32, channels int, inWidth int, outWidth int, rows int, before int, lo float32, hi float32)
+// Requires: AVX, FMA3
+TEXT ·line5Stride2Block7(SB), NOSPLIT, $0-80
+	VBROADCASTSS lo+72(FP), Y14
+	VBROADCASTSS hi+76(FP), Y15
+	MOVQ         channels+32(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         outWidth+48(FP), CX
+	XORL         DX, DX
+	LEAQ         -7(CX), BX
+
+block:
+	MOVQ   inWidth+40(FP), DI
+	IMUL3Q $0x02, DX, SI
+	SUBQ   before+64(FP), SI
+	SUBQ   SI, DI
+	MOVQ   inWidth+40(FP), R8
+	SUBQ   $0x11, R8
+	IMULQ  AX, R8
+	MOVQ   channels+32(FP), R9
+	XORL   R10, R10
+	LEAQ   -8(R9), R11
+
+channels:
+	MOVQ    bias+24(FP), R12
+	VMOVUPS (R12)(R10*4), Y13
+	VMOVAPS Y13, Y0
+	VMOVAPS Y13, Y1
+	VMOVAPS Y13, Y2
+	VMOVAPS Y13, Y3
+	VMOVAPS Y13, Y4
+	VMOVAPS Y13, Y5
+	VMOVAPS Y13, Y6
+	MOVQ    SI, R12
+	IMULQ   AX, R12
+	ADDQ    in+8(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	MOVQ    weights+16(FP), R13
+	MOVQ    rows+56(FP), R14
+	LEAQ    (R13)(R10*4), R13
+
+row:
+	VMOVUPS     (R13), Y7
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y8
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y9
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y10
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y11
+	ADDQ        AX, R13
+	CMPQ        SI, $+0
+	JLT         outside0
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y7, Y0
+
+outside0:
+	ADDQ        AX, R12
+	CMPQ        SI, $-1
+	JLT         outside1
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y0
+
+outside1:
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y0
+	VFMADD231PS Y13, Y7, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y0
+	VFMADD231PS Y13, Y8, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y0
+	VFMADD231PS Y13, Y9, Y1
+	VFMADD231PS Y13, Y7, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y8, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y1
+	VFMADD231PS Y13, Y9, Y2
+	VFMADD231PS Y13, Y7, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y8, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y9, Y3
+	VFMADD231PS Y13, Y7, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y3
+	VFMADD231PS Y13, Y8, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y9, Y4
+	VFMADD231PS Y13, Y7, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y4
+	VFMADD231PS Y13, Y8, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y4
+	VFMADD231PS Y13, Y9, Y5
+	VFMADD231PS Y13, Y7, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y5
+	VFMADD231PS Y13, Y8, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y5
+	VFMADD231PS Y13, Y9, Y6
+	ADDQ        AX, R12
+	CMPQ        DI, $+15
+	JLE         outside15
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y6
+
+outside15:
+	ADDQ        AX, R12
+	CMPQ        DI, $+16
+	JLE         outside16
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y6
+
+outside16:
+	ADDQ    AX, R12
+	ADDQ    R8, R12
+	DECQ    R14
+	JNZ     row
+	MOVQ    DX, R12
+	IMULQ   AX, R12
+	ADDQ    out+0(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	VMAXPS  Y0, Y14, Y0
+	VMINPS  Y0, Y15, Y0
+	VMOVUPS Y0, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y1, Y14, Y1
+	VMINPS  Y1, Y15, Y1
+	VMOVUPS Y1, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y2, Y14, Y2
+	VMINPS  Y2, Y15, Y2
+	VMOVUPS Y2, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y3, Y14, Y3
+	VMINPS  Y3, Y15, Y3
+	VMOVUPS Y3, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y4, Y14, Y4
+	VMINPS  Y4, Y15, Y4
+	VMOVUPS Y4, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y5, Y14, Y5
+	VMINPS  Y5, Y15, Y5
+	VMOVUPS Y5, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y6, Y14, Y6
+	VMINPS  Y6, Y15, Y6
+	VMOVUPS Y6, (R12)
+	ADDQ    AX, R12
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JLE     channels
+	CMPQ    R10, R9
+	MOVQ    R11, R10
+	JLT     channels
+	ADDQ    $0x07, DX
+	CMPQ    DX, BX
+	JLE     block
+	CMPQ    DX, CX
+	MOVQ    BX, DX
+	JLT     block
+	VZEROUPPER
+	RET
+
+// func line5Stride2Block8(out *float32, in *float32, weights *float32, bias *float32, channels int, inWidth int, outWidth int, rows int, before int, lo float32, hi float32)
+// Requires: AVX, FMA3
+TEXT ·line5Stride2Block8(SB), NOSPLIT, $0-80
+	VBROADCASTSS lo+72(FP), Y14
+	VBROADCASTSS hi+76(FP), Y15
+	MOVQ         channels+32(FP), AX
+	SHLQ         $0x02, AX
+	MOVQ         outWidth+48(FP), CX
+	XORL         DX, DX
+	LEAQ         -8(CX), BX
+
+block:
+	MOVQ   inWidth+40(FP), DI
+	IMUL3Q $0x02, DX, SI
+	SUBQ   before+64(FP), SI
+	SUBQ   SI, DI
+	MOVQ   inWidth+40(FP), R8
+	SUBQ   $0x13, R8
+	IMULQ  AX, R8
+	MOVQ   channels+32(FP), R9
+	XORL   R10, R10
+	LEAQ   -8(R9), R11
+
+channels:
+	MOVQ    bias+24(FP), R12
+	VMOVUPS (R12)(R10*4), Y13
+	VMOVAPS Y13, Y0
+	VMOVAPS Y13, Y1
+	VMOVAPS Y13, Y2
+	VMOVAPS Y13, Y3
+	VMOVAPS Y13, Y4
+	VMOVAPS Y13, Y5
+	VMOVAPS Y13, Y6
+	VMOVAPS Y13, Y7
+	MOVQ    SI, R12
+	IMULQ   AX, R12
+	ADDQ    in+8(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	MOVQ    weights+16(FP), R13
+	MOVQ    rows+56(FP), R14
+	LEAQ    (R13)(R10*4), R13
+
+row:
+	VMOVUPS     (R13), Y8
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y9
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y10
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y11
+	ADDQ        AX, R13
+	VMOVUPS     (R13), Y12
+	ADDQ        AX, R13
+	CMPQ        SI, $+0
+	JLT         outside0
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y8, Y0
+
+outside0:
+	ADDQ        AX, R12
+	CMPQ        SI, $-1
+	JLT         outside1
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y9, Y0
+
+outside1:
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y10, Y0
+	VFMADD231PS Y13, Y8, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y0
+	VFMADD231PS Y13, Y9, Y1
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y0
+	VFMADD231PS Y13, Y10, Y1
+	VFMADD231PS Y13, Y8, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y1
+	VFMADD231PS Y13, Y9, Y2
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y1
+	VFMADD231PS Y13, Y10, Y2
+	VFMADD231PS Y13, Y8, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y2
+	VFMADD231PS Y13, Y9, Y3
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y2
+	VFMADD231PS Y13, Y10, Y3
+	VFMADD231PS Y13, Y8, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y3
+	VFMADD231PS Y13, Y9, Y4
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y3
+	VFMADD231PS Y13, Y10, Y4
+	VFMADD231PS Y13, Y8, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y4
+	VFMADD231PS Y13, Y9, Y5
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y4
+	VFMADD231PS Y13, Y10, Y5
+	VFMADD231PS Y13, Y8, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y5
+	VFMADD231PS Y13, Y9, Y6
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y5
+	VFMADD231PS Y13, Y10, Y6
+	VFMADD231PS Y13, Y8, Y7
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y6
+	VFMADD231PS Y13, Y9, Y7
+	ADDQ        AX, R12
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y6
+	VFMADD231PS Y13, Y10, Y7
+	ADDQ        AX, R12
+	CMPQ        DI, $+17
+	JLE         outside17
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y11, Y7
+
+outside17:
+	ADDQ        AX, R12
+	CMPQ        DI, $+18
+	JLE         outside18
+	VMOVUPS     (R12), Y13
+	VFMADD231PS Y13, Y12, Y7
+
+outside18:
+	ADDQ    AX, R12
+	ADDQ    R8, R12
+	DECQ    R14
+	JNZ     row
+	MOVQ    DX, R12
+	IMULQ   AX, R12
+	ADDQ    out+0(FP), R12
+	LEAQ    (R12)(R10*4), R12
+	VMAXPS  Y0, Y14, Y0
+	VMINPS  Y0, Y15, Y0
+	VMOVUPS Y0, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y1, Y14, Y1
+	VMINPS  Y1, Y15, Y1
+	VMOVUPS Y1, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y2, Y14, Y2
+	VMINPS  Y2, Y15, Y2
+	VMOVUPS Y2, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y3, Y14, Y3
+	VMINPS  Y3, Y15, Y3
+	VMOVUPS Y3, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y4, Y14, Y4
+	VMINPS  Y4, Y15, Y4
+	VMOVUPS Y4, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y5, Y14, Y5
+	VMINPS  Y5, Y15, Y5
+	VMOVUPS Y5, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y6, Y14, Y6
+	VMINPS  Y6, Y15, Y6
+	VMOVUPS Y6, (R12)
+	ADDQ    AX, R12
+	VMAXPS  Y7, Y14, Y7
+	VMINPS  Y7, Y15, Y7
+	VMOVUPS Y7, (R12)
+	ADDQ    AX, R12
+	ADDQ    $0x08, R10
+	CMPQ    R10, R11
+	JLE     channels
+	CMPQ    R10, R9
+	MOVQ    R11, R10
+	JLT     channels
+	ADDQ    $0x08, DX
+	CMPQ    DX, BX
+	JLE     block
+	CMPQ    DX, CX
+	MOVQ    BX, DX
+	JLT     block
+	VZEROUPPER
+	RET
+
 // func widenBytes(dst []int16, src *byte, flip int16, zero int16)
 // Requires: AVX, AVX2
 TEXT ·widenBytes(SB), NOSPLIT, $0-36

@@ -87,3 +87,13 @@ func (l *layer) convolve(firstKernelAxis int) (kernels.Eval, error) {
 	l.sweeps = [][]axis{sweep}
 	return l.prepare(shape)
 }
+
+// plainKernel reports whether a two-dimensional convolution uses all of its kernel, without dilation.
+func (l *layer) plainKernel() bool {
+	for i, a := range l.sweeps[0] {
+		if size := l.weights.Shape[i+1]; len(a.taps) != size || a.extent(1) != size {
+			return false
+		}
+	}
+	return true
+}

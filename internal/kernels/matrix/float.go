@@ -18,6 +18,9 @@ func prepareFloat(l *layer) (kernels.Eval, error) {
 	if err != nil {
 		return nil, err
 	}
+	if eval := f.depthwiseLines(); eval != nil {
+		return eval, nil
+	}
 	return newRunner(l, panels, f)
 }
 

@@ -17,6 +17,12 @@ func main() {
 	}
 	dot("dotFloats", "func(sums, x []float32, weights *float32, stride int)", true)
 	dot("dotInts", "func(sums []int32, x []int16, weights *int8, stride int)", false)
+	for _, kernel := range []int{3, 5} {
+		for _, stride := range []int{1, 2} {
+			line(kernel, stride, 7)
+			line(kernel, stride, 8)
+		}
+	}
 	widenBytes()
 	transposeStrip()
 	Generate()
@@ -28,6 +34,15 @@ type vector interface {
 }
 
 func integer(param string) reg.Register { return Load(Param(param), GP64()) }
+
+// argument is where a parameter lies in memory.
+func argument(param string) Mem {
+	basic, err := Param(param).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return basic.Addr
+}
 
 func length(slice string) reg.Register { return Load(Param(slice).Len(), GP64()) }
 

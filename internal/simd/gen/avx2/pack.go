@@ -7,17 +7,17 @@ import (
 )
 
 // overlapping covers count elements in steps. The last step moves back to end with them, so there is no remainder.
-func overlapping(count reg.Register, step uint8, body func(i reg.Register)) {
+func overlapping(count reg.Register, step uint8, label string, body func(i reg.Register)) {
 	i, last := zero(), GP64()
 	LEAQ(Mem{Base: count, Disp: -int(step)}, last)
-	Label("step")
+	Label(label)
 	body(i)
 	ADDQ(U8(step), i)
 	CMPQ(i, last)
-	JLE(LabelRef("step"))
+	JLE(LabelRef(label))
 	CMPQ(i, count)
 	MOVQ(last, i)
-	JLT(LabelRef("step"))
+	JLT(LabelRef(label))
 }
 
 func widenBytes() {
@@ -29,7 +29,7 @@ func widenBytes() {
 		return fresh(VPBROADCASTW, scalar)
 	}
 	flip, zeroPoint := broadcast("flip"), broadcast("zero")
-	overlapping(length("dst"), 16, func(i reg.Register) {
+	overlapping(length("dst"), 16, "step", func(i reg.Register) {
 		lanes := fresh(VPMOVZXBW, src.Idx(i, 1))
 		VPXOR(flip, lanes, lanes)
 		VPSUBW(zeroPoint, lanes, lanes)
@@ -47,7 +47,7 @@ func transposeStrip() {
 		rows = append(rows, Mem{Base: GP64()})
 		LEAQ(rows[c].Idx(depth, 4), rows[c+1].Base)
 	}
-	overlapping(depth, 4, func(k reg.Register) {
+	overlapping(depth, 4, "step", func(k reg.Register) {
 		var v [4]vector
 		for c := range v {
 			v[c] = YMM()
