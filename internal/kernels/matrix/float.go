@@ -21,6 +21,9 @@ func prepareFloat(l *layer) (kernels.Eval, error) {
 	if eval := f.depthwiseLines(); eval != nil {
 		return eval, nil
 	}
+	if w := newWinograd(f, panels); w != nil {
+		return w.prepare()
+	}
 	return newRunner(l, panels, f)
 }
 

@@ -43,13 +43,16 @@ func planPanels(l *layer) []panel {
 	return panels
 }
 
-// keptBytes is the size of the layer's weights if they are packed once and for all, and otherwise 0.
-func (r *runner[T]) keptBytes() int {
-	lanes := 0
-	for _, p := range r.panels {
+func lanesOf(panels []panel) (lanes int) {
+	for _, p := range panels {
 		lanes += p.width
 	}
-	if bytes := r.weights.Shape.Elements() / r.channels() * lanes * 4 / simd.Group[T](); r.constant(r.weightsAt) && bytes <= maxKeptBytes {
+	return lanes
+}
+
+// keptBytes is the size of the layer's weights if they are packed once and for all, and otherwise 0.
+func (r *runner[T]) keptBytes() int {
+	if bytes := r.weights.Shape.Elements() / r.channels() * lanesOf(r.panels) * 4 / simd.Group[T](); r.constant(r.weightsAt) && bytes <= maxKeptBytes {
 		return bytes
 	}
 	return 0

@@ -28,7 +28,7 @@ func TestThreadsChangeNoBit(t *testing.T) {
 		{dense, []ir.Tensor{f(40, 2000), q(ir.Int8, 107, 2000)}},
 		{dense, []ir.Tensor{q(ir.Int16, 40, 2000), q(ir.Int8, 107, 2000)}},
 		{product, []ir.Tensor{q(ir.Int8, 3, 120, 200), q(ir.Int8, 3, 200, 120)}},
-		{convolution("CONV_2D", 1), []ir.Tensor{f(2, 25, 21, 32), f(29, 3, 3, 32)}},
+		{convolution("CONV_2D", 1), []ir.Tensor{f(2, 35, 33, 32), f(29, 3, 3, 32)}},
 		{convolution("CONV_2D", 2), []ir.Tensor{f(1, 70, 70, 32), f(29, 3, 3, 32)}},
 		{convolution("DEPTHWISE_CONV_2D", 1), []ir.Tensor{f(1, 60, 60, 100), f(1, 5, 5, 100)}},
 		{convolution("TRANSPOSE_CONV", 2), []ir.Tensor{

@@ -43,6 +43,8 @@ var avx2Loops = [operations][]any{
 	opLookup:     {lookupAVX2},
 	opRepeat:     {repeatFloat32AVX2, repeatInt8AVX2},
 	opMix:        {mixFloat32AVX2, mixInt8AVX2, mixInt32AVX2},
+
+	opToTerms: {toTermsAVX2}, opFromTerms: {fromTermsAVX2},
 }
 
 // estimating serves a loop for a + sign*b that works in floats, and takes the exact way only for results so near

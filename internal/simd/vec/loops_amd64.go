@@ -186,3 +186,9 @@ func mixInt32AVX2(dst []int32, a []int32, b []int32, wa int32, wb int32)
 
 //go:noescape
 func mixInt8AVX2(dst []int32, a []int8, b []int8, wa int32, wb int32)
+
+//go:noescape
+func toTermsAVX2(dst []float32, x []float32, count int, channels int, line int, plane int)
+
+//go:noescape
+func fromTermsAVX2(dst []float32, x []float32, count int, channels int, line int, plane int, lo float32, hi float32)

@@ -4493,3 +4493,260 @@ loop1:
 done2:
 	VZEROUPPER
 	RET
+
+// func toTermsAVX2(dst []float32, x []float32, count int, channels int, line int, plane int)
+// Requires: AVX, CMOV
+TEXT ·toTermsAVX2(SB), $0-80
+	MOVQ channels+56(FP), AX
+	MOVQ line+64(FP), CX
+	MOVQ plane+72(FP), DX
+	XORQ BX, BX
+	MOVQ x_base+24(FP), SI
+	MOVQ dst_base+0(FP), DI
+	XORQ R8, R8
+	MOVQ count+48(FP), R9
+	CMPQ R8, R9
+	JGE  done2
+
+loop1:
+	XORQ R10, R10
+	LEAQ -8(AX), R11
+	CMPQ R10, AX
+	JGE  done4
+
+loop3:
+	CMPQ    R10, R11
+	CMOVQGT R11, R10
+	LEAQ    (SI)(R10*4), R12
+	LEAQ    (DI)(R10*4), R13
+	LEAQ    (R12)(BX*4), R14
+	VMOVUPS (R14), Y0
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y1
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y2
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y3
+	LEAQ    (R14)(AX*4), R14
+	LEAQ    (R12)(CX*4), R12
+	LEAQ    (R12)(BX*4), R14
+	VMOVUPS (R14), Y4
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y5
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y6
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y7
+	LEAQ    (R14)(AX*4), R14
+	LEAQ    (R12)(CX*4), R12
+	LEAQ    (R12)(BX*4), R14
+	VMOVUPS (R14), Y8
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y9
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y10
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y11
+	LEAQ    (R14)(AX*4), R14
+	LEAQ    (R12)(CX*4), R12
+	VSUBPS  Y8, Y0, Y0
+	VSUBPS  Y9, Y1, Y1
+	VSUBPS  Y10, Y2, Y2
+	VSUBPS  Y11, Y3, Y3
+	VSUBPS  Y2, Y0, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VADDPS  Y2, Y1, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VSUBPS  Y1, Y2, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VSUBPS  Y3, Y1, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VADDPS  Y8, Y4, Y0
+	VADDPS  Y9, Y5, Y1
+	VADDPS  Y10, Y6, Y2
+	VADDPS  Y11, Y7, Y3
+	VSUBPS  Y2, Y0, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VADDPS  Y2, Y1, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VSUBPS  Y1, Y2, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VSUBPS  Y3, Y1, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VSUBPS  Y4, Y8, Y0
+	VSUBPS  Y5, Y9, Y1
+	VSUBPS  Y6, Y10, Y2
+	VSUBPS  Y7, Y11, Y3
+	VSUBPS  Y2, Y0, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VADDPS  Y2, Y1, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VSUBPS  Y1, Y2, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VSUBPS  Y3, Y1, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	LEAQ    (R12)(BX*4), R14
+	VMOVUPS (R14), Y0
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y1
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y2
+	LEAQ    (R14)(AX*4), R14
+	VMOVUPS (R14), Y3
+	LEAQ    (R14)(AX*4), R14
+	LEAQ    (R12)(CX*4), R12
+	VSUBPS  Y0, Y4, Y0
+	VSUBPS  Y1, Y5, Y1
+	VSUBPS  Y2, Y6, Y2
+	VSUBPS  Y3, Y7, Y3
+	VSUBPS  Y2, Y0, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VADDPS  Y2, Y1, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VSUBPS  Y1, Y2, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	VSUBPS  Y3, Y1, Y0
+	VMOVUPS Y0, (R13)
+	LEAQ    (R13)(DX*4), R13
+	ADDQ    $0x00000008, R10
+	CMPQ    R10, AX
+	JL      loop3
+
+done4:
+	LEAQ (SI)(AX*4), SI
+	LEAQ (SI)(AX*4), SI
+	LEAQ (DI)(AX*4), DI
+	ADDQ $0x00000001, R8
+	CMPQ R8, R9
+	JL   loop1
+
+done2:
+	VZEROUPPER
+	RET
+
+// func fromTermsAVX2(dst []float32, x []float32, count int, channels int, line int, plane int, lo float32, hi float32)
+// Requires: AVX, CMOV
+TEXT ·fromTermsAVX2(SB), $0-88
+	MOVQ         channels+56(FP), AX
+	MOVQ         line+64(FP), CX
+	MOVQ         plane+72(FP), DX
+	VBROADCASTSS lo+80(FP), Y0
+	VBROADCASTSS hi+84(FP), Y1
+	MOVQ         dst_base+0(FP), BX
+	MOVQ         x_base+24(FP), SI
+	XORQ         DI, DI
+	MOVQ         count+48(FP), R8
+	CMPQ         DI, R8
+	JGE          done2
+
+loop1:
+	XORQ R9, R9
+	LEAQ -8(AX), R10
+	CMPQ R9, AX
+	JGE  done4
+
+loop3:
+	CMPQ    R9, R10
+	CMOVQGT R10, R9
+	LEAQ    (BX)(R9*4), R11
+	LEAQ    (SI)(R9*4), R12
+	VMOVUPS (R12), Y2
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y3
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y4
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y5
+	LEAQ    (R12)(DX*4), R12
+	VADDPS  Y3, Y2, Y2
+	VADDPS  Y4, Y2, Y2
+	VSUBPS  Y4, Y3, Y3
+	VSUBPS  Y5, Y3, Y3
+	VMOVUPS (R12), Y4
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y5
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y6
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y7
+	LEAQ    (R12)(DX*4), R12
+	VADDPS  Y5, Y4, Y4
+	VADDPS  Y6, Y4, Y4
+	VSUBPS  Y6, Y5, Y5
+	VSUBPS  Y7, Y5, Y5
+	VMOVUPS (R12), Y6
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y7
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y8
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y9
+	LEAQ    (R12)(DX*4), R12
+	VADDPS  Y7, Y6, Y6
+	VADDPS  Y8, Y6, Y6
+	VSUBPS  Y8, Y7, Y7
+	VSUBPS  Y9, Y7, Y7
+	VMOVUPS (R12), Y8
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y9
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y10
+	LEAQ    (R12)(DX*4), R12
+	VMOVUPS (R12), Y11
+	LEAQ    (R12)(DX*4), R12
+	VADDPS  Y9, Y8, Y8
+	VADDPS  Y10, Y8, Y8
+	VSUBPS  Y10, Y9, Y9
+	VSUBPS  Y11, Y9, Y9
+	VADDPS  Y4, Y2, Y2
+	VADDPS  Y6, Y2, Y2
+	VSUBPS  Y6, Y4, Y4
+	VSUBPS  Y8, Y4, Y4
+	VMAXPS  Y4, Y0, Y4
+	VMINPS  Y4, Y1, Y4
+	VMOVUPS Y4, (R11)(CX*4)
+	VMAXPS  Y2, Y0, Y2
+	VMINPS  Y2, Y1, Y2
+	VMOVUPS Y2, (R11)
+	LEAQ    (R11)(AX*4), R11
+	VADDPS  Y5, Y3, Y2
+	VADDPS  Y7, Y2, Y2
+	VSUBPS  Y7, Y5, Y3
+	VSUBPS  Y9, Y3, Y3
+	VMAXPS  Y3, Y0, Y3
+	VMINPS  Y3, Y1, Y3
+	VMOVUPS Y3, (R11)(CX*4)
+	VMAXPS  Y2, Y0, Y2
+	VMINPS  Y2, Y1, Y2
+	VMOVUPS Y2, (R11)
+	LEAQ    (R11)(AX*4), R11
+	ADDQ    $0x00000008, R9
+	CMPQ    R9, AX
+	JL      loop3
+
+done4:
+	LEAQ (BX)(AX*4), BX
+	LEAQ (BX)(AX*4), BX
+	LEAQ (SI)(AX*4), SI
+	ADDQ $0x00000001, DI
+	CMPQ DI, R8
+	JL   loop1
+
+done2:
+	VZEROUPPER
+	RET

@@ -186,3 +186,9 @@ func mixInt32NEON(dst []int32, a, b []int32, wa, wb int32)
 
 //go:noescape
 func mixInt8NEON(dst []int32, a, b []int8, wa, wb int32)
+
+//go:noescape
+func toTermsNEON(dst, x []float32, count, channels, line, plane int)
+
+//go:noescape
+func fromTermsNEON(dst, x []float32, count, channels, line, plane int, lo, hi float32)

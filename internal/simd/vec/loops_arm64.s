@@ -4191,3 +4191,273 @@ done3:
 
 done1:
 	RET
+
+TEXT ·toTermsNEON(SB), NOSPLIT, $0-80
+	MOVD channels+56(FP), R0
+	MOVD line+64(FP), R1
+	MOVD plane+72(FP), R2
+	MOVD x_base+24(FP), R3
+	MOVD dst_base+0(FP), R4
+	MOVD count+48(FP), R5
+	SUBS $1, R5
+	BLT done1
+
+loop2:
+	MOVD R0, R6
+
+loop4:
+	SUBS $4, R6
+	BLT done5
+
+loop6:
+	MOVD R3, R7
+	MOVD R4, R8
+	MOVD R7, R9
+	FMOVQ (R9), F0
+	ADD R1<<2, R9
+	FMOVQ (R9), F1
+	ADD R1<<2, R9
+	FMOVQ (R9), F2
+	ADD R1<<2, R9
+	FMOVQ (R9), F3
+	ADD R1<<2, R9
+	WORD $0x4ea2d400 // fsub v0.4s, v0.4s, v2.4s
+	WORD $0x4e22d424 // fadd v4.4s, v1.4s, v2.4s
+	WORD $0x4ea1d442 // fsub v2.4s, v2.4s, v1.4s
+	WORD $0x4ea3d421 // fsub v1.4s, v1.4s, v3.4s
+	ADD R0<<2, R7
+	MOVD R7, R10
+	FMOVQ (R10), F3
+	ADD R1<<2, R10
+	FMOVQ (R10), F5
+	ADD R1<<2, R10
+	FMOVQ (R10), F6
+	ADD R1<<2, R10
+	FMOVQ (R10), F7
+	ADD R1<<2, R10
+	WORD $0x4ea6d463 // fsub v3.4s, v3.4s, v6.4s
+	WORD $0x4e26d4a8 // fadd v8.4s, v5.4s, v6.4s
+	WORD $0x4ea5d4c6 // fsub v6.4s, v6.4s, v5.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	ADD R0<<2, R7
+	MOVD R7, R11
+	FMOVQ (R11), F7
+	ADD R1<<2, R11
+	FMOVQ (R11), F9
+	ADD R1<<2, R11
+	FMOVQ (R11), F10
+	ADD R1<<2, R11
+	FMOVQ (R11), F11
+	ADD R1<<2, R11
+	WORD $0x4eaad4e7 // fsub v7.4s, v7.4s, v10.4s
+	WORD $0x4e2ad52c // fadd v12.4s, v9.4s, v10.4s
+	WORD $0x4ea9d54a // fsub v10.4s, v10.4s, v9.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	ADD R0<<2, R7
+	MOVD R7, R12
+	FMOVQ (R12), F11
+	ADD R1<<2, R12
+	FMOVQ (R12), F13
+	ADD R1<<2, R12
+	FMOVQ (R12), F14
+	ADD R1<<2, R12
+	FMOVQ (R12), F15
+	ADD R1<<2, R12
+	WORD $0x4eaed56b // fsub v11.4s, v11.4s, v14.4s
+	WORD $0x4e2ed5b0 // fadd v16.4s, v13.4s, v14.4s
+	WORD $0x4eadd5ce // fsub v14.4s, v14.4s, v13.4s
+	WORD $0x4eafd5ad // fsub v13.4s, v13.4s, v15.4s
+	ADD R0<<2, R7
+	WORD $0x4ea7d400 // fsub v0.4s, v0.4s, v7.4s
+	WORD $0x4e27d46f // fadd v15.4s, v3.4s, v7.4s
+	WORD $0x4ea3d4e7 // fsub v7.4s, v7.4s, v3.4s
+	WORD $0x4eabd463 // fsub v3.4s, v3.4s, v11.4s
+	FMOVQ F0, (R8)
+	ADD R2<<2, R8
+	FMOVQ F15, (R8)
+	ADD R2<<2, R8
+	FMOVQ F7, (R8)
+	ADD R2<<2, R8
+	FMOVQ F3, (R8)
+	ADD R2<<2, R8
+	WORD $0x4eacd484 // fsub v4.4s, v4.4s, v12.4s
+	WORD $0x4e2cd500 // fadd v0.4s, v8.4s, v12.4s
+	WORD $0x4ea8d58c // fsub v12.4s, v12.4s, v8.4s
+	WORD $0x4eb0d508 // fsub v8.4s, v8.4s, v16.4s
+	FMOVQ F4, (R8)
+	ADD R2<<2, R8
+	FMOVQ F0, (R8)
+	ADD R2<<2, R8
+	FMOVQ F12, (R8)
+	ADD R2<<2, R8
+	FMOVQ F8, (R8)
+	ADD R2<<2, R8
+	WORD $0x4eaad442 // fsub v2.4s, v2.4s, v10.4s
+	WORD $0x4e2ad4c0 // fadd v0.4s, v6.4s, v10.4s
+	WORD $0x4ea6d54a // fsub v10.4s, v10.4s, v6.4s
+	WORD $0x4eaed4c6 // fsub v6.4s, v6.4s, v14.4s
+	FMOVQ F2, (R8)
+	ADD R2<<2, R8
+	FMOVQ F0, (R8)
+	ADD R2<<2, R8
+	FMOVQ F10, (R8)
+	ADD R2<<2, R8
+	FMOVQ F6, (R8)
+	ADD R2<<2, R8
+	WORD $0x4ea9d421 // fsub v1.4s, v1.4s, v9.4s
+	WORD $0x4e29d4a0 // fadd v0.4s, v5.4s, v9.4s
+	WORD $0x4ea5d529 // fsub v9.4s, v9.4s, v5.4s
+	WORD $0x4eadd4a5 // fsub v5.4s, v5.4s, v13.4s
+	FMOVQ F1, (R8)
+	ADD R2<<2, R8
+	FMOVQ F0, (R8)
+	ADD R2<<2, R8
+	FMOVQ F9, (R8)
+	ADD R2<<2, R8
+	FMOVQ F5, (R8)
+	ADD R2<<2, R8
+	ADD $16, R3
+	ADD $16, R4
+	SUBS $4, R6
+	BGE loop6
+
+done5:
+	ADD $4, R6
+	CBZ R6, done3
+	SUB $4, R6
+	ADD R6<<2, R3
+	ADD R6<<2, R4
+	MOVD $4, R6
+	B loop4
+
+done3:
+	ADD R0<<2, R3
+	SUBS $1, R5
+	BGE loop2
+
+done1:
+	ADD $1, R5
+	RET
+
+TEXT ·fromTermsNEON(SB), NOSPLIT, $0-88
+	MOVW lo+80(FP), R16
+	VDUP R16, V0.S4
+	MOVW hi+84(FP), R16
+	VDUP R16, V1.S4
+	MOVD channels+56(FP), R0
+	MOVD line+64(FP), R1
+	MOVD plane+72(FP), R2
+	MOVD dst_base+0(FP), R3
+	MOVD x_base+24(FP), R4
+	MOVD count+48(FP), R5
+	SUBS $1, R5
+	BLT done1
+
+loop2:
+	MOVD R0, R6
+
+loop4:
+	SUBS $4, R6
+	BLT done5
+
+loop6:
+	MOVD R3, R7
+	MOVD R4, R8
+	FMOVQ (R8), F2
+	ADD R2<<2, R8
+	FMOVQ (R8), F3
+	ADD R2<<2, R8
+	FMOVQ (R8), F4
+	ADD R2<<2, R8
+	FMOVQ (R8), F5
+	ADD R2<<2, R8
+	WORD $0x4e23d442 // fadd v2.4s, v2.4s, v3.4s
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4ea4d463 // fsub v3.4s, v3.4s, v4.4s
+	WORD $0x4ea5d463 // fsub v3.4s, v3.4s, v5.4s
+	FMOVQ (R8), F4
+	ADD R2<<2, R8
+	FMOVQ (R8), F5
+	ADD R2<<2, R8
+	FMOVQ (R8), F6
+	ADD R2<<2, R8
+	FMOVQ (R8), F7
+	ADD R2<<2, R8
+	WORD $0x4e25d484 // fadd v4.4s, v4.4s, v5.4s
+	WORD $0x4e26d484 // fadd v4.4s, v4.4s, v6.4s
+	WORD $0x4ea6d4a5 // fsub v5.4s, v5.4s, v6.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	FMOVQ (R8), F6
+	ADD R2<<2, R8
+	FMOVQ (R8), F7
+	ADD R2<<2, R8
+	FMOVQ (R8), F8
+	ADD R2<<2, R8
+	FMOVQ (R8), F9
+	ADD R2<<2, R8
+	WORD $0x4e27d4c6 // fadd v6.4s, v6.4s, v7.4s
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x4ea8d4e7 // fsub v7.4s, v7.4s, v8.4s
+	WORD $0x4ea9d4e7 // fsub v7.4s, v7.4s, v9.4s
+	FMOVQ (R8), F8
+	ADD R2<<2, R8
+	FMOVQ (R8), F9
+	ADD R2<<2, R8
+	FMOVQ (R8), F10
+	ADD R2<<2, R8
+	FMOVQ (R8), F11
+	ADD R2<<2, R8
+	WORD $0x4e29d508 // fadd v8.4s, v8.4s, v9.4s
+	WORD $0x4e2ad508 // fadd v8.4s, v8.4s, v10.4s
+	WORD $0x4eaad529 // fsub v9.4s, v9.4s, v10.4s
+	WORD $0x4eabd529 // fsub v9.4s, v9.4s, v11.4s
+	MOVD R7, R9
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x4e26d442 // fadd v2.4s, v2.4s, v6.4s
+	WORD $0x4ea6d484 // fsub v4.4s, v4.4s, v6.4s
+	WORD $0x4ea8d484 // fsub v4.4s, v4.4s, v8.4s
+	WORD $0x4e20f442 // fmax v2.4s, v2.4s, v0.4s
+	WORD $0x4ea1f442 // fmin v2.4s, v2.4s, v1.4s
+	WORD $0x4e20f484 // fmax v4.4s, v4.4s, v0.4s
+	WORD $0x4ea1f484 // fmin v4.4s, v4.4s, v1.4s
+	FMOVQ F2, (R9)
+	ADD R1<<2, R9
+	FMOVQ F4, (R9)
+	ADD R1<<2, R9
+	ADD R0<<2, R7
+	MOVD R7, R10
+	WORD $0x4e25d463 // fadd v3.4s, v3.4s, v5.4s
+	WORD $0x4e27d463 // fadd v3.4s, v3.4s, v7.4s
+	WORD $0x4ea7d4a5 // fsub v5.4s, v5.4s, v7.4s
+	WORD $0x4ea9d4a5 // fsub v5.4s, v5.4s, v9.4s
+	WORD $0x4e20f463 // fmax v3.4s, v3.4s, v0.4s
+	WORD $0x4ea1f463 // fmin v3.4s, v3.4s, v1.4s
+	WORD $0x4e20f4a5 // fmax v5.4s, v5.4s, v0.4s
+	WORD $0x4ea1f4a5 // fmin v5.4s, v5.4s, v1.4s
+	FMOVQ F3, (R10)
+	ADD R1<<2, R10
+	FMOVQ F5, (R10)
+	ADD R1<<2, R10
+	ADD R0<<2, R7
+	ADD $16, R3
+	ADD $16, R4
+	SUBS $4, R6
+	BGE loop6
+
+done5:
+	ADD $4, R6
+	CBZ R6, done3
+	SUB $4, R6
+	ADD R6<<2, R3
+	ADD R6<<2, R4
+	MOVD $4, R6
+	B loop4
+
+done3:
+	ADD R0<<2, R3
+	SUBS $1, R5
+	BGE loop2
+
+done1:
+	ADD $1, R5
+	RET

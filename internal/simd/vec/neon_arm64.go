@@ -40,6 +40,8 @@ var neonLoops = [operations][]any{
 	opLookup:     {lookupNEON},
 	opRepeat:     {repeatFloat32NEON, repeatInt8NEON},
 	opMix:        {mixFloat32NEON, mixInt8NEON, mixInt32NEON},
+
+	opToTerms: {toTermsNEON}, opFromTerms: {fromTermsNEON},
 }
 
 func widenColumns(lo, hi, x []float32, rows int) { widenRangesNEON(lo, hi, x, rows) }

@@ -252,6 +252,17 @@ func TestMixAndRepeat(t *testing.T) {
 	testMix[int32, int8](t)
 }
 
+func TestWinogradTransforms(t *testing.T) {
+	sweep(func(r *rand.Rand, n int) {
+		p := Patches{Count: 1 + n%3, Channels: 1 + n/3}
+		p.Line, p.Plane = (2*p.Count+2)*p.Channels+n%5, p.Count*p.Channels+n%7
+		pixels, terms := drawSpecial(r, 4*p.Line), draw[float32](r, 16*p.Plane)
+		terms[r.IntN(len(terms))] = nan
+		twins(t, p, len(terms), 0, 0, func(dst []float32) { ToTerms(dst, pixels, p) })
+		twins(t, p, 2*p.Line, 0, 0, func(dst []float32) { FromTerms(dst, terms, p, -9, 12) })
+	})
+}
+
 func TestShortSourcePanicsBeforeWriting(t *testing.T) {
 	ones := slices.Repeat([]float32{1}, 64)
 	for name, misuse := range map[string]func(dst []float32){

@@ -61,6 +61,9 @@ const (
 	opRepeat
 	opMix
 
+	opToTerms
+	opFromTerms
+
 	operations
 )
 

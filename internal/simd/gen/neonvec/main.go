@@ -20,6 +20,7 @@ func main() {
 	emitFolds()
 	emitQuantized()
 	emitMoves()
+	emitWinograd()
 	if err := errors.Join(arm.Save(*out, "neonvec"), os.WriteFile(*stubsOut, stubs, 0o666)); err != nil {
 		log.Fatal(err)
 	}

@@ -17,6 +17,7 @@ func main() {
 	emitFolds()
 	emitQuantized()
 	emitMoves()
+	emitWinograd()
 	x86.Generate()
 }
 
