@@ -2,6 +2,7 @@ package layout
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
 	"github.com/qtool-dev/qtool/ir"
@@ -33,6 +34,9 @@ func (m margins) around(shape ir.Shape, sign int) ir.Shape {
 	return outer
 }
 
+// Margins of under one part in thinMargins are set element by element. For wider ones it is faster to fill the whole output.
+const thinMargins = 32
+
 func pad(n *kernels.Node) (kernels.Eval, error) {
 	in, out := n.In[0], n.Out[0]
 	m, err := readMargins(n, 1, 0, len(in.Shape))
@@ -41,12 +45,23 @@ func pad(n *kernels.Node) (kernels.Eval, error) {
 	}
 	value := n.Optional(2)
 	if value == nil {
-		value = &ir.Tensor{Data: realZero(out)}
+		value = &ir.Tensor{Type: ir.Type{DType: out.DType}, Data: realZero(out)}
 	} else if err := wantSingle(n, 2); err != nil {
 		return nil, err
 	}
 	out.Shape = m.around(in.Shape, 1)
-	return onBackground(value, whole(out).window(m.before, in.Shape), whole(in)), nil
+	inner := whole(out).window(m.before, in.Shape)
+	if size := out.Shape.Elements(); size-in.Shape.Elements() >= size/thinMargins {
+		return onBackground(value, inner, whole(in)), nil
+	}
+	transfers := []*transfer{newTransfer(inner, whole(in))}
+	for axis, size := range slices.Backward(in.Shape) {
+		for _, margin := range []view{inner.slice(axis, -m.before[axis], m.before[axis], 1), inner.slice(axis, size, m.after[axis], 1)} {
+			transfers = append(transfers, newTransfer(margin, shaped(value).broadcast(margin.shape)))
+		}
+		inner = inner.slice(axis, -m.before[axis], out.Shape[axis], 1)
+	}
+	return inOrder(transfers...), nil
 }
 
 // onBackground fills the tensor of dst with a single value, then copies src to dst.
