@@ -26,11 +26,20 @@ func (w *windows) at(i int) (start, length int) {
 	return max(start, 0), min(start+w.filter, w.size) - max(start, 0)
 }
 
+// abutting counts the windows from i on that are alike, and follow one another without gap or overlap.
+func (w *windows) abutting(i int) int {
+	start, length := w.at(i)
+	if length != w.filter || length != w.stride {
+		return 1
+	}
+	return min((w.size-start)/length, w.count-i)
+}
+
 // pool is a pooling op in two steps: down folds the rows of a window over the image's whole width,
-// and across folds some columns of that into a pixel. Its work slice is as long as a pixel.
+// and across folds each group of so many columns of that into a pixel. Its work slice is as long as dst.
 type pool[T, Wide vec.Number] struct {
 	down   func(dst []Wide, x []T, count, inner int)
-	across func(dst []T, x, work []Wide, columns, rows int)
+	across func(dst []T, x, work []Wide, columns, rows, depth int)
 }
 
 func (p pool[T, Wide]) prepare(n *kernels.Node) (kernels.Eval, error) {
@@ -48,7 +57,7 @@ func (p pool[T, Wide]) prepare(n *kernels.Node) (kernels.Eval, error) {
 	columns := newWindows(width, n.Int("filter_width"), n.Int("stride_w"), padded)
 	n.Out[0].Shape = ir.Shape{shape[0], rows.count, columns.count, depth}
 	activate := activating[T](n)
-	lineScratch, workScratch := kernels.Scratch[Wide](n, width*depth), kernels.Scratch[Wide](n, depth)
+	lineScratch, workScratch := kernels.Scratch[Wide](n, width*depth), kernels.Scratch[Wide](n, columns.count*depth)
 	return func() error {
 		dst, x := out[T](n), in[T](n, 0)
 		if len(dst) == 0 {
@@ -58,12 +67,13 @@ func (p pool[T, Wide]) prepare(n *kernels.Node) (kernels.Eval, error) {
 		for row := 0; len(dst) > 0; row, dst = row+1, dst[columns.count*depth:] {
 			top, tall := rows.at(row % rows.count)
 			p.down(line, x[(row/rows.count*height+top)*len(line):], tall, len(line))
-			for i := range columns.count {
+			for i, count := 0, 0; i < columns.count; i += count {
 				if n.Cancelled() {
 					return nil
 				}
 				left, wide := columns.at(i)
-				p.across(dst[i*depth:][:depth], line[left*depth:], work, wide, tall)
+				count = columns.abutting(i)
+				p.across(dst[i*depth:][:count*depth], line[left*depth:], work[:count*depth], wide, tall, depth)
 			}
 			activate(dst[:columns.count*depth])
 		}
@@ -93,7 +103,7 @@ var maxPool = forms{
 }.uniform(1)
 
 func greatestOf[T vec.Number]() kernels.Prepare {
-	return pool[T, T]{vec.Max[T], func(dst, x, _ []T, columns, _ int) { vec.Max(dst, x, columns, len(dst)) }}.prepare
+	return pool[T, T]{vec.Max[T], func(dst, x, _ []T, columns, _, depth int) { vec.Max(dst, x, columns, depth) }}.prepare
 }
 
 var averagePool = forms{
@@ -101,14 +111,14 @@ var averagePool = forms{
 	ir.Int8:    roundedAverage[int8](), ir.Uint8: roundedAverage[uint8](), ir.Int16: roundedAverage[int16](),
 }.uniform(1)
 
-func average(dst, x, _ []float32, columns, rows int) {
-	vec.Sum(dst, x, columns, len(dst))
+func average(dst, x, _ []float32, columns, rows, depth int) {
+	vec.Sum(dst, x, columns, depth)
 	vec.Affine(0, 1/float32(columns*rows)).Apply(dst, dst)
 }
 
 func roundedAverage[T vec.Stored]() kernels.Prepare {
-	return scaled(1, pool[T, int32]{vec.Sum[int32, T], func(dst []T, x, sums []int32, columns, rows int) {
-		vec.Sum(sums, x, columns, len(sums))
+	return scaled(1, pool[T, int32]{vec.Sum[int32, T], func(dst []T, x, sums []int32, columns, rows, depth int) {
+		vec.Sum(sums, x, columns, depth)
 		count := int32(columns * rows)
 		for i, sum := range sums {
 			dst[i] = T((sum + (sum>>31|1)*(count/2)) / count)
@@ -123,8 +133,8 @@ var l2Pool = floatOnly(pool[float32, float32]{
 			dst[i%inner] += x * x
 		}
 	},
-	across: func(dst, x, _ []float32, columns, rows int) {
-		average(dst, x, nil, columns, rows)
+	across: func(dst, x, _ []float32, columns, rows, depth int) {
+		average(dst, x, nil, columns, rows, depth)
 		vec.Sqrt.Apply(dst, dst)
 	},
 }.prepare)
