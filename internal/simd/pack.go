@@ -21,17 +21,23 @@ func Widen(dst []int16, src []byte, unsigned bool, zero int16) {
 // Interleave makes a panel from the weights of its channels, which rows holds one channel after another.
 // The width is WidePanel or NarrowPanel.
 func Interleave[T Lane](panel, rows []T, width int) {
-	to, from := groups(panel), groups(rows[:len(panel):len(rows)])
-	depth := len(to) / width
-	if active != PureGo && depth >= 4 {
-		for c := 0; c+NarrowPanel <= width; c += NarrowPanel {
-			transposeStrip(&to[c], &from[c*depth], depth, width)
+	Transpose(groups(panel), groups(rows[:len(panel):len(rows)]), width)
+}
+
+// Transpose stores the columns of a matrix with the given number of rows one after another.
+func Transpose(to, from []uint32, rows int) {
+	columns := len(from) / rows
+	to = to[:len(from):len(to)]
+	if active != PureGo && rows >= NarrowPanel && columns >= 4 {
+		for next := 0; next < rows; next += NarrowPanel {
+			r := min(next, rows-NarrowPanel)
+			transposeStrip(&to[r], &from[r*columns], columns, rows)
 		}
 		return
 	}
-	for c := range width {
-		for k, group := range from[c*depth:][:depth] {
-			to[k*width+c] = group
+	for r := range rows {
+		for c, element := range from[r*columns:][:columns] {
+			to[c*rows+r] = element
 		}
 	}
 }

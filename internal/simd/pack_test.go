@@ -40,3 +40,19 @@ func TestInterleave(t *testing.T) {
 		}
 	})
 }
+
+func TestTranspose(t *testing.T) {
+	eachSet(t, func(t *testing.T, random *rand.Rand) {
+		for n := range 20 * 10 {
+			rows, columns := 1+n/10, 1+n%10
+			from, got := groups(draw[float32](random, rows*columns, 1000)), make([]uint32, rows*columns+16)
+			want := slices.Clone(got)
+			for i, element := range from {
+				want[8+i%columns*rows+i/columns] = element
+			}
+			if Transpose(got[8:], from, rows); !slices.Equal(got, want) {
+				t.Fatalf("%d rows of %d:\n got %v\nwant %v", rows, columns, got, want)
+			}
+		}
+	})
+}

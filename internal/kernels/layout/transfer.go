@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/qtool-dev/qtool/internal/kernels"
+	"github.com/qtool-dev/qtool/internal/simd"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -62,12 +63,21 @@ func newTransfer(dst, src view) *transfer {
 	t.strip, t.plane = t.cols.count, planes[t.run]
 	if t.plane == nil {
 		t.plane = copyPlane
+	} else if t.transposesWords() {
+		t.plane = transposePlane
 	} else if t.cols.count < fewColumns && t.rows.count > t.cols.count {
 		t.rows, t.cols, t.strip = t.cols, t.rows, cachedColumns(t.rows)
 	} else if transposes {
 		t.strip = cachedColumns(t.cols)
 	}
 	return t
+}
+
+// transposesWords reports whether a plane is a whole matrix of 32-bit elements in both views, and turns over.
+func (t *transfer) transposesWords() bool {
+	const word = 4
+	return t.run == word && t.cols.count >= simd.NarrowPanel && t.rows.count >= simd.NarrowPanel &&
+		t.rows == loop{t.rows.count, word * t.cols.count, word} && t.cols == loop{t.cols.count, word, word * t.rows.count}
 }
 
 // mergedLoops lists three loops of one step, then the views' axes, with neighbours merged wherever both views allow.
@@ -121,6 +131,11 @@ func copyPlane(t *transfer, dst, src unsafe.Pointer) {
 			copy(unsafe.Slice((*byte)(to), t.run), unsafe.Slice((*byte)(from), t.run))
 		}
 	}
+}
+
+func transposePlane(t *transfer, dst, src unsafe.Pointer) {
+	count := t.rows.count * t.cols.count
+	simd.Transpose(unsafe.Slice((*uint32)(dst), count), unsafe.Slice((*uint32)(src), count), t.cols.count)
 }
 
 func assignPlane[Run any](t *transfer, dst, src unsafe.Pointer) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/qtool-dev/qtool/internal/simd"
+	"github.com/qtool-dev/qtool/ir"
 )
 
 // maxKeptBytes bounds the packed copy of one layer's weights. Larger ones are packed a panel at a time, as they
@@ -81,6 +82,9 @@ func (r *runner[T]) pack(dst, rows []T, s *sweep, p panel, start int) []T {
 	}
 	if !s.consecutive || s.runs[0].count < s.depth || p.count < p.width {
 		clear(rows[:len(dst)])
+	} else if r.weights.DType == ir.Float32 && r.widthStride == s.depth { // The rows lie as they are needed.
+		simd.Interleave(dst, ir.View[T](r.weights.Data)[start:], p.width)
+		return dst
 	}
 	for c := range p.count {
 		for _, run := range s.runs {
