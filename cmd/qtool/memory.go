@@ -41,7 +41,7 @@ func (c *call) measureMemory() {
 // watchMemory returns once the process holds nearly all that it may, even without its garbage.
 // The system would soon kill it, and perhaps its whole container, without a word.
 func watchMemory(args []string) error {
-	for {
+	for garbage := (collector{percent: 100}); ; garbage.pace() {
 		time.Sleep(10 * time.Millisecond)
 		limit := allowed.Load()
 		full := func() bool { return limit != nil && memory.Held() > limit.Bytes/20*19 }

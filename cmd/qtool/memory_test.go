@@ -24,3 +24,15 @@ func TestDefaultLimitsFollowMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyALargeHeapOfTensorsIsCollectedSooner(t *testing.T) {
+	const megabyte = 1 << 20
+	for _, c := range []struct {
+		live, scanned uint64
+		want          int
+	}{{0, 0, 100}, {100, 1, 100}, {512, 1, 25}, {512, 512, 100}, {8000, 1, 10}} {
+		if got := growthPercent(c.live*megabyte, c.scanned*megabyte); got != c.want {
+			t.Errorf("%d MB with %d to scan may grow by %d%%, want %d%%", c.live, c.scanned, got, c.want)
+		}
+	}
+}

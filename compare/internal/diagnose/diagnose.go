@@ -5,6 +5,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -64,34 +65,51 @@ func Run(ctx context.Context, set *dataset.Set, float, quantized *runtime.Progra
 	}
 	d.integerPorts = slices.ContainsFunc(slices.Concat(q.Inputs, q.Outputs), func(v *ir.Value) bool { return v.Quant != nil })
 
-	measured, probed, err := d.chooseSamples(ctx, set, float.Options())
+	sizes, err := sizesIn(ctx, float, set)
 	if err != nil {
 		return nil, err
 	}
+	fitted, err := fitThreads(float, f.Func, sizes)
+	if err != nil {
+		return nil, err
+	}
+	measured, probed := d.chooseSamples(set, sizes)
 	d.Samples = len(measured)
-	probes, err := d.measure(ctx, set.Subset(measured), probed, float, quantized)
-	if err != nil {
-		return nil, err
+	probes := make([]record, probed)
+	if err = d.measure(ctx, set.Subset(measured), probes, fitted, quantized); err == nil {
+		err = d.probe(ctx, set.Subset(measured[:probed]), probes, float.Options())
 	}
-	if err := d.probe(ctx, set.Subset(measured[:probed]), probes, float.Options()); err != nil {
+	for _, p := range probes {
+		err = cmp.Or(err, p.close())
+	}
+	if err != nil {
 		return nil, err
 	}
 	d.Layers = slices.DeleteFunc(d.Layers, func(l *Layer) bool { return l.Count == 0 })
 	return d, nil
 }
 
-// measure fills the layers' tallies, and returns what probing needs of the first samples.
-func (d *Diagnosis) measure(ctx context.Context, set *dataset.Set, probed int, float, quantized *runtime.Program) ([][]trace, error) {
+// measure fills the layers' tallies, and probes with the records of the first samples. The caller closes those.
+func (d *Diagnosis) measure(ctx context.Context, set *dataset.Set, probes []record, float, quantized *runtime.Program) error {
 	var records sync.Map // by sample, on their way from the workers
-	var probes [][]trace
+	var tracers []*tracer
 	programs := [runs]*runtime.Program{floatRun: float, quantizedRun: quantized, guidedQuantizedRun: quantized, guidedFloatRun: float}
 	err := drive.Run(ctx, set, programs[:], drive.Job{
 		Stage: "measuring layers",
 		Start: func(instances []*runtime.Instance) func(drive.Result) error {
 			tracer := newTracer(d.Layers, instances)
+			tracers = append(tracers, tracer)
 			return func(r drive.Result) error {
-				records.Store(r.Index, tracer.take())
-				return nil
+				record := tracer.take()
+				records.Store(r.Index, record)
+				if r.Index < len(probes) {
+					probes[r.Index] = record
+					return nil
+				}
+				for i := range record.traces {
+					record.traces[i].rounds = nil
+				}
+				return record.close()
 			}
 		},
 		Ordered: func(r drive.Result) error {
@@ -103,11 +121,11 @@ func (d *Diagnosis) measure(ctx context.Context, set *dataset.Set, probed int, f
 			for v, peak := range record.peaks {
 				d.peaks[v] = max(d.peaks[v], peak)
 			}
-			if r.Index < probed {
-				probes = append(probes, record.traces)
-			}
 			return nil
 		},
 	})
-	return probes, err
+	for _, t := range tracers { // One that failed has a sample in hand.
+		err = cmp.Or(err, t.close())
+	}
+	return err
 }

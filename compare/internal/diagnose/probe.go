@@ -21,7 +21,7 @@ const (
 // probe sets the effect of each layer, or of the most suspect if there are too many, from each sample's own errors.
 // Where clipping is most of the error, it also tries the layer without it, since a few large misses can matter less
 // than the rounding of all the rest.
-func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples [][]trace, opts runtime.Options) error {
+func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples []record, opts runtime.Options) error {
 	var suspects []int
 	for i, l := range d.Layers {
 		if l.Own.Noise == 0 {
@@ -37,8 +37,8 @@ func (d *Diagnosis) probe(ctx context.Context, set *dataset.Set, samples [][]tra
 		l := d.Layers[i]
 		for _, spareClipped := range []bool{false, true} {
 			disturb := func(sample, round int, values []float32) {
-				if own := samples[sample][i].own; round < len(own) {
-					l.addErrors(values, own[round], spareClipped)
+				if s := samples[sample]; round < len(s.traces[i].rounds) {
+					l.addErrors(values, s.stash, s.traces[i].rounds[round], spareClipped)
 				}
 			}
 			if !spareClipped || l.Clipped > 0 && 2*l.clippingNoise >= l.roundingNoise {
@@ -62,14 +62,15 @@ func (l *Layer) suspicion() float64 {
 	return max(l.Own.Noise/l.Own.Signal, float64(l.erased+l.Clipped)/float64(l.Count))
 }
 
-func (l *Layer) addErrors(values []float32, errors []float64, spareClipped bool) {
-	if len(values) != len(errors) {
+func (l *Layer) addErrors(values []float32, kept *stash, r round, spareClipped bool) {
+	if r.float == nil || len(values) != r.float.Shape.Elements() {
 		return
 	}
+	guided, float := metric.Reals(kept.get(r.guided)), kept.get(r.float).Floats()
 	lo, hi := metric.Range(l.Type)
 	for i, x := range l.rescaled(values) {
-		if !spareClipped || x >= lo && x <= hi {
-			values[i] = float32(float64(values[i]) + errors[i])
+		if miss := float64(guided[i]) - float64(float[i]); !math.IsNaN(miss) && (!spareClipped || x >= lo && x <= hi) {
+			values[i] = float32(float64(values[i]) + miss)
 		}
 	}
 }

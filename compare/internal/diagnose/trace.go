@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"math"
-	"slices"
 
 	"github.com/qtool-dev/qtool/internal/metric"
 	"github.com/qtool-dev/qtool/internal/simd/vec"
@@ -23,20 +22,24 @@ const (
 	runs
 )
 
-// trace is what one sample showed of one layer. Its lists have an entry for each time that the layer ran.
+// trace is what one sample showed of one layer.
 type trace struct {
 	Tally
-	truth, guided [][]float32
-	own           ownErrors
-	rounds        [runs]int
+	// rounds has an entry for each time that the layer ran, and seen counts those times in each run.
+	rounds []round
+	seen   [runs]int
 }
 
-// ownErrors holds what a layer got wrong by itself, each time that it ran. It needs float64: adding the error of a
-// mask of -1e9 that is stored as -20 must give -20.
-type ownErrors [][]float64
+// round holds a layer's results. Its own error is guided less float, which takes less room than that difference,
+// for it needs float64: adding the error of a mask of -1e9 that is stored as -20 must give -20.
+type round struct {
+	// truth is of the float run, until float takes its place. float is NaN where the error does not count.
+	truth, guided, float *parcel
+}
 
 // record is what one sample showed.
 type record struct {
+	*stash
 	traces []trace
 	// peaks holds the largest magnitude of each float value.
 	peaks map[*ir.Value]float64
@@ -57,15 +60,15 @@ func newTracer(layers []*Layer, instances []*runtime.Instance) *tracer {
 	t.take()
 	instances[floatRun].Observe(t.seeTruth)
 	instances[quantizedRun].Observe(t.against(quantizedRun, seeQuantized))
-	instances[guidedQuantizedRun].Intercept(t.against(guidedQuantizedRun, guideQuantized))
-	instances[guidedFloatRun].Intercept(t.against(guidedFloatRun, guideFloat))
+	instances[guidedQuantizedRun].Intercept(t.against(guidedQuantizedRun, t.guideQuantized))
+	instances[guidedFloatRun].Intercept(t.against(guidedFloatRun, t.guideFloat))
 	return t
 }
 
 // take returns the record so far, and begins the next.
 func (t *tracer) take() record {
 	r := t.record
-	t.record = record{make([]trace, len(t.layers)), map[*ir.Value]float64{}}
+	t.record = record{&stash{}, make([]trace, len(t.layers)), map[*ir.Value]float64{}}
 	return r
 }
 
@@ -76,52 +79,57 @@ func (t *tracer) seeTruth(v *ir.Value, tensor ir.Tensor) {
 	if lo, hi, _ := vec.FiniteRange(tensor.Floats()); lo <= hi {
 		t.peaks[v] = math.Max(t.peaks[v], float64(max(-lo, hi)))
 	}
-	if i, ok := t.layerOf[v]; ok && len(t.traces[i].truth) < mostRounds {
+	if i, ok := t.layerOf[v]; ok && len(t.traces[i].rounds) < mostRounds {
 		trace := &t.traces[i]
-		trace.truth = append(trace.truth, slices.Clone(tensor.Floats()))
-		trace.guided, trace.own = append(trace.guided, nil), append(trace.own, nil)
+		trace.rounds = append(trace.rounds, round{truth: t.put(tensor)})
 		trace.addTruth(t.layers[i], tensor)
 	}
 }
 
 // against returns an observer that calls see wherever a layer's result lines up with one of the float run.
-func (t *tracer) against(run int, see func(l *Layer, trace *trace, round int, tensor ir.Tensor)) func(*ir.Value, ir.Tensor) {
+func (t *tracer) against(run int, see func(l *Layer, tally *Tally, r *round, truth []float32, tensor ir.Tensor)) func(*ir.Value, ir.Tensor) {
 	return func(v *ir.Value, tensor ir.Tensor) {
 		i, ok := t.layerOf[v]
 		if !ok {
 			return
 		}
 		trace := &t.traces[i]
-		round := trace.rounds[run]
-		trace.rounds[run]++
-		if round < len(trace.truth) && len(trace.truth[round]) == tensor.Shape.Elements() {
-			see(t.layers[i], trace, round, tensor)
+		at := trace.seen[run]
+		trace.seen[run]++
+		if at < len(trace.rounds) && trace.rounds[at].truth.Shape.Elements() == tensor.Shape.Elements() {
+			see(t.layers[i], &trace.Tally, &trace.rounds[at], t.get(trace.rounds[at].truth).Floats(), tensor)
 		}
 	}
 }
 
-func seeQuantized(l *Layer, trace *trace, round int, tensor ir.Tensor) {
-	trace.Accumulated.Add(metric.Between(trace.truth[round], l.read(tensor, trace.truth[round])))
-	trace.addLevels(tensor)
+func seeQuantized(l *Layer, tally *Tally, _ *round, truth []float32, tensor ir.Tensor) {
+	tally.Accumulated.Add(metric.Between(truth, l.read(tensor, truth)))
+	tally.addLevels(tensor)
 }
 
-func guideQuantized(l *Layer, trace *trace, round int, tensor ir.Tensor) {
-	trace.guided[round] = l.read(tensor, trace.truth[round])
-	copy(tensor.Data, l.store(trace.truth[round]).Data)
+func (t *tracer) guideQuantized(l *Layer, _ *Tally, r *round, truth []float32, tensor ir.Tensor) {
+	if l.origin == nil {
+		r.guided = t.put(tensor)
+	} else { // To undo that may take the truth, which is not kept.
+		r.guided = t.put(ir.NewTensor(tensor.Shape, l.read(tensor, truth)))
+	}
+	copy(tensor.Data, l.store(truth).Data)
 }
 
-func guideFloat(l *Layer, trace *trace, round int, tensor ir.Tensor) {
-	values, guided := tensor.Floats(), trace.guided[round]
-	if guided == nil {
+func (t *tracer) guideFloat(l *Layer, tally *Tally, r *round, truth []float32, tensor ir.Tensor) {
+	if r.guided == nil {
 		return
 	}
-	own := make([]float64, len(values))
+	values, guided, own := tensor.Floats(), metric.Reals(t.get(r.guided)), tally.Own
 	for i, x := range values {
-		if truth, miss := float64(trace.truth[round][i]), float64(guided[i])-float64(x); metric.Finite(truth + miss) {
-			own[i] = miss
-			trace.Own.Add(metric.Sums{Signal: truth * truth, Noise: miss * miss})
+		if truth, miss := float64(truth[i]), float64(guided[i])-float64(x); metric.Finite(truth + miss) {
+			own.Add(metric.Sums{Signal: truth * truth, Noise: miss * miss})
+		} else {
+			values[i] = float32(math.NaN())
 		}
 	}
-	copy(values, l.read(l.store(trace.truth[round]), trace.truth[round]))
-	trace.own[round], trace.truth[round], trace.guided[round] = own, nil, nil
+	rounded := l.read(l.store(truth), truth)
+	t.replace(r.truth, tensor.Data)
+	tally.Own, r.truth, r.float = own, nil, r.truth
+	copy(values, rounded)
 }
