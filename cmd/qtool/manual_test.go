@@ -126,7 +126,10 @@ var (
 )
 
 func TestManualNamesRealFlags(t *testing.T) {
-	known := map[string]bool{"--help": true, "--version": true, "--repeats": true} // The last is the benchmark's.
+	known := map[string]bool{"--help": true, "--version": true}
+	for _, ofBenchmark := range []string{"--repeats", "--skip", "--budget", "--photos", "--large"} {
+		known[ofBenchmark] = true
+	}
 	for _, c := range commands {
 		for _, name := range c.flagNames() {
 			known[name] = true

@@ -1,1 +1,1 @@
-"""Measures qtool beside LiteRT, TensorFlow and AI Edge Quantizer. docs/performance.md gives the method."""
+"""Measures qtool beside LiteRT, TensorFlow and LiteRT Quantizer. docs/performance.md gives the method."""

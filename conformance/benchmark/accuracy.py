@@ -20,7 +20,7 @@ from harness.environments import MAIN, PEERS, TENSORFLOW, CrashError, Environmen
 from harness.measures import sqnr
 from harness.tool import Qtool
 
-_TOOLS = ("TensorFlow", "AI Edge Quantizer", "qtool")
+_TOOLS = ("TensorFlow", "LiteRT Quantizer", "qtool")
 
 
 @dataclass
@@ -81,7 +81,7 @@ def _measure(qtool: Qtool, model: models.Model, folder: Path) -> tuple[list[Scor
     verdict = json.loads(qtool("quantize", model.path, "--data", data, "--scheme", "int8", "-o", ours, "--json").stdout)
     files = [
         _peer(TENSORFLOW, peers.tensorflow, plain, data, folder / "tensorflow.tflite"),
-        _peer(PEERS, peers.ai_edge_quantizer, plain, data, folder / "ai_edge_quantizer.tflite"),
+        _peer(PEERS, peers.litert_quantizer, plain, data, folder / "litert_quantizer.tflite"),
         ours,
     ]
     scores = [judge.score_file(path) for path in files]

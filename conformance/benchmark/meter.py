@@ -13,4 +13,4 @@ if __name__ == "__main__":
     _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
     seconds = time.perf_counter() - start
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print("\n" + json.dumps({"status": status, "seconds": seconds, "megabytes": peak / 1e6}))
+    print("\n" + json.dumps({"status": os.waitstatus_to_exitcode(status), "seconds": seconds, "megabytes": peak / 1e6}))

@@ -1,14 +1,17 @@
 """The other tools, each in its own environment: `python -m benchmark.peers TOOL MODEL SAMPLES OUTPUT`.
 
-Each prints, as JSON on a last line, the seconds from the end of its imports to the end of its job.
+Each prints, as JSON on a last line, the seconds that it spent in invoke, or from the end of its imports on.
 The quantizers want a model with a signature and plain float weights.
 """
 
 import importlib
 import json
 import os
+import statistics
 import sys
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +23,7 @@ Seconds = dict[str, float]
 
 
 def add_signature(model: Path, output: Path) -> None:
-    """Copies a model, with a signature if it has none: AI Edge Quantizer calibrates only through one."""
+    """Copies a model, with a signature if it has none: LiteRT Quantizer calibrates only through one."""
     schema = importlib.import_module("ai_edge_litert.schema_py_generated")
     root = schema.ModelT.InitFromPackedBuf(model.read_bytes(), 0)
     main = root.subgraphs[0]
@@ -53,24 +56,35 @@ def _calibration(model: Path, samples: Path) -> dict[str | None, list[litert.Arr
     return {key: _feeds(ports, samples) for key, ports in _entries(litert.load(model, "optimized")).items()}
 
 
-def xnnpack(model: Path, samples: Path, output: Path) -> Seconds:
-    """Does the job of `qtool run`, and also times the calls of invoke alone."""
-    importlib.import_module("ai_edge_litert.interpreter")
-    start, invoking = time.perf_counter(), 0.0
+def _invocations(model: Path, samples: Path) -> list[Callable[[], float]]:
+    """Gives a function for each sample, which returns the seconds of one invoke with XNNPACK on one thread."""
     interpreter = litert.load(model, "xnnpack")
     ports = next(iter(_entries(interpreter).values()))
     interpreter.allocate_tensors()
-    results: dict[int, list[litert.Array]] = {port["index"]: [] for port in interpreter.get_output_details()}
-    for feed in _feeds(ports, samples):
+
+    def invoke(feed: litert.Arrays) -> float:
         for name, value in feed.items():
             interpreter.set_tensor(ports[name]["index"], value)
-        invoking -= time.perf_counter()
+        start = time.perf_counter()
         interpreter.invoke()
-        invoking += time.perf_counter()
-        for index, values in results.items():
-            values.append(interpreter.get_tensor(index))
-    np.savez(output, *map(np.stack, results.values()))
-    return {"loaded": time.perf_counter() - start, "invoking": invoking}
+        return time.perf_counter() - start
+
+    return [partial(invoke, feed) for feed in _feeds(ports, samples)]
+
+
+def xnnpack_median(model: Path, samples: Path, _output: Path) -> Seconds:
+    """Times the first sample as `qtool bench` does: after one run, at least three more, for half a second."""
+    invoke = _invocations(model, samples)[0]
+    invoke()
+    times: list[float] = []
+    while len(times) < 3 or sum(times) < 0.5:
+        times.append(invoke())
+    return {"invoke": statistics.median_high(times)}
+
+
+def xnnpack_pass(model: Path, samples: Path, _output: Path) -> Seconds:
+    """Adds up the time of invoke over the samples."""
+    return {"invoke": sum(invoke() for invoke in _invocations(model, samples))}
 
 
 def tensorflow(model: Path, samples: Path, output: Path) -> Seconds:
@@ -84,17 +98,17 @@ def tensorflow(model: Path, samples: Path, output: Path) -> Seconds:
     return {"loaded": time.perf_counter() - start}
 
 
-def ai_edge_quantizer(model: Path, samples: Path, output: Path) -> Seconds:
+def litert_quantizer(model: Path, samples: Path, output: Path) -> Seconds:
     """Applies the static int8 recipe."""
     quantizer = importlib.import_module("ai_edge_quantizer.quantizer")
     recipe = importlib.import_module("ai_edge_quantizer.recipe")
     start = time.perf_counter()
     job = quantizer.Quantizer(str(model), recipe.static_wi8_ai8())
-    statistics = job.calibrate(_calibration(model, samples), num_threads=os.cpu_count())
-    job.quantize(statistics, enable_progress_report=False).export_model(str(output), overwrite=True)
+    ranges = job.calibrate(_calibration(model, samples), num_threads=os.cpu_count())
+    job.quantize(ranges, enable_progress_report=False).export_model(str(output), overwrite=True)
     return {"loaded": time.perf_counter() - start}
 
 
 if __name__ == "__main__":
-    tools = {tool.__name__: tool for tool in (xnnpack, tensorflow, ai_edge_quantizer)}
+    tools = {tool.__name__: tool for tool in (xnnpack_median, xnnpack_pass, tensorflow, litert_quantizer)}
     print("\n" + json.dumps(tools[sys.argv[1]](*map(Path, sys.argv[2:]))))
