@@ -69,7 +69,7 @@ type Choice struct {
 	Dynamic   bool
 	PerTensor bool
 	BlockSize int
-	// Ranges is nil for the observed extremes.
+	// Ranges is nil for the observed extremes. It must be comparable.
 	Ranges calibrate.Estimator
 	Reason string
 }
@@ -115,10 +115,11 @@ type planner struct {
 	producer  map[*ir.Value]*step
 	consumers map[*ir.Value][]*step
 	// needed is the range that all consumers of a value need, and neededAt that of one use of a constant.
-	needed   map[*ir.Value]Span
-	neededAt map[Use]Span
-	groups   map[holding]*group
-	groupAt  map[Use]*group
+	needed    map[*ir.Value]Span
+	neededAt  map[Use]Span
+	estimates map[estimation]*Span
+	groups    map[holding]*group
+	groupAt   map[Use]*group
 	// idleScale serves values that were always zero.
 	idleScale float64
 	peaks     map[any][]float32

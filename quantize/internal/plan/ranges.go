@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -30,6 +29,7 @@ func (p *planner) neededBy(in operand) Span {
 
 // findRanges goes back from each function's results, and gives every value the range that its consumers need.
 func (p *planner) findRanges() {
+	p.runEstimators()
 	visible := map[*ir.Value]Span{}
 	read := func(in operand, window, need Span) {
 		need = need.within(window)
@@ -102,14 +102,11 @@ func (p *planner) estimate(consumer *ir.Op, v *ir.Value) Span {
 		return span
 	}
 	stats, producer := p.stats.Of(v), p.Producer[v]
-	if consumer != nil && consumer.Custom == "" && !ops.Named(consumer.Kind).Has(ops.NeedsExtremes) && (producer != nil || !p.SpareInputs) {
-		if estimator := p.Choose(cmp.Or(producer, consumer)).Ranges; estimator != nil {
-			lo, hi := estimator.Range(stats)
-			// A detector's few high scores are all that it has to say.
-			if consumer.Kind == "LOGISTIC" && p.handedOver(consumer.Outputs[0]) {
-				hi = stats.Max
-			}
-			span = Span{float64(lo), float64(hi)}
+	if estimator := p.estimatorFor(consumer, v); estimator != nil {
+		span = *p.estimates[estimation{estimator, v}]
+		// A detector's few high scores are all that it has to say.
+		if consumer.Kind == "LOGISTIC" && p.handedOver(consumer.Outputs[0]) {
+			span.Hi = float64(stats.Max)
 		}
 	}
 	if !p.Tight {
