@@ -66,24 +66,31 @@ func (o *Output) Add(shape ir.Shape, want, got []float32) Sums {
 
 // addRow returns the row's sums, and the summed squares of got.
 func (o *Output) addRow(columns []line, want, got []float32) (row line, power float64) {
+	var signal, noise, total, count, peak float64 // The compiler would keep a line in memory, at thrice the time.
+	want, got = want[:len(columns)], got[:len(columns)]
 	for i := range columns {
 		x, y := float64(want[i]), float64(got[i])
-		if !Finite(x) {
+		if x-x != 0 {
 			o.NonFinite++
 			if x == y || math.IsNaN(x) && math.IsNaN(y) {
 				continue
 			}
 			x, y = 0, math.Inf(1)
 		}
-		one := line{Sums{x * x, (x - y) * (x - y)}, x, 1, math.Abs(x)}
-		columns[i].add(one)
-		row.add(one)
-		power += y * y
-		if distance := math.Abs(x - y); !(distance <= o.MaxError) {
+		c, size, distance := &columns[i], math.Abs(x), math.Abs(x-y)
+		c.Signal, c.Noise, c.total, c.count = c.Signal+x*x, c.Noise+distance*distance, c.total+x, c.count+1
+		signal, noise, total, count, power = signal+x*x, noise+distance*distance, total+x, count+1, power+y*y
+		if size > c.peak {
+			c.peak = size
+		}
+		if size > peak {
+			peak = size
+		}
+		if !(distance <= o.MaxError) {
 			o.MaxError = max(o.MaxError, distance)
 		}
 	}
-	return row, power
+	return line{Sums{signal, noise}, total, count, peak}, power
 }
 
 func cosine(s Sums, power float64) float64 {
