@@ -46,21 +46,26 @@ func (s *Set) warnings() (warnings []string) {
 		sampleBytes += in.Bytes()
 	}
 	checked := min(s.Len(), mostChecked, max(leastChecked, checkedBytes/sampleBytes))
+	glances := make([]*glance, checked)
+	onAllCores(checked, func(i int, sample *Sample) { glances[i] = s.glanceAt(i*s.Len()/checked, sample) })
 	var repeated, constant []string
-	var sample Sample
-	seen, raw := map[digest]string{}, map[int]rawPixels{}
-	for i := range checked {
-		if s.Read(i*s.Len()/checked, &sample) != nil {
+	seen, raw, oneToken := map[digest]string{}, map[int]rawPixels{}, false
+	for _, g := range glances {
+		if g == nil {
 			return warnings
 		}
-		s.addRawPixels(raw, i*s.Len()/checked, &sample)
-		key := digestOf(sample.Inputs)
-		if isConstant(sample.Inputs) {
-			constant = append(constant, sample.Name)
-		} else if first, ok := seen[key]; ok {
-			repeated = append(repeated, sample.Name+" equals "+first)
+		for i, r := range g.raw {
+			if before, ok := raw[i]; ok {
+				r.lo, r.hi = min(r.lo, before.lo), max(r.hi, before.hi)
+			}
+			raw[i] = r
+		}
+		if oneToken = g.oneToken; g.constant {
+			constant = append(constant, g.name)
+		} else if first, ok := seen[g.digest]; ok {
+			repeated = append(repeated, g.name+" equals "+first)
 		} else {
-			seen[key] = sample.Name
+			seen[g.digest] = g.name
 		}
 	}
 	for i, in := range s.inputs() {
@@ -69,8 +74,7 @@ func (s *Set) warnings() (warnings []string) {
 				"(most models take 0..1 or -1..1), or save them as floats if the model does take raw pixels", in.port, r.stored, display.Span(r.lo, r.hi)))
 		}
 	}
-	oneToken := len(sample.Inputs) == 1 && sample.Inputs[0].DType == ir.Int32 && sample.Inputs[0].Shape.Elements() == 1 // Texts repeat them.
-	if 100*len(repeated) >= notablePercent*checked && checked > 0 && !oneToken {
+	if 100*len(repeated) >= notablePercent*checked && checked > 0 && !oneToken { // Texts repeat their tokens.
 		warnings = append(warnings, fmt.Sprintf("%d of %d samples checked are duplicates (%s), which add nothing to the ranges; "+
 			"check that the data was not saved from a reused buffer", len(repeated), checked, repeated[0]))
 	}
@@ -81,15 +85,34 @@ func (s *Set) warnings() (warnings []string) {
 	return warnings
 }
 
+// glance is what the checks need of one sample.
+type glance struct {
+	name               string
+	digest             digest
+	constant, oneToken bool
+	raw                map[int]rawPixels
+}
+
+// glanceAt returns nil if the sample cannot be read.
+func (s *Set) glanceAt(index int, sample *Sample) *glance {
+	if s.Read(index, sample) != nil {
+		return nil
+	}
+	in := sample.Inputs
+	oneToken := len(in) == 1 && in[0].DType == ir.Int32 && in[0].Shape.Elements() == 1
+	return &glance{sample.Name, digestOf(in), isConstant(in), oneToken, s.rawPixelsOf(index, sample)}
+}
+
 // rawPixels is the range of the integers that feed a float image.
 type rawPixels struct {
 	stored string
 	lo, hi float32
 }
 
-// addRawPixels widens the ranges, by input, to those of a sample. An input whose metadata gives its range is left out.
-func (s *Set) addRawPixels(ranges map[int]rawPixels, index int, sample *Sample) {
+// rawPixelsOf gives the ranges of a sample by input. An input whose metadata gives its range is left out.
+func (s *Set) rawPixelsOf(index int, sample *Sample) map[int]rawPixels {
 	p, _ := s.locate(index)
+	ranges := map[int]rawPixels{}
 	for i, in := range p.inputs {
 		stored := sample.read[i].DType.String()
 		if p.whole[in.port] {
@@ -101,12 +124,9 @@ func (s *Set) addRawPixels(ranges map[int]rawPixels, index int, sample *Sample) 
 		if _, stated := statedNormalization(s.module, in); stated || in.DType != ir.Float32 || !isImage || min(layout.size.X, layout.size.Y) < leastImageSide {
 			continue
 		}
-		r := rawPixels{stored, slices.Min(sample.Inputs[i].Floats()), slices.Max(sample.Inputs[i].Floats())}
-		if before, ok := ranges[i]; ok {
-			r.lo, r.hi = min(r.lo, before.lo), max(r.hi, before.hi)
-		}
-		ranges[i] = r
+		ranges[i] = rawPixels{stored, slices.Min(sample.Inputs[i].Floats()), slices.Max(sample.Inputs[i].Floats())}
 	}
+	return ranges
 }
 
 // digest joins two checksums that processors compute at the speed of memory.

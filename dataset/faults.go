@@ -101,25 +101,32 @@ func (l *loader) check(s *Set) (faults []error) {
 // readAll reads the samples on all cores, and gives the error of each.
 func (l *loader) readAll(s *Set) []error {
 	errs, done := make([]error, s.Len()), 0
-	var next atomic.Int64
 	var counting sync.Mutex
+	onAllCores(len(errs), func(i int, sample *Sample) {
+		p, row := s.locate(i)
+		errs[i] = p.check(row, sample)
+		counting.Lock()
+		defer counting.Unlock()
+		if done++; l.Progress != nil {
+			l.Progress("checking samples", done, len(errs))
+		}
+	})
+	return errs
+}
+
+// onAllCores calls work for each number below count, with a sample to read into.
+func onAllCores(count int, work func(i int, sample *Sample)) {
+	var next atomic.Int64
 	var group sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() {
 			var sample Sample
-			for i := int(next.Add(1)) - 1; i < len(errs); i = int(next.Add(1)) - 1 {
-				p, row := s.locate(i)
-				errs[i] = p.check(row, &sample)
-				counting.Lock()
-				if done++; l.Progress != nil {
-					l.Progress("checking samples", done, len(errs))
-				}
-				counting.Unlock()
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				work(i, &sample)
 			}
 		})
 	}
 	group.Wait()
-	return errs
 }
 
 func (p *part) check(row int, sample *Sample) error {

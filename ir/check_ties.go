@@ -26,8 +26,11 @@ func checkSameScale(op *Op, row *ops.Op) error {
 	case op.Kind == "CONCATENATION" && dtype == Uint8: // This one kernel rescales.
 		same = false
 	}
+	if !same {
+		return nil
+	}
 	for _, v := range values {
-		if err := tied(values[0], v); same && err != nil {
+		if err := tied(values[0], v); err != nil {
 			return err
 		}
 	}

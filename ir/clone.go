@@ -30,8 +30,9 @@ func (m *Module) Clone() *Module {
 
 // clone returns a function with ops and values of its own, which calls the same functions as f.
 func (f *Func) clone() *Func {
-	values := map[*Value]*Value{}
-	for _, v := range f.Values() {
+	originals := f.Values()
+	values := make(map[*Value]*Value, len(originals))
+	for _, v := range originals {
 		values[v] = new(*v)
 	}
 	clone := &Func{Name: f.Name, Inputs: translate(f.Inputs, values), Outputs: translate(f.Outputs, values)}

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/x448/float16"
+
+	"github.com/qtool-dev/qtool/internal/simd/vec"
 )
 
 // Ints returns the stored elements of an integer or boolean tensor.
@@ -65,6 +67,12 @@ func quantize[T int8 | int16 | int32 | int64](t Type, values []float32) []byte {
 
 func quantizeRun[T int8 | int16 | int32 | int64](stored []T, values []float32, dtype DType, scale float32, zero int64) {
 	least, most := dtype.Limits()
+	if bytes, ok := any(stored).([]int8); ok && dtype == Int8 && zero == 0 && scale > 0 && len(values) >= 32 {
+		if _, _, nonFinite := vec.FiniteRange(values); nonFinite == 0 { // Most weights are so. The vector loop stores NaN otherwise.
+			vec.Quantize(bytes, values, scale, 0)
+			return
+		}
+	}
 	most = min(most, 1<<62)
 	lo, hi, wide := float64(least)-float64(zero), float64(most)-float64(zero), dtype.Bits() > 16
 	for i, x := range values {

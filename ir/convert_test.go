@@ -18,6 +18,15 @@ func TestQuantizeRoundsAwayAndSaturates(t *testing.T) {
 	}
 }
 
+func TestQuantizeStoresNaNAsZeroInALongRun(t *testing.T) {
+	values := make([]float32, 64)
+	values[0], values[1] = float32(math.NaN()), 2.5
+	got := ir.Quantize(ir.Type{DType: ir.Int8, Shape: ir.Shape{64}, Quant: ir.PerTensor(1, 0)}, values)
+	if diff := cmp.Diff([]int{0, 3}, got.Ints()[:2]); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestQuantizeFollowsItsFormula(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	values := make([]float32, 2*3*400)

@@ -1,7 +1,5 @@
 package ir
 
-import "slices"
-
 // Module is a whole model.
 type Module struct {
 	// Funcs holds the main function first.
@@ -81,11 +79,10 @@ func (v *Value) Const() bool { return v != nil && v.Data != nil }
 
 // Values lists every value of the function once, in order of first mention.
 func (f *Func) Values() []*Value {
-	var values []*Value
-	seen := map[*Value]bool{nil: true}
-	add := func(lists ...[]*Value) {
-		for _, v := range slices.Concat(lists...) {
-			if !seen[v] {
+	values, seen := make([]*Value, 0, f.aboutValues()), make(map[*Value]bool, f.aboutValues())
+	add := func(list []*Value) {
+		for _, v := range list {
+			if v != nil && !seen[v] {
 				seen[v] = true
 				values = append(values, v)
 			}
@@ -93,11 +90,16 @@ func (f *Func) Values() []*Value {
 	}
 	add(f.Inputs)
 	for _, op := range f.Ops {
-		add(op.Inputs, op.Intermediates, op.Outputs)
+		add(op.Inputs)
+		add(op.Intermediates)
+		add(op.Outputs)
 	}
 	add(f.Outputs)
 	return values
 }
+
+// aboutValues is a size for a map of the values, which would otherwise spend most of its time growing.
+func (f *Func) aboutValues() int { return 2 * len(f.Ops) }
 
 // Values lists the values of all functions.
 func (m *Module) Values() []*Value {

@@ -12,7 +12,7 @@ func Verify(m *Module) error {
 	if len(m.Funcs) == 0 {
 		return errors.New("the model has no function")
 	}
-	owner, index := map[*Value]*Func{}, map[*Func]int{}
+	owner, index := make(map[*Value]*Func, m.Funcs[0].aboutValues()), map[*Func]int{}
 	for i, f := range m.Funcs {
 		index[f] = i
 		if err := verifyFunc(f, owner); err != nil {

@@ -3,7 +3,6 @@ package ir
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -30,10 +29,15 @@ func verifyForm(op *Op) error {
 	case len(op.Calls) == 0 && op.Kind == "STABLEHLO_CASE":
 		return errors.New("it has no branch")
 	}
-	for _, name := range slices.Sorted(maps.Keys(op.Options)) { // Sorted, so that the first error is always the same.
-		if err := verifyOption(row.Field(name), op.Options[name]); err != nil {
-			return fmt.Errorf("option %q %w", name, err)
+	var first string // of the bad options, so that the error is always the same
+	var fault error
+	for name, value := range op.Options {
+		if err := verifyOption(row.Field(name), value); err != nil && (fault == nil || name < first) {
+			first, fault = name, err
 		}
+	}
+	if fault != nil {
+		return fmt.Errorf("option %q %w", first, fault)
 	}
 	return verifyOperands(op, row)
 }

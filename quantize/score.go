@@ -3,6 +3,7 @@ package quantize
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/qtool-dev/qtool/compare"
 	"github.com/qtool-dev/qtool/dataset"
@@ -18,8 +19,10 @@ import (
 // score runs the model as it was read back, reports on the best samples at hand, and words the verdict.
 func (r *Result) score(ctx context.Context, facts verdict.Run, opts Options) (err error) {
 	b := facts.Final
-	facts.Cost = b.Recipe.Target.Cost(b.Written, len(b.File), facts.Float)
-	r.Model, r.Bytes, r.Cost = b.File, len(b.File), facts.Cost
+	r.Model, r.Bytes = b.File, len(b.File)
+	var costing sync.WaitGroup // It may run both models, on one core.
+	costing.Go(func() { r.Cost = b.Recipe.Target.Cost(b.Written, len(b.File), facts.Float) })
+	defer costing.Wait()
 	for _, port := range graph.Ports(b.Written) {
 		r.Ports = append(r.Ports, Port{port.Signature, port.Name, port.Input, port.Value.DType, port.Value.Scale(), int(port.Value.ZeroPoint())})
 	}
@@ -54,7 +57,8 @@ func (r *Result) score(ctx context.Context, facts verdict.Run, opts Options) (er
 	if err != nil {
 		return err
 	}
-	facts.Accuracy, r.Inputs = r.Accuracy, inputRanges(b, facts.Check.Inputs)
+	costing.Wait()
+	facts.Cost, facts.Accuracy, r.Inputs = r.Cost, r.Accuracy, inputRanges(b, facts.Check.Inputs)
 	facts.Advise = func() string {
 		if opts.sweep != nil {
 			return "`qtool quantize` gives advice"

@@ -3,7 +3,6 @@ package tflite
 import (
 	"fmt"
 	"maps"
-	"slices"
 	"unsafe"
 
 	flatbuffers "github.com/google/flatbuffers/go"
@@ -38,17 +37,25 @@ func newBuilder(size, spare int) *builder {
 // fields holds a table's fields by slot. An entry is a uint8, int32, int64, float32, bool or offset.
 type fields map[int]any
 
-func (b *builder) table(f fields) offset {
-	slots := slices.Sorted(maps.Keys(f))
-	count := 0
-	if len(slots) > 0 {
-		count = slots[len(slots)-1] + 1
+// bySlot has nil for a field that is absent.
+func (f fields) bySlot() []any {
+	values := make([]any, 0, 16)
+	for slot, value := range f {
+		for len(values) <= slot {
+			values = append(values, nil)
+		}
+		values[slot] = value
 	}
-	b.StartObject(count)
+	return values
+}
+
+func (b *builder) table(f fields) offset {
+	values := f.bySlot()
+	b.StartObject(len(values))
 	for _, narrow := range []bool{false, true} { // Bytes go last, where they need the least padding.
-		for _, slot := range slots {
-			if isNarrow(f[slot]) == narrow {
-				b.prepend(f[slot])
+		for slot, value := range values {
+			if value != nil && isNarrow(value) == narrow {
+				b.prepend(value)
 				b.Slot(slot)
 			}
 		}
@@ -91,8 +98,10 @@ func lean(f fields) fields {
 
 func (b *builder) sharedTable(f fields) offset {
 	var key []byte
-	for _, slot := range slices.Sorted(maps.Keys(f)) {
-		key = fmt.Appendf(key, "%d %T %v,", slot, f[slot], f[slot])
+	for slot, value := range f.bySlot() {
+		if value != nil {
+			key = fmt.Appendf(key, "%d %T %v,", slot, value, value)
+		}
 	}
 	if b.tables[string(key)] == 0 {
 		b.tables[string(key)] = b.table(f)

@@ -3,6 +3,7 @@ package graph
 import (
 	"slices"
 
+	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
 )
 
@@ -21,7 +22,8 @@ type Links struct {
 
 // Link finds the producer and the uses of every value in the functions.
 func Link(funcs ...*ir.Func) Links {
-	links := Links{Producer: map[*ir.Value]*ir.Op{}, Uses: map[*ir.Value][]Use{}, returned: map[*ir.Value]bool{}}
+	count := lists.Sum(funcs, func(f *ir.Func) int { return len(f.Ops) })
+	links := Links{Producer: make(map[*ir.Value]*ir.Op, count), Uses: make(map[*ir.Value][]Use, 2*count), returned: map[*ir.Value]bool{}}
 	use := func(op *ir.Op, values []*ir.Value) {
 		for i, v := range values {
 			if v != nil {

@@ -47,7 +47,8 @@ func unpack(archive *io.SectionReader, member *zip.File, spool *Spool) (*io.Sect
 	copyTo := func(w io.Writer) error {
 		contents, err := member.Open()
 		if err == nil {
-			_, err = io.Copy(w, contents)
+			// The struct hides the ReadFrom of io.Discard, which reads in small pieces.
+			_, err = io.CopyBuffer(struct{ io.Writer }{w}, contents, make([]byte, min(member.UncompressedSize64, 256<<10)+1))
 		}
 		if err != nil && spool.err == nil {
 			return fmt.Errorf("the archive is damaged (%w); save or copy it again", err)
