@@ -128,6 +128,13 @@ func (b Build) back(to int) Build {
 	return b
 }
 
+// Closed returns the build without the way back to its earlier stages, each of which may hold a copy of the weights.
+// It cannot be varied.
+func (b Build) Closed() Build {
+	b.before = nil
+	return b
+}
+
 // Restart returns the build as [Start] gave it.
 func (b Build) Restart() Build {
 	for b.before != nil {

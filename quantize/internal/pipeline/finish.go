@@ -40,7 +40,7 @@ func (b Build) mended() (*ir.Module, error) {
 	return m, cmp.Or(b.Recipe.Target.Mend(m), b.addSaveRestore(m))
 }
 
-// Estimate gives the cost of the file, for a build that has only to finish.
+// Estimate gives the cost of the file, for a build that has been lowered.
 func (b Build) Estimate() (cost.Estimate, error) {
 	m, err := b.mended()
 	if err != nil {

@@ -37,6 +37,7 @@ const (
 	StageNorms = "stage-norms"
 	Equalize   = "equalize"
 	Plan       = "plan"
+	Fit        = "fit"
 	Finish     = "finish"
 	End        = ""
 	Transform  = "respell"
@@ -48,7 +49,7 @@ var stages = []stage{
 	{keepingComposites, []string{keepingComposites}, nil, keepComposites},
 	{"adapt", lists.Map(adaptations, func(a adaptation) string { return a.name }), nil, adapt},
 	{Simplify, namesOf(streamline.Passes(streamline.Options{Remeasured: true})), func(r recipe.Recipe) any { return r.Uses(recipe.Simplify) }, simplify},
-	{measure, nil, func(r recipe.Recipe) any { return [2]bool{r.NeedsHistograms(), r.Uses(recipe.DropOutliers)} }, takeStatistics},
+	{measure, nil, measuredWith, takeStatistics},
 	methodStage(recipe.Respell, respell.Propose),
 	methodStage(recipe.BalanceHeads, heads.Balance),
 	methodStage(recipe.SplitOutliers, outliers.Split),
@@ -66,10 +67,14 @@ var stages = []stage{
 	transformStage(Equalize, equalize.Propose, func(r recipe.Recipe) (float64, bool) { return r.Equalization, r.Uses(recipe.Equalize) }),
 	{Plan, nil, nil, makePlan},
 	{"lower", lower.Passes, nil, lowerPlan},
-	{"fit", nil, nil, fitWeights},
+	{Fit, nil, nil, fitWeights},
 	{narrowingSums, []string{narrowingSums}, nil, narrowSums},
 	{Finish, nil, nil, finish},
 	{name: End},
+}
+
+func measuredWith(r recipe.Recipe) any {
+	return [2]bool{r.Calibrated() && r.NeedsHistograms(), r.Uses(recipe.DropOutliers)}
 }
 
 func respellsNorms(r recipe.Recipe) bool { return r.Uses(recipe.Simplify) && r.Calibrated() }

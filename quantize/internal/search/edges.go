@@ -6,6 +6,7 @@ import (
 
 	"github.com/qtool-dev/qtool/calibrate"
 	"github.com/qtool-dev/qtool/internal/drive"
+	"github.com/qtool-dev/qtool/internal/executor"
 	"github.com/qtool-dev/qtool/internal/graph"
 	"github.com/qtool-dev/qtool/internal/lists"
 	"github.com/qtool-dev/qtool/ir"
@@ -33,7 +34,8 @@ func (s *searcher) addFloatEdges(ctx context.Context, b pipeline.Build) (pipelin
 	r = b.Recipe
 	stats := b.Stats
 	if err == nil && !r.Calibrated() {
-		const enough = 64 // The statistics serve only to find the edges.
+		const passes, least, most = 8, 16, 64 // The statistics serve only to find the edges.
+		enough := executor.Samples(executor.Sizes{}.Work(b.Float), passes, least, most)
 		stats, err = calibrate.Measure(ctx, b.Float, drive.Spread(b.Samples, enough), calibrate.Options{Runtime: b.Runtime})
 	}
 	if err != nil {

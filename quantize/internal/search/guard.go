@@ -98,13 +98,21 @@ func (s *searcher) guard(ctx context.Context, start pipeline.Build) (*Candidate,
 	// The other methods leave the graph as it is, so these are to blame for time or RAM beyond that of plain min/max.
 	// Outlier tokens leave no doubt that they are needed.
 	const worthTrying = 0.02
-	if runsDearer(tried[0].Cost, tried[1].Cost, worthTrying) && rounds == nil && !s.HasLimits() && !s.outlierTokens {
+	forCost := runsDearer(tried[0].Cost, tried[1].Cost, worthTrying) && rounds == nil && !s.HasLimits() && !s.outlierTokens
+	if forCost {
 		rounds = append(rounds, unreshaped, unsimplified)
 	}
 	for _, vary := range rounds {
 		builds = nil
 		for _, r := range vary(winner.Recipe, s.prepared.Recipe) {
-			builds = append(builds, winner.With(r))
+			b, err := winner.With(r).Until(ctx, pipeline.Fit)
+			if err != nil {
+				return nil, err
+			}
+			// Fitting is the dear part of a trial, and the cost is known before it.
+			if cost, err := b.Estimate(); !forCost || err != nil || Dearer(winner.Cost, cost, worthTrying/4) {
+				builds = append(builds, b)
+			}
 		}
 		more, err := s.try(ctx, builds...)
 		if err != nil {

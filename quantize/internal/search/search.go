@@ -99,6 +99,11 @@ func Run(ctx context.Context, prepared pipeline.Build, opts Options) (Outcome, e
 		s.Final = s.Winner.Extend(s.Final.Samples, s.HeldOut)
 	}
 	s.Final.Watch, s.Final.Runtime = prepared.Watch, prepared.Runtime
+	for _, c := range []*Candidate{s.Winner, s.Unwidened, s.Unlimited, s.Damaged, s.Best} {
+		if c != nil {
+			c.Build = c.Closed()
+		}
+	}
 	return s.Outcome, err
 }
 
