@@ -42,8 +42,10 @@ func (e Estimate) String() string {
 		ram += fmt.Sprint(", at its peak in ", e.Peak)
 	}
 	time := fmt.Sprintf("%s for %s", display.Time(e.Time, e.TimeUnit), display.Large(float64(e.MultiplyAdds), "multiply-adds"))
-	if e.FloatTime > 0 {
-		time += "; " + display.Ratio(e.Time/e.FloatTime) + " times that of float"
+	if ratio := display.Ratio(e.Time / e.FloatTime); ratio == "1" {
+		time += "; the same as float"
+	} else if e.FloatTime > 0 {
+		time += "; " + ratio + " times that of float"
 	}
 	rows := [][]string{{"", "flash", display.Bytes(e.FlashBytes)}, {"", "RAM", ram}, {"", "time", time}}
 	if e.Accelerator != "" {

@@ -111,3 +111,12 @@ func TestMasksStayOnTheU85(t *testing.T) {
 		t.Errorf("got %v and %.1f dB in\n%s", found, result.Accuracy.WorstSQNR(), ir.Format(reread(t, result)))
 	}
 }
+
+func TestAdviceIsNotToDoWhatWasJustDone(t *testing.T) {
+	m, data, _ := fashion(t)
+	recipe := quantize.Recipe{Target: "ethos-u", Rules: []quantize.Rule{{Op: "SOFTMAX", Precision: "float"}}}
+	warnings := mustRun(t, m, data, quantize.Options{Effort: "fast", Recipe: recipe}).Warnings
+	if len(warnings) != 3 || slices.ContainsFunc(warnings, func(w string) bool { return !strings.Contains(w, "--keep-float") }) {
+		t.Errorf("got %q", warnings)
+	}
+}

@@ -105,12 +105,17 @@ func firstBroken(rules []rule, op *ir.Op) *rule {
 	return nil
 }
 
+// Remedy is the fix of a finding whose op has a type that the target lacks, and could have another.
+func (t *Target) Remedy() string { return "quantize the float model with --target " + t.Name }
+
 func (t *Target) missingKernel(op *ir.Op, dtype ir.DType) *rule {
-	requantize := "quantize the float model with --target " + t.Name
+	requantize := t.Remedy()
 	x, types := data(op), t.kernels[kind(op)]
 	switch text := fmt.Sprintf("%s runs it in %v, not in %s", t.Name, types, dtype); {
 	case types == nil && (slices.Contains(t.legalized, op.Kind) && !slices.Contains(strings.Fields(indexedBy32Bits), op.Kind) || t.respellings[op.Kind] != nil):
 		return &rule{text: t.Name + " has no such op", fix: requantize + ", which replaces its usual forms"}
+	case types == nil && op.Kind == "DEQUANTIZE":
+		return &rule{text: t.Name + " has no such op", fix: requantize}
 	case types == nil:
 		return &rule{text: t.Name + " has no such op", fix: "replace it in the source model, or cut it off with qtool extract"}
 	case x != nil && x.Quant != nil, dtype == ir.Float16, dtype == ir.Float32 && ops.Named(op.Kind).Has(ops.Int8):

@@ -141,6 +141,9 @@ func (v *Verdict) target(run Run) {
 	for len(findings) > 0 {
 		first, before := findings[0], len(findings)
 		findings = slices.DeleteFunc(findings, func(f target.Finding) bool { return f.Rule == first.Rule && f.Kind == first.Kind })
+		if first.Fix == t.Remedy() { // That was just done.
+			first.Fix = "this file has ops or ports of that type; leave out any flag or rule that asks for it, such as --keep-float or --io"
+		}
 		text := fmt.Sprintf("on %s: %v", t.Name, first)
 		if more := before - len(findings) - 1; more > 0 {
 			text += fmt.Sprintf(" (and %d more like it)", more)
