@@ -47,8 +47,8 @@ func draw[T Lane | int32 | byte](random *rand.Rand, count, limit int) []T {
 func checkTiles[T Lane, Out Lane | int32 | byte](
 	t *testing.T, random *rand.Rand, inLimit int, setUp func(*Tile[T]) (multiply func([]Out, *Tile[T]), finish func(sum int64, c int) Out),
 ) {
-	for n := range 2 * 2 * 14 * 5 {
-		width, depthwise, rows, taps := 8<<(n%2), n/2%2 == 1, 1+n/4%14, []int{1, 2, 3, 9, 40}[n/56]
+	for n := range 2 * 2 * 32 * 5 {
+		width, depthwise, rows, taps := 8<<(n%2), n/2%2 == 1, 1+n/4%32, []int{1, 3, 4, 10, 41}[n/128]
 		group := Group[T]()
 		if depthwise && group == 4 { // Raw tiles are never depthwise.
 			continue

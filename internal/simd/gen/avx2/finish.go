@@ -33,7 +33,8 @@ func constant(name string, words []uint32) Mem {
 }
 
 // places returns the addresses of the results of each row.
-func (b *block) places() (addresses [tile.Rows]Mem) {
+func (b *block) places() []Mem {
+	addresses := make([]Mem, len(b.sums))
 	out, places := pointer("out"), elements("places")
 	for r := range addresses {
 		addresses[r] = b.address(out, places, r, b.OutSize)
@@ -51,7 +52,7 @@ func (b *block) storeSums() {
 
 func (b *block) finishFloats(finish Mem) {
 	lo, hi := fresh(VBROADCASTSS, finish.Offset(tile.FloatLo)), fresh(VBROADCASTSS, finish.Offset(tile.FloatHi))
-	for _, sum := range slices.Concat(b.sums[:]...) {
+	for _, sum := range slices.Concat(b.sums...) {
 		VMAXPS(sum, lo, sum) // In this order of operands, NaN passes through.
 		VMINPS(sum, hi, sum)
 	}
@@ -84,7 +85,7 @@ func (b *block) finishBytes(finish Mem) {
 		}
 	}
 	zero := fresh(VPBROADCASTW, finish.Offset(tile.ByteZero))
-	words := narrow(slices.Concat(b.sums[:]...), VPACKSSDW)
+	words := narrow(slices.Concat(b.sums...), VPACKSSDW)
 	for _, w := range words {
 		VPMULHRSW(half15, w, w) // (w+1) >> 1
 		VPADDW(zero, w, w)
@@ -116,7 +117,7 @@ func (b *block) finishWords(finish Mem) {
 		}
 	}
 	lo, hi := fresh(VPBROADCASTW, finish.Offset(tile.WordLo)), fresh(VPBROADCASTW, finish.Offset(tile.WordHi))
-	words := narrow(slices.Concat(b.sums[:]...), VPACKSSDW)
+	words := narrow(slices.Concat(b.sums...), VPACKSSDW)
 	for _, w := range words {
 		VPERMQ(U8(0xd8), w, w)
 		VPMAXSW(lo, w, w)

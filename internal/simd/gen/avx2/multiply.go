@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -8,12 +10,12 @@ import (
 	"github.com/qtool-dev/qtool/internal/simd/gen/tile"
 )
 
-// block is a kernel and its registers: 6 rows of sums, in one vector or two each.
+// block is a tile of a kernel and its registers: some rows of sums, in one vector or two each.
 type block struct {
 	tile.Kernel
 	row  reg.GPVirtual
-	in   [tile.Rows]Mem
-	sums [tile.Rows][]vector
+	in   []Mem
+	sums [][]vector
 }
 
 // The sums and the weights have fixed registers. Left to itself, avo spills over into those of AVX-512.
@@ -27,9 +29,28 @@ var (
 
 func multiply(kernel tile.Kernel) {
 	TEXT(kernel.Symbol(), NOSPLIT, "func(in, panel, out, finish *byte, rows, places, taps []int32)")
-	b := &block{Kernel: kernel, row: zero()}
-
+	row := zero()
 	Label("tile")
+	if kernel.Depthwise || kernel.Width < 16 {
+		multiplyRows(kernel, row, tile.Rows)
+		return
+	}
+	// Five rows still keep the multipliers busy, so up to five such tiles end a list that would leave a part of one.
+	left, endings := length("rows"), GP64()
+	SUBQ(row, left)
+	MOVQ(U32(1<<5|1<<10|1<<15|1<<20|1<<25), endings)
+	CMPQ(left, U8(25))
+	JGT(LabelRef("whole"))
+	BTQ(left, endings)
+	JCC(LabelRef("whole"))
+	multiplyRows(kernel, row, tile.Rows-1)
+	Label("whole")
+	multiplyRows(kernel, row, tile.Rows)
+}
+
+// multiplyRows computes a tile from the given row on, and then goes on to the next or returns.
+func multiplyRows(kernel tile.Kernel, row reg.GPVirtual, count int) {
+	b := &block{Kernel: kernel, row: row, in: make([]Mem, count), sums: make([][]vector, count)}
 	in, rows := pointer("in"), elements("rows")
 	for r := range b.in {
 		b.in[r] = b.address(in, rows, r, b.InSize)
@@ -46,7 +67,14 @@ func multiply(kernel tile.Kernel) {
 	panel, taps, tap := pointer("panel"), elements("taps"), length("taps")
 	LEAQ(taps.Idx(tap, 4), taps.Base)
 	NEGQ(tap)
-	Label("step")
+	step := fmt.Sprint("step", count)
+	done := fmt.Sprint("done", count)
+	if !b.Depthwise {
+		b.unrolledSteps(panel, taps, tap)
+		TESTQ(tap, tap)
+		JZ(LabelRef(done))
+	}
+	Label(step)
 	offset := GP64()
 	MOVL(taps.Idx(tap, 4), offset.As32())
 	if b.PairsTaps() {
@@ -60,16 +88,36 @@ func multiply(kernel tile.Kernel) {
 		ADDQ(U8(4*b.Width), panel.Base)
 		INCQ(tap)
 	}
-	JNZ(LabelRef("step"))
+	JNZ(LabelRef(step))
+	Label(done)
 
 	if b.PairsTaps() {
 		b.restoreOrder()
 	}
 	finishes[b.Finish](b, pointer("finish"))
-	ADDQ(U8(tile.Rows), b.row)
+	ADDQ(U8(count), b.row)
 	CMPQ(b.row, length("rows"))
 	JLT(LabelRef("tile"))
 	leave()
+}
+
+// unrolledSteps takes four taps at a time while there are so many.
+func (b *block) unrolledSteps(panel, taps Mem, tap reg.Register) {
+	const steps = 4
+	top, end := fmt.Sprint("steps", len(b.sums)), fmt.Sprint("rest", len(b.sums))
+	CMPQ(tap, I8(-steps))
+	JGT(LabelRef(end))
+	Label(top)
+	for k := range steps {
+		offset := GP64()
+		MOVL(taps.Idx(tap, 4).Offset(4*k), offset.As32())
+		b.step(b.columns(panel.Offset(4*b.Width*k)), offset)
+	}
+	ADDQ(U32(steps*4*b.Width), panel.Base)
+	ADDQ(U8(steps), tap)
+	CMPQ(tap, I8(-steps))
+	JLE(LabelRef(top))
+	Label(end)
 }
 
 // address looks up row r of the current tile in a list of offsets.
