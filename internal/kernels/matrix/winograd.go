@@ -15,7 +15,7 @@ const (
 	// biasTerm is the one term that is added to all four outputs.
 	biasTerm = 5
 	// partPatches is how many patches are multiplied at a time. Their terms stay in the nearer caches.
-	partPatches = 4 * simd.TileRows
+	partPatches = 8 * simd.TileRows
 	// With fewer channels or patches than these, the transforms cost more than they save.
 	leastWinogradChannels, leastWinogradPatches = 16, 2 * simd.TileRows
 )
@@ -46,6 +46,9 @@ func newWinograd(f *floatForm, panels []panel) *winograd {
 	w.lines, w.columns = (w.down.steps+1)/2, (w.across.steps+1)/2
 	if len(w.down.taps) != 3 || len(w.across.taps) != 3 || w.down.stride != 1 || w.across.stride != 1 ||
 		min(f.depth, f.width) < leastWinogradChannels || w.patches() < leastWinogradPatches || w.keptBytes() > maxKeptBytes {
+		return nil
+	}
+	if w.down.steps*w.across.steps < 3*w.lines*w.columns { // Too much of the patches would jut out.
 		return nil
 	}
 	return w
