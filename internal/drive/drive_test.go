@@ -177,11 +177,12 @@ func TestCancel(t *testing.T) {
 
 func TestSpareThreadsShareALargeLayer(t *testing.T) {
 	const large = `func main(x: float32[1]) {
-		steps: float32[65536] = RANGE(float32[]{0}, float32[]{65536}, float32[]{1})
-		scaled: float32[65536] = MUL(steps, x)
-		waves: float32[65536] = SIN(scaled)
-		square: float32[256,256] = RESHAPE(waves, int32[2]{256, 256})
-		y: float32[256,256] = BATCH_MATMUL(square, square)
+		steps: float32[262144] = RANGE(float32[]{0}, float32[]{262144}, float32[]{1})
+		scaled: float32[262144] = MUL(steps, x)
+		waves: float32[262144] = SIN(scaled)
+		square: float32[512,512] = RESHAPE(waves, int32[2]{512, 512})
+		product: float32[512,512] = BATCH_MATMUL(square, square)
+		y: float32[512,512] = SOFTMAX(product, beta=0.01)
 		return y }`
 	set, m := open(t, large, dataset.Options{}, 0.37, 0.11), golden.Parse(t, large)
 	want := outputs(t, set, compile(t, runtime.Options{Threads: 1}, m), drive.Job{})

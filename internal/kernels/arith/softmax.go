@@ -13,14 +13,22 @@ import (
 	"github.com/qtool-dev/qtool/ir"
 )
 
-// rowwise prepares an op that works on each row along the last axis. The work slice is as long as a row.
-func rowwise[O, T ir.Element](n *kernels.Node, f func(dst []O, x []T, work []int32) error) (kernels.Eval, error) {
+// rowLength gives the output the input's shape, and returns the size of the last axis.
+func rowLength(n *kernels.Node) (int, error) {
 	shape := n.In[0].Shape
 	if len(shape) == 0 {
-		return nil, errors.New("the input is a scalar; want rank 1 or more")
+		return 0, errors.New("the input is a scalar; want rank 1 or more")
 	}
 	n.Out[0].Shape = shape
-	length := shape[len(shape)-1]
+	return shape[len(shape)-1], nil
+}
+
+// rowwise prepares an op that works on each row along the last axis. The work slice is as long as a row.
+func rowwise[O, T ir.Element](n *kernels.Node, f func(dst []O, x []T, work []int32) error) (kernels.Eval, error) {
+	length, err := rowLength(n)
+	if err != nil {
+		return nil, err
+	}
 	scratch := kernels.Scratch[int32](n, length)
 	return func() error {
 		dst, x, work := out[O](n), in[T](n, 0), scratch()
@@ -63,13 +71,25 @@ func exponentials(dst, x, spare []float32, beta float32) (top, sum float32) {
 	return top, spare[0]
 }
 
+// floatSoftmax divides its rows among threads, since in a long sequence's attention it costs as much as a layer.
 func floatSoftmax(n *kernels.Node) (kernels.Eval, error) {
-	beta, spare := n.Float("beta"), make([]float32, 1)
-	return rowwise(n, func(dst, x []float32, _ []int32) error {
-		_, sum := exponentials(dst, x, spare, beta)
-		vec.Affine(0, 1/sum).Apply(dst, dst)
-		return nil
-	})
+	const cost, partElements = 40, 1 << 14
+	length, err := rowLength(n)
+	if err != nil {
+		return nil, err
+	}
+	beta, size, step := n.Float("beta"), n.In[0].Shape.Elements(), max(partElements/max(length, 1), 1)*max(length, 1)
+	return kernels.Divide(n, kernels.ThreadsFor(n, cost*size), (size+step-1)/step, func() func(int) {
+		spare := kernels.Scratch[float32](n, 1)
+		return func(part int) {
+			dst, x, spare := out[float32](n), in[float32](n, 0), spare()
+			for at := part * step; at < min((part+1)*step, size); at += length {
+				row := dst[at:][:length]
+				_, sum := exponentials(row, x[at:][:length], spare, beta)
+				vec.Affine(0, 1/sum).Apply(row, row)
+			}
+		}
+	}), nil
 }
 
 func floatLogSoftmax(n *kernels.Node) (kernels.Eval, error) {

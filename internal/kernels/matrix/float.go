@@ -56,10 +56,10 @@ func (f *floatForm) Multiply(out []byte, t *simd.Tile[float32], p int, _ *worksp
 	simd.MultiplyFloats(ir.View[float32](out), t, &f.finishes[p])
 }
 
-func (f *floatForm) Dot(out []byte, x []float32, weights int, _ *workspace) {
-	sums, lo, hi := ir.View[float32](out)[:f.width], f.finishes[0].Lo, f.finishes[0].Hi
+func (f *floatForm) Dot(out []byte, x []float32, weights, channel, count int, _ *workspace) {
+	sums, lo, hi := ir.View[float32](out)[:count], f.finishes[0].Lo, f.finishes[0].Hi
 	simd.DotFloats(sums, x, ir.View[float32](f.weights.Data)[weights:], f.widthStride)
-	for c, bias := range f.biases {
+	for c, bias := range f.biases[channel:][:count] {
 		sums[c] = min(max(sums[c]+bias, lo), hi)
 	}
 }

@@ -96,8 +96,8 @@ func (f *hybridForm) Multiply(out []byte, t *simd.Tile[int16], _ int, _ *workspa
 	simd.MultiplySums(ir.View[int32](out), t)
 }
 
-func (f *hybridForm) Dot(out []byte, x []int16, weights int, _ *workspace) {
-	simd.DotInts(ir.View[int32](out)[:f.width], x, ir.View[int8](f.storedWeights())[weights:], f.widthStride)
+func (f *hybridForm) Dot(out []byte, x []int16, weights, _, count int, _ *workspace) {
+	simd.DotInts(ir.View[int32](out)[:count], x, ir.View[int8](f.storedWeights())[weights:], f.widthStride)
 }
 
 // scaleSums turns the sums in the output into real values.

@@ -38,10 +38,10 @@ func (f *rawForm) Multiply(out []byte, t *simd.Tile[int8], index int, w *workspa
 	}
 }
 
-func (f *rawForm) Dot(out []byte, x []int8, weights int, w *workspace) {
-	sums := w.sums[:f.width]
+func (f *rawForm) Dot(out []byte, x []int8, weights, channel, count int, w *workspace) {
+	sums := w.sums[:count]
 	simd.DotRaw(sums, x, ir.View[int8](f.storedWeights())[weights:], f.widthStride, f.padding)
-	f.finishSums(out, sums, 0, w)
+	f.finishSums(out, sums, channel, w)
 }
 
 func (f *rawForm) finishSums(out []byte, sums []int32, channel int, w *workspace) {

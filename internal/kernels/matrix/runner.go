@@ -11,6 +11,9 @@ import (
 // maxDotRows is how many rows multiply the weights where they lie, one at a time. More are worth a tile.
 const maxDotRows = 2
 
+// dotCost is how much longer a multiply-add takes in a dot product, which waits for memory, than in a tile.
+const dotCost = 4
+
 // partsPerThread is enough that threads end at about the same time, even if one starts late.
 const partsPerThread = 8
 
@@ -21,8 +24,8 @@ type form[T simd.Lane] interface {
 	ReadWeights(dst []T, start int)
 	// Multiply computes a tile of panel p.
 	Multiply(out []byte, t *simd.Tile[T], p int, w *workspace)
-	// Dot computes one row, with the weights from their element on.
-	Dot(out []byte, x []T, weights int, w *workspace)
+	// Dot computes count channels of one row, from the given one on. Their weights begin at the element weights.
+	Dot(out []byte, x []T, weights, channel, count int, w *workspace)
 	// Abilities reports whether Dot can be used, and whether Multiply needs the workspace's sums.
 	Abilities() (dots, sums bool)
 }
@@ -78,7 +81,11 @@ func newRunner[T simd.Lane](l *layer, panels []panel, f form[T]) (kernels.Eval, 
 			need.spilled = max(need.spilled, results*r.outSize())
 		}
 	}
-	threads := l.threads(r.plans[0].depth)
+	cost := r.plans[0].depth
+	if r.dots {
+		cost *= dotCost
+	}
+	threads := l.threads(cost)
 	r.planShares(threads)
 	return kernels.Divide(l, threads, l.batches*r.bands*(len(r.shares)-1), func() func(int) { return r.newWorker(need).do }), nil
 }
@@ -86,7 +93,7 @@ func newRunner[T simd.Lane](l *layer, panels []panel, f form[T]) (kernels.Eval, 
 // planShares cuts the panels if the bands are too few for the threads. Panels that overlap stay together.
 func (r *runner[T]) planShares(threads int) {
 	count := 1
-	if threads > 1 && !r.dots {
+	if threads > 1 {
 		count = max(threads*partsPerThread/(r.batches*r.bands), 1)
 	}
 	r.shares = []int{0}

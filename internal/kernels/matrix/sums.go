@@ -96,14 +96,14 @@ func (s *summer) pieceLanes(depth int) int {
 	return s.piece
 }
 
-func (s *summer) Dot(out []byte, x []int16, weights int, w *workspace) {
-	sums, totals, piece := w.sums[:s.width], w.totals[:s.width], s.pieceLanes(len(x))
+func (s *summer) Dot(out []byte, x []int16, weights, channel, count int, w *workspace) {
+	sums, totals, piece := w.sums[:count], w.totals[:count], s.pieceLanes(len(x))
 	clear(totals)
 	for lane := 0; lane < len(x); lane += piece {
 		simd.DotInts(sums, x[lane:min(lane+piece, len(x))], ir.View[int8](s.storedWeights())[weights+lane:], s.widthStride)
 		addSums(totals, sums, 1)
 	}
-	s.finish(out, totals, 0)
+	s.finish(out, totals, channel)
 }
 
 func (s *summer) Multiply(out []byte, t *simd.Tile[int16], index int, w *workspace) {

@@ -27,6 +27,9 @@ func TestThreadsChangeNoBit(t *testing.T) {
 		{dense, []ir.Tensor{f(40, 2000), f(107, 2000)}},
 		{dense, []ir.Tensor{f(40, 2000), q(ir.Int8, 107, 2000)}},
 		{dense, []ir.Tensor{q(ir.Int16, 40, 2000), q(ir.Int8, 107, 2000)}},
+		{dense, []ir.Tensor{f(2, 1001), f(1103, 1001), f(1103)}},
+		{dense, []ir.Tensor{f(2, 1001), q(ir.Int8, 1103, 1001)}},
+		{dense, []ir.Tensor{q(ir.Int8, 2, 1001), q(ir.Int8, 1103, 1001), q(ir.Int32, 1103)}},
 		{product, []ir.Tensor{q(ir.Int8, 3, 120, 200), q(ir.Int8, 3, 200, 120)}},
 		{convolution("CONV_2D", 1), []ir.Tensor{f(2, 35, 33, 32), f(29, 3, 3, 32)}},
 		{convolution("CONV_2D", 2), []ir.Tensor{f(1, 70, 70, 32), f(29, 3, 3, 32)}},
@@ -40,7 +43,7 @@ func TestThreadsChangeNoBit(t *testing.T) {
 		}
 		var results [2][]byte
 		for k, threads := range []int{1, 3} {
-			n := newNode(test.op, i%4 != 3, out, test.operands...)
+			n := newNode(test.op, test.op.Kind != product.Kind, out, test.operands...)
 			h := n.Host.(*host)
 			h.threads = threads
 			eval, err := prepare(n)

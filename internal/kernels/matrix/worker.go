@@ -66,7 +66,7 @@ func (w *worker[T]) do(part int) {
 	out := w.out.Data[batch*(len(w.out.Data)/w.batches)+(s.outStart+step*s.axes[0].outStride)*w.outSize():]
 	in := w.input(s, b, x*w.xBatch, step)
 	if w.dots {
-		w.dotBand(out, in, s, b, weights)
+		w.dotBand(out, in, s, b, part%shares, weights)
 		return
 	}
 	// Assembly cannot be interrupted, so a long band goes in pieces.
@@ -89,10 +89,12 @@ func (w *worker[T]) input(s *sweep, b *band, origin, step int) []T {
 	return w.staged[:b.staged+slack]
 }
 
-func (w *worker[T]) dotBand(out []byte, in []T, s *sweep, b *band, weights int) {
+func (w *worker[T]) dotBand(out []byte, in []T, s *sweep, b *band, share, weights int) {
+	first, last := w.panels[w.shares[share]], w.panels[w.shares[share+1]-1]
+	weights, count := weights*w.weightsBatch+first.channel*w.widthStride, last.channel+last.count-first.channel
 	for row := range b.rows.Len() {
 		x := in[b.rows.At(row):][:s.runs[0].count]
-		w.form.Dot(out[b.places.At(row)*w.outSize():], x, weights*w.weightsBatch, &w.workspace)
+		w.form.Dot(out[(b.places.At(row)+first.channel)*w.outSize():], x, weights, first.channel, count, &w.workspace)
 	}
 }
 
