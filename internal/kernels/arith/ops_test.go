@@ -40,6 +40,8 @@ func TestFormsBeyondLiteRT(t *testing.T) {
 		{"float32[2]", "int8[2]<0.125:-8> = QUANTIZE(x)", bytesOf[float32](-1e9, 1e9), []float32{-15, 16.875}},
 		{"float32[2]", "bfloat16[2] = CAST(x)", bytesOf[float32](257, 259), []float32{256, 260}},
 		{"int8[3]<0.5>", "int8[3]<0.5> = DIV(x, int8[]<0.5>{100})", bytesOf[int8](1, -2, 100), []float32{0, 0, 1}},
+		{"float32[1,1,10,1]", "float32[1,1,4,1] = AVERAGE_POOL_2D(x, filter_height=1, filter_width=3, stride_h=1, stride_w=3, padding=SAME)",
+			bytesOf[float32](1, 3, 0, 0, 0, 1, 1, 1, 7, 9), []float32{2, 0, 1, 8}},
 	} {
 		got, err := runner(t, c.input, c.op, c.x)()
 		if err != nil {
