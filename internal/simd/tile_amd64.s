@@ -69,6 +69,7 @@ tile:
 	NEGQ    R11
 	CMPQ    R11, $-4
 	JGT     rest6
+	PCALIGN $0x40
 
 steps6:
 	MOVL         (R10)(R11*4), R12
@@ -243,6 +244,7 @@ tile:
 	NEGQ    R10
 	CMPQ    R10, $-4
 	JGT     rest5
+	PCALIGN $0x40
 
 steps5:
 	MOVL         (R9)(R10*4), R11
@@ -439,6 +441,7 @@ whole:
 	NEGQ    R11
 	CMPQ    R11, $-4
 	JGT     rest6
+	PCALIGN $0x40
 
 steps6:
 	MOVL         (R10)(R11*4), R12
@@ -654,6 +657,7 @@ tile:
 	MOVQ    taps_len+88(FP), R11
 	LEAQ    (R10)(R11*4), R10
 	NEGQ    R11
+	PCALIGN $0x40
 
 step6:
 	MOVL         (R10)(R11*4), R12
@@ -749,6 +753,7 @@ tile:
 	MOVQ    taps_len+88(FP), R11
 	LEAQ    (R10)(R11*4), R10
 	NEGQ    R11
+	PCALIGN $0x40
 
 step6:
 	MOVL         (R10)(R11*4), R12
@@ -864,6 +869,7 @@ tile:
 	NEGQ    R11
 	CMPQ    R11, $-4
 	JGT     rest6
+	PCALIGN $0x40
 
 steps6:
 	MOVL         (R10)(R11*4), R12
@@ -1054,6 +1060,7 @@ tile:
 	NEGQ    R10
 	CMPQ    R10, $-4
 	JGT     rest5
+	PCALIGN $0x40
 
 steps5:
 	MOVL         (R9)(R10*4), R11
@@ -1278,6 +1285,7 @@ whole:
 	NEGQ    R11
 	CMPQ    R11, $-4
 	JGT     rest6
+	PCALIGN $0x40
 
 steps6:
 	MOVL         (R10)(R11*4), R12
@@ -1534,6 +1542,7 @@ tile:
 	MOVQ    taps_len+88(FP), R11
 	LEAQ    (R10)(R11*4), R10
 	NEGQ    R11
+	PCALIGN $0x40
 
 step6:
 	MOVL        (R10)(R11*4), R12
@@ -1667,6 +1676,7 @@ tile:
 	MOVQ        taps_len+88(FP), R11
 	LEAQ        (R10)(R11*4), R10
 	NEGQ        R11
+	PCALIGN     $0x40
 
 step6:
 	MOVL        (R10)(R11*4), R12
@@ -1807,6 +1817,7 @@ tile:
 	NEGQ    R11
 	CMPQ    R11, $-4
 	JGT     rest6
+	PCALIGN $0x40
 
 steps6:
 	MOVL         (R10)(R11*4), R12
@@ -2089,6 +2100,7 @@ tile:
 	NEGQ    R10
 	CMPQ    R10, $-4
 	JGT     rest5
+	PCALIGN $0x40
 
 steps5:
 	MOVL         (R9)(R10*4), R11
@@ -2456,6 +2468,7 @@ whole:
 	NEGQ    R11
 	CMPQ    R11, $-4
 	JGT     rest6
+	PCALIGN $0x40
 
 steps6:
 	MOVL         (R10)(R11*4), R12
@@ -2880,6 +2893,7 @@ tile:
 	MOVQ    taps_len+88(FP), R11
 	LEAQ    (R10)(R11*4), R10
 	NEGQ    R11
+	PCALIGN $0x40
 
 step6:
 	MOVL         (R10)(R11*4), R12
@@ -3105,6 +3119,7 @@ tile:
 	MOVQ        taps_len+88(FP), R11
 	LEAQ        (R10)(R11*4), R10
 	NEGQ        R11
+	PCALIGN     $0x40
 
 step6:
 	MOVL         (R10)(R11*4), R12
@@ -3413,6 +3428,7 @@ tile:
 	NEGQ    R11
 	CMPQ    R11, $-4
 	JGT     rest6
+	PCALIGN $0x40
 
 steps6:
 	MOVL         (R10)(R11*4), R12
@@ -3680,6 +3696,7 @@ tile:
 	NEGQ    R10
 	CMPQ    R10, $-4
 	JGT     rest5
+	PCALIGN $0x40
 
 steps5:
 	MOVL         (R9)(R10*4), R11
@@ -4021,6 +4038,7 @@ whole:
 	NEGQ    R11
 	CMPQ    R11, $-4
 	JGT     rest6
+	PCALIGN $0x40
 
 steps6:
 	MOVL         (R10)(R11*4), R12
@@ -4417,6 +4435,7 @@ tile:
 	MOVQ    taps_len+88(FP), R11
 	LEAQ    (R10)(R11*4), R10
 	NEGQ    R11
+	PCALIGN $0x40
 
 step6:
 	MOVL         (R10)(R11*4), R12
@@ -4627,6 +4646,7 @@ tile:
 	MOVQ        taps_len+88(FP), R11
 	LEAQ        (R10)(R11*4), R10
 	NEGQ        R11
+	PCALIGN     $0x40
 
 step6:
 	MOVL         (R10)(R11*4), R12

@@ -3,6 +3,7 @@ package main
 
 import (
 	. "github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/ir"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 
@@ -68,6 +69,9 @@ func zero() reg.GPVirtual {
 	XORL(counter.As32(), counter.As32())
 	return counter
 }
+
+// alignLoop starts what follows on a cache line. Otherwise a loop's speed varies by some percent with the code before it.
+func alignLoop() { Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(64)}}) }
 
 func leave() {
 	VZEROUPPER()

@@ -74,6 +74,9 @@ func multiplyRows(kernel tile.Kernel, row reg.GPVirtual, count int) {
 		TESTQ(tap, tap)
 		JZ(LabelRef(done))
 	}
+	if b.Depthwise {
+		alignLoop()
+	}
 	Label(step)
 	offset := GP64()
 	MOVL(taps.Idx(tap, 4), offset.As32())
@@ -107,6 +110,7 @@ func (b *block) unrolledSteps(panel, taps Mem, tap reg.Register) {
 	top, end := fmt.Sprint("steps", len(b.sums)), fmt.Sprint("rest", len(b.sums))
 	CMPQ(tap, I8(-steps))
 	JGT(LabelRef(end))
+	alignLoop()
 	Label(top)
 	for k := range steps {
 		offset := GP64()
