@@ -52,6 +52,7 @@ type span struct{ lo, hi, count float64 }
 
 // nonzero lists the bins but that of zero, which quantizes without error whatever the range.
 func (v *ValueStats) nonzero() (spans []span, count float64) {
+	spans = make([]span, 0, len(v.Histogram.filled))
 	for b := range v.Histogram.Bins() {
 		if b.Lo != b.Hi {
 			spans = append(spans, span{float64(v.clamp(b.Lo)), float64(v.clamp(b.Hi)), float64(b.Count)})
@@ -98,17 +99,22 @@ func cuts(spans []span, end float64) []cut {
 		return list[:1]
 	}
 	for i := range list {
-		c := &list[i]
-		c.at = end * (1 - 0.8*float64(i)/32)
-		for _, s := range spans {
+		list[i].at = end * (1 - 0.8*float64(i)/32)
+	}
+	for _, s := range spans {
+		for i := len(list) - 1; i >= 0; i-- { // Most spans lie within even the deepest cut.
+			c := &list[i]
 			near, far := s.lo-c.at, s.hi-c.at
 			if end < 0 {
 				near, far = -far, -near
 			}
-			switch { // The mean square of the excess, for values spread evenly from near to far.
-			case near >= 0:
+			if far <= 0 {
+				break
+			}
+			// The mean square of the excess, for values spread evenly from near to far.
+			if near >= 0 {
 				c.loss += s.count * (near*near + near*far + far*far) / 3
-			case far > 0:
+			} else {
 				c.loss += s.count * far * far * far / (3 * (far - near))
 			}
 		}

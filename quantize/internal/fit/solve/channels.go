@@ -97,6 +97,7 @@ var unclamped = simd.FloatFinish{Lo: float32(math.Inf(-1)), Hi: float32(math.Inf
 // add takes in the first rows of the planes.
 func (m *moments) add(sums []float64, rows int) {
 	if m.origins == nil {
+		m.origins = make([]float32, 0, (m.count-1)*Plane)
 		for plane := range slices.Chunk(m.planes[:(m.count-1)*Plane], Plane) {
 			mean := make([]float32, Lanes)
 			vec.Sum(mean, plane, rows, Lanes)
