@@ -206,6 +206,7 @@ def test_micro_computes_what_we_do(qtool, model, scheme, tmp_path):
     recurrent = model.about["state"] == "reset"
     theirs = np.stack([y for [y] in MICRO.call(embedded.invoke, path.read_bytes(), steps, reset=recurrent)])
     # Micro's LSTM takes its sigmoid and tanh from a table, which is worth two steps of an int8.
-    np.testing.assert_allclose(
-        theirs.astype(int), ours.reshape(theirs.shape), rtol=0, atol=(limits.max + 1) // 64 if recurrent else 0
-    )
+    # Its int16 softmax is one step from LiteRT's in about one value of 500.
+    int16_softmax = scheme == "int16x8" and "SOFTMAX" in qtool("inspect", path).stdout
+    slack = (limits.max + 1) // 64 if recurrent else int(int16_softmax)
+    np.testing.assert_allclose(theirs.astype(int), ours.reshape(theirs.shape), rtol=0, atol=slack)

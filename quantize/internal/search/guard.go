@@ -17,10 +17,14 @@ const leastGain = 0.2
 
 func (c *Candidate) objective() float64 { return c.Decibels() - c.price }
 
-// clearlyBeats asks for a lead in the task, or else of one standard error.
+// clearlyBeats asks for a lead in the task, or else of one standard error of the difference.
 func (c *Candidate) clearlyBeats(other *Candidate) bool {
-	_, standardError := c.score()
-	return c.leadsInTask(other) || !other.leadsInTask(c) && c.objective()-other.objective() > standardError
+	_, own := c.score()
+	_, theirs := other.score()
+	if c.Recipe.Methods == 0 { // Losing to plain min/max is the worse mistake, so that answers only for its own luck.
+		theirs = 0
+	}
+	return c.leadsInTask(other) || !other.leadsInTask(c) && c.objective()-other.objective() > math.Hypot(own, theirs)
 }
 
 // leadsInTask reports whether a candidate does its task better than luck explains. Figures such as top-1 are too
