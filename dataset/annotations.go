@@ -3,6 +3,7 @@ package dataset
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,7 +59,9 @@ func (l *loader) addBoxes(objects []object, frame picture.Frame, placed picture.
 		}
 		b.Left, b.Top = placed.Point(b.Left*width, b.Top*height)
 		b.Right, b.Bottom = placed.Point(b.Right*width, b.Bottom*height)
-		if frame.Fit == picture.Crop {
+		if !((b.Right-b.Left)+(b.Bottom-b.Top) < math.MaxFloat32) {
+			return fmt.Errorf("a box reaches from %g, %g to %g, %g; give finite numbers that fit the image", o.Left, o.Top, o.Right, o.Bottom)
+		} else if frame.Fit == picture.Crop {
 			b.Left, b.Top, b.Right, b.Bottom = max(b.Left, 0), max(b.Top, 0), min(b.Right, 1), min(b.Bottom, 1)
 		}
 		if b.Class += l.LabelOffset; b.Left < b.Right && b.Top < b.Bottom {

@@ -69,6 +69,10 @@ func TestFaultyBoxes(t *testing.T) {
 		"b.csv: it has three columns of a box...":                        {"b.csv", "file,x1,y1,x2\nd/images/val/a.png,0,0,2"},
 		"c.json: annotation 1 has ...the bbox [NaN 0 1 1]...": {
 			"c.json", `{"images": [{"id": 1, "file_name": "d/images/val/a.png"}], "annotations": [{"image_id": 1, "category_id": 1, "bbox": [null, 0, 1, 1]}]}`},
+		"c.json: annotation 1 has ...the category_id 1e+30...": {
+			"c.json", `{"images": [{"id": 1, "file_name": "d/images/val/a.png"}], "annotations": [{"image_id": 1, "category_id": 1e30, "bbox": [0, 0, 1, 1]}]}`},
+		"...a.png: a box reaches from 0, 0 to 1, +Inf; give finite...": {
+			"c.json", `{"images": [{"id": 1, "file_name": "d/images/val/a.png"}], "annotations": [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 1, "Inf"]}]}`},
 		"c.json: annotation 1 has the image_id 2...": {
 			"c.json", `{"images": [{"id": 1, "file_name": "d/images/val/a.png"}], "annotations": [{"image_id": 2, "bbox": [0, 0, 1, 1]}]}`},
 	} {

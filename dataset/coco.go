@@ -83,7 +83,8 @@ func (l *loader) readCOCO(path string, file *io.SectionReader, inputs []input) (
 	}
 	for n, a := range coco.Annotations {
 		i, listed := positions[fmt.Sprint(a.Image)]
-		if !listed || len(a.Box) != 4 || !(min(a.Box[2], a.Box[3], a.Category-first) >= 0) || math.IsNaN(float64(a.Box[0]+a.Box[1])) {
+		class := int(a.Category - first)
+		if !listed || class < 0 || cocoNumber(class) != a.Category-first || len(a.Box) != 4 || !(min(a.Box[2], a.Box[3]) >= 0) || math.IsNaN(float64(a.Box[0]+a.Box[1])) {
 			return nil, fmt.Errorf(`annotation %d has the image_id %v, the category_id %v and the bbox %v; `+
 				`want one of the "images", one of the "categories", and [left, top, width, height]`, n+1, a.Image, a.Category, a.Box)
 		}
@@ -93,7 +94,7 @@ func (l *loader) readCOCO(path string, file *io.SectionReader, inputs []input) (
 		if inPixels {
 			width, height = 1, 1
 		}
-		box := fromCorner(int(a.Category-first), float64(a.Box[0]/width), float64(a.Box[1]/height), float64(a.Box[2]/width), float64(a.Box[3]/height))
+		box := fromCorner(class, float64(a.Box[0]/width), float64(a.Box[1]/height), float64(a.Box[2]/width), float64(a.Box[3]/height))
 		box.Crowd = slices.Contains([]any{1.0, true, "1"}, a.Crowd)
 		entries[i].objects = append(entries[i].objects, object{box, inPixels, names[a.Category]})
 	}

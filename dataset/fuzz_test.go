@@ -94,3 +94,44 @@ func checkSamples(t *testing.T, set *dataset.Set) error {
 	}
 	return nil
 }
+
+// FuzzAnnotations holds that every box which is read has a class, and a finite area.
+func FuzzAnnotations(f *testing.F) {
+	const photo = "d/images/val/a.png"
+	forms := []struct{ path, source, seed string }{
+		{"d/labels/val/a.txt", "d/images", "1 0.25 0.25 0.5 0.5\n0 0 0 0.5 0.1 0.2 0.5"},
+		{"b.csv", "b.csv", "file,class,x1,y1,x2,y2\n" + photo + ",1,0,0,2,1"},
+		{"b.csv", "b.csv", "file,label,cx,cy,w,h\n" + photo + ",dog,.5,.5,.2,.1"},
+		{"c.json", "c.json", `{"images": [{"id": 7, "file_name": "` + photo + `", "width": 4, "height": 2}],
+			"annotations": [{"image_id": 7, "category_id": 2, "bbox": [0, 0, "2", 1], "iscrowd": 1}], "categories": [{"id": 2, "name": "dog"}]}`},
+	}
+	for i, form := range forms {
+		for _, number := range []string{"2", "1e30", "-1e308", "1e-320", "Inf", "NaN"} {
+			for at := range strings.Count(form.seed, "2") {
+				parts := strings.Split(form.seed, "2")
+				f.Add(strings.Join(parts[:at+1], "2")+number+strings.Join(parts[at+1:], "2"), uint8(i), uint8(at))
+			}
+		}
+	}
+	folder, m := f.TempDir(), model(square)
+	writeFiles(folder, withPhotos(files{}))
+	f.Fuzz(func(t *testing.T, contents string, format, resize uint8) {
+		form, opts := forms[int(format)%len(forms)], fitted([]string{"stretch", "pad", "crop"}[resize%3])
+		opts.Classes = []string{"cat", "dog"}
+		writeFiles(folder, files{form.path: contents})
+		defer func() { check(os.Remove(folder + "/" + form.path)) }()
+		data, err := dataset.Open(m, []string{folder + "/" + form.source}, opts)
+		if err != nil {
+			return
+		}
+		defer data.Close()
+		var sample dataset.Sample
+		for i := 0; i < data[0].Len() && data[0].Read(i, &sample) == nil; i++ {
+			for _, b := range sample.Boxes {
+				if b.Class < 0 || !(b.Left < b.Right && b.Top < b.Bottom) || math.IsInf((b.Right-b.Left)*(b.Bottom-b.Top), 0) {
+					t.Errorf("sample %d has the box %+v", i, b)
+				}
+			}
+		}
+	})
+}
