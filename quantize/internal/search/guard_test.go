@@ -11,8 +11,10 @@ import (
 
 func scored(sqnr, margin float64, bytes int) *Candidate {
 	output := compare.Output{SQNR: sqnr, SQNRLow: sqnr - margin, SQNRHigh: sqnr + margin}
-	price := priceOf(cost.Estimate{FlashBytes: bytes}, target.Named("micro"))
-	return &Candidate{Score: Score{price: price, Report: &compare.Report{Outputs: []compare.Output{output}}}}
+	c := &Candidate{Score: Score{Cost: cost.Estimate{FlashBytes: bytes}, Report: &compare.Report{Outputs: []compare.Output{output}}}}
+	c.Recipe.Target = target.Named("micro")
+	c.price = c.fullPrice()
+	return c
 }
 
 func TestALeadCountsByItsStandardError(t *testing.T) {
@@ -30,6 +32,15 @@ func TestALeadCountsByItsStandardError(t *testing.T) {
 	} {
 		if got := c.leader.clearlyBeats(c.other); got != c.want {
 			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestATinySavingDoesNotOutweighAccuracy(t *testing.T) {
+	accurate := scored(34, 1, 100_000)
+	for bytes, want := range map[int]bool{99_000: true, 90_000: false} {
+		if other := scored(25, 1, bytes); preferable(accurate, other) != want || preferable(other, accurate) == want {
+			t.Errorf("against %d bytes, the accurate file should win: %t", bytes, want)
 		}
 	}
 }

@@ -92,7 +92,7 @@ func (s *searcher) meetBudget(ctx context.Context) error {
 	}
 	switch {
 	case err != nil:
-	case rival != nil && (!s.settles(s.Winner.Report) || cheaper(rival, s.Winner)):
+	case rival != nil && (!s.settles(s.Winner.Report) || preferable(rival, s.Winner)):
 		*s = *dynamic
 	case s.Damaged != nil && s.Winner.Report.Damage != "": // Nobody asked for a wider file that is damaged too.
 		s.Winner = start
@@ -136,6 +136,15 @@ func (s *searcher) mix(ctx context.Context, start, rival *Candidate) (*Candidate
 func (c *Candidate) fullPrice() float64 { return priceOf(c.Cost, c.Recipe.Target) }
 
 func cheaper(c, other *Candidate) bool { return c.fullPrice() < other.fullPrice() }
+
+// preferable compares two candidates that meet the budget: by cost or, if that is nearly the same, by accuracy.
+func preferable(c, other *Candidate) bool {
+	const nearlySame = 0.3 // dB of price: about 3% of the flash
+	if math.Abs(c.fullPrice()-other.fullPrice()) < nearlySame {
+		return c.Decibels() > other.Decibels()
+	}
+	return cheaper(c, other)
+}
 
 // promote finds the fewest promotions, in their order, with which the budget holds on the held-out samples. If none do,
 // it returns the most accurate candidate that it tried. It gives up once it costs more than the rival, which may be nil.
