@@ -122,7 +122,9 @@ func inOrder(classes []numberedClass) ([]string, error) {
 		}
 		names[class.number] = class.entry
 	}
-	if first == 1 {
+	if strings.Join(names, "") == "" {
+		return nil, errNoClassList
+	} else if first == 1 {
 		names = names[1:]
 	}
 	return names, nil

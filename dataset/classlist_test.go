@@ -49,7 +49,7 @@ func TestBadClassLists(t *testing.T) {
 }
 
 func FuzzReadClasses(f *testing.F) {
-	for _, text := range []string{"id,name\n1,a\n0,b", "a 1\nb 2", `{"names": [{"id": 0, "name": "a"}]}`, "names:\n  0: [a, b]\n  1: &c c"} {
+	for _, text := range []string{"id,name\n1,a\n0,b", "a 1\nb 2", `{"names": [{"id": 0, "name": "a"}]}`, "names:\n  0: [a, b]\n  1: &c c", ",0"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
