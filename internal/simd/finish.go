@@ -1,5 +1,7 @@
 package simd
 
+import "math"
+
 import "github.com/qtool-dev/qtool/internal/kernels/fixed"
 
 // Assembly reads the types of this file. Their layout is stated again in gen/tile.
@@ -9,6 +11,9 @@ type FloatFinish struct {
 	Bias   [WidePanel]float32
 	Lo, Hi float32
 }
+
+// Unclamped leaves sums as they are. It must not be changed.
+var Unclamped = FloatFinish{Lo: float32(math.Inf(-1)), Hi: float32(math.Inf(1))}
 
 func (f *FloatFinish) apply(sum float32, c int) float32 { return min(max(sum+f.Bias[c], f.Lo), f.Hi) }
 

@@ -33,7 +33,7 @@ func MultiplyLine(out []float32, l *Line) {
 	}
 	if l.HasKernel() {
 		long := 0
-		if l.OutWidth >= longBlock && roundUp(l.OutWidth, longBlock) <= roundUp(l.OutWidth, shortBlock) {
+		if l.OutWidth >= longBlock && RoundUp(l.OutWidth, longBlock) <= RoundUp(l.OutWidth, shortBlock) {
 			long = 1
 		}
 		lineKernels[l.Kernel/5][l.Stride-1][long](&out[0], &l.In[0], &l.Weights[0], &l.Bias[0],
@@ -52,4 +52,5 @@ func MultiplyLine(out []float32, l *Line) {
 	}
 }
 
-func roundUp(n, step int) int { return (n + step - 1) / step * step }
+// RoundUp returns the least multiple of step that holds n.
+func RoundUp(n, step int) int { return (n + step - 1) / step * step }

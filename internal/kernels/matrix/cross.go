@@ -1,7 +1,6 @@
 package matrix
 
 import (
-	"math"
 	"slices"
 	"sync"
 
@@ -70,7 +69,7 @@ func cross(sums, a, b []float32, aWidth, bWidth, part, parts int) {
 	n := len(a) / aWidth
 	most := min(n, crossDepth)
 	taps, starts := simd.Strided(most, simd.WidePanel), spread([]int32{0}, crossRows/simd.WidePanel, most*simd.WidePanel)
-	starts = spread(starts[:min(len(starts), wholePanels(aWidth)/simd.WidePanel)], simd.WidePanel, 1)
+	starts = spread(starts[:min(len(starts), simd.RoundUp(aWidth, simd.WidePanel)/simd.WidePanel)], simd.WidePanel, 1)
 	band, lastBand := simd.NewOffsets(starts), simd.NewOffsets(starts[:(aWidth-1)%crossRows+1])
 	for start := 0; start < n; start += crossDepth {
 		depth := min(n-start, crossDepth)
@@ -126,7 +125,6 @@ type multiplier struct {
 var (
 	multipliers   = sync.Pool{New: func() any { return new(multiplier) }}
 	productPlaces = simd.Strided(crossRows, crossColumns)
-	unclamped     = simd.FloatFinish{Lo: float32(math.Inf(-1)), Hi: float32(math.Inf(1))}
 )
 
 // addBand adds the tile's rows, times the first columns of the packed right side, to sums that lie a pitch apart.
@@ -138,7 +136,7 @@ func (w *multiplier) addBand(sums []float32, pitch, columns, panelDepth int) {
 		count := min(columns-first, crossColumns)
 		for column := 0; column < count; column += simd.WidePanel {
 			t.Panel = w.right[(first+column)*panelDepth:]
-			simd.MultiplyFloats(w.products[column:], t, &unclamped)
+			simd.MultiplyFloats(w.products[column:], t, &simd.Unclamped)
 		}
 		for row := range t.Rows.Len() {
 			to := sums[row*pitch+first:][:count]
@@ -147,12 +145,10 @@ func (w *multiplier) addBand(sums []float32, pitch, columns, panelDepth int) {
 	}
 }
 
-func wholePanels(width int) int { return (width + simd.WidePanel - 1) &^ (simd.WidePanel - 1) }
-
 // packColumns cuts a matrix into panels of columns, and lays those one after another, each with room for so many rows.
 func packColumns(buffer *[]float32, matrix []float32, rows, width int) []float32 {
 	type line = [simd.WidePanel]float32
-	packed := slices.Grow((*buffer)[:0], rows*wholePanels(width))[:rows*wholePanels(width)]
+	packed := slices.Grow((*buffer)[:0], rows*simd.RoundUp(width, simd.WidePanel))[:rows*simd.RoundUp(width, simd.WidePanel)]
 	for k := range len(matrix) / width {
 		for column := 0; column < width; column += simd.WidePanel {
 			// A line may run on into the next row: the products of those columns are never used.

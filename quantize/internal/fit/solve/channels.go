@@ -1,7 +1,6 @@
 package solve
 
 import (
-	"math"
 	"slices"
 
 	"github.com/qtool-dev/qtool/internal/simd"
@@ -92,8 +91,6 @@ func newMoments(problems []*Problem) *moments {
 	return m
 }
 
-var unclamped = simd.FloatFinish{Lo: float32(math.Inf(-1)), Hi: float32(math.Inf(1))}
-
 // add takes in the first rows of the planes.
 func (m *moments) add(sums []float64, rows int) {
 	if m.origins == nil {
@@ -106,14 +103,14 @@ func (m *moments) add(sums []float64, rows int) {
 		}
 	}
 	vec.Sub.Apply(m.planes[:len(m.origins)], m.planes, m.origins)
-	simd.MultiplyFloats(m.products, &m.explaining, &unclamped)
+	simd.MultiplyFloats(m.products, &m.explaining, &simd.Unclamped)
 	copy(m.planes[(m.count-2)*Plane:][:Plane], m.products)
 	t := m.multiplying
 	t.Taps = t.Taps.Slice(0, rows)
 	for i := range m.count {
-		upTo := min(roundUp(i+1, simd.TileRows), m.count)
+		upTo := min(simd.RoundUp(i+1, simd.TileRows), m.count)
 		t.Panel, t.Rows, t.Places = m.planes[i*Plane:], m.multiplying.Rows.Slice(0, upTo), m.multiplying.Places.Slice(0, upTo)
-		simd.MultiplyFloats(m.products, &t, &unclamped)
+		simd.MultiplyFloats(m.products, &t, &simd.Unclamped)
 		totals := sums[i*m.count*Lanes:][:(i+1)*Lanes]
 		for k, product := range m.products[:len(totals)] {
 			totals[k] += float64(product)

@@ -20,12 +20,12 @@ type cholesky struct {
 // It reports whether that is positive definite. It goes a column at a time. The rows of the identity, set below the
 // matrix and eliminated with it, become M.
 func newCholesky(square []float32, size int, added float32) (c cholesky, ok bool) {
-	const lanes, rowsAtOnce = 8, 4        // Dot products are fastest in whole vectors and groups of rows.
-	pitch := roundUp(size, lanes) | lanes // An odd count of vectors keeps a column out of one cache set.
-	rows, sums := make([]float32, (2*size+rowsAtOnce)*pitch), make([]float32, roundUp(size+1, rowsAtOnce))
+	const lanes, rowsAtOnce = 8, 4             // Dot products are fastest in whole vectors and groups of rows.
+	pitch := simd.RoundUp(size, lanes) | lanes // An odd count of vectors keeps a column out of one cache set.
+	rows, sums := make([]float32, (2*size+rowsAtOnce)*pitch), make([]float32, simd.RoundUp(size+1, rowsAtOnce))
 	for j := range size {
 		left := rows[j*pitch:] // These are the rest of the matrix, and the rows of the identity that have begun.
-		simd.DotFloats(sums, left[:roundUp(j+1, lanes)], left, pitch)
+		simd.DotFloats(sums, left[:simd.RoundUp(j+1, lanes)], left, pitch)
 		vec.Sub.Apply(sums[:size-j], sums, square[j*size+j:])
 		sums[0] -= added
 		sums[size]--
@@ -102,8 +102,6 @@ func factorize(hessian []float32, order []int, damping float32, threads int) (pa
 func addLowerGram(sums, x []float32, width, threads int) {
 	Parallel(threads, threads, func(part int) { matrix.LowerGram(sums, x, width, part, threads) })
 }
-
-func roundUp(n, step int) int { return (n + step - 1) / step * step }
 
 func trace(square []float32, size int) (sum float32) {
 	for i := range size {
